@@ -1,0 +1,30 @@
+//! The language that ferrogate's hardware is written in: rust-hdl kernels over our own words,
+//! bundles and storage.
+
+mod bundle;
+mod clock;
+mod constant;
+#[doc(hidden)]
+pub mod literal;
+mod ports;
+mod storage;
+mod word;
+
+/// Everything that a file of hardware needs in scope.
+pub mod prelude {
+    pub use rust_hdl::core::prelude::{
+        Bits, Block, In, Local, Logic, LogicBlock, LogicInterface, LogicJoin, LogicLink,
+        LogicState, Out, Signal, Synth, ToBits, TypeDescriptor, TypeField, TypeKind, VCDValue,
+        Verilog, VerilogLiteral, ast, block, clog2, hdl_gen, logic, probe, synth, type_descriptor,
+    };
+
+    pub use crate::clock::Clock;
+    pub use crate::constant::{Constant, constant};
+    pub use crate::ports::defaults;
+    pub use crate::storage::{Delay, LutRam, Ram, RamAddress, Reg, Rom, StateReg};
+    pub use crate::word::{S, U, bits, bits_signed, signed_cast, unsigned_cast};
+    pub use crate::{bundle, clock, dff_setup};
+}
+
+#[doc(hidden)]
+pub use pastey::paste;

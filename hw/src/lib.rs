@@ -1,0 +1,5 @@
+//! ferrogate's hardware: the accelerators, the AXI shell around each, and the SoC that holds them.
+
+pub mod dma;
+pub mod shell;
+pub mod stream;

@@ -1,0 +1,1 @@
+//! Compiled cycle simulator with a model of the Zynq around it.

@@ -1,0 +1,1 @@
+//! Applications on the ferrogate runtime.

@@ -1,0 +1,1 @@
+//! Rust-to-FPGA toolkit for the ZedBoard.

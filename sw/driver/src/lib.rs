@@ -1,0 +1,1 @@
+//! Jobs, DMA buffers and errors over one bus trait.

@@ -1,0 +1,1 @@
+//! CPU kernels and golden models.

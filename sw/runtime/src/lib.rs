@@ -1,0 +1,1 @@
+//! Schedules tasks across CPU workers and accelerators.

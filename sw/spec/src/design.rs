@@ -1,0 +1,100 @@
+//! A design: the units of one bitstream and how they reach memory.
+
+use crate::kernel::{Kernel, Parameter, Setting};
+use crate::registers::{BASE_ADDRESS, UNIT_SPAN};
+
+/// A checked design file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Design {
+    /// The file's name without its extension.
+    pub name: String,
+    /// The fabric clock.
+    pub clock_mhz: u32,
+    /// The units, in the order of their register pages and interrupt lines.
+    pub units: Vec<Unit>,
+}
+
+/// One accelerator of a design.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unit {
+    /// The kernel's name and a count from 1, as in `fft1`.
+    pub name: String,
+    /// Its position in [`Design::units`].
+    pub index: usize,
+    /// What kind of accelerator it is.
+    pub kernel: &'static Kernel,
+    /// A value for each of the kernel's parameters, in their order.
+    pub settings: Vec<Setting>,
+    /// The ports that it may use. Its readers take them in turn, and so do its writers.
+    pub ports: Vec<HpPort>,
+}
+
+/// One of the Zynq's four high-performance ports into DDR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HpPort {
+    /// Shares a DDR controller port with HP1.
+    Hp0,
+    /// Shares a DDR controller port with HP0.
+    Hp1,
+    /// Shares a DDR controller port with HP3.
+    Hp2,
+    /// Shares a DDR controller port with HP2.
+    Hp3,
+}
+
+impl Design {
+    /// The ports that any unit uses, in rising order. The core's `m_axi_mem0` goes to the first.
+    pub fn ports(&self) -> Vec<HpPort> {
+        let mut ports: Vec<_> = self.units.iter().flat_map(|unit| unit.ports.clone()).collect();
+        ports.sort();
+        ports.dedup();
+        ports
+    }
+
+    /// Tells bitstreams apart: it covers all that the driver relies on, but not the design's name.
+    pub fn hash(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(format!("{} {}", env!("CARGO_PKG_VERSION"), self.clock_mhz).as_bytes());
+        for unit in &self.units {
+            hasher.update(format!(" {} {}", unit.kernel.name, unit.capabilities()).as_bytes());
+            unit.ports.iter().for_each(|&port| hasher.update(&[port as u8]));
+        }
+        hasher.finalize()
+    }
+}
+
+impl Unit {
+    /// The address of its first register.
+    pub fn base_address(&self) -> u32 {
+        BASE_ADDRESS + UNIT_SPAN * self.index as u32
+    }
+
+    /// The value of one of its kernel's parameters.
+    ///
+    /// # Panics
+    /// If the parameter belongs to another kernel.
+    pub fn setting(&self, parameter: &Parameter) -> Setting {
+        let position = self.kernel.parameters.iter().position(|own| own == parameter);
+        self.settings[position.expect("a parameter of the unit's own kernel")]
+    }
+
+    /// The value of a numeric parameter.
+    ///
+    /// # Panics
+    /// If the parameter belongs to another kernel or is not numeric.
+    pub fn number(&self, parameter: &Parameter) -> usize {
+        match self.setting(parameter) {
+            Setting::Number(number) => number as usize,
+            Setting::Name(_) => panic!("`{}` is not numeric", parameter.name),
+        }
+    }
+
+    /// What its capabilities register reads.
+    pub fn capabilities(&self) -> u32 {
+        let choices =
+            self.kernel.parameters.iter().zip(&self.settings).map(|(parameter, value)| {
+                parameter.choices.iter().take_while(|choice| *choice != value).count() as u32
+            });
+        choices.rev().fold(0, |word, choice| word << 4 | choice)
+    }
+}
