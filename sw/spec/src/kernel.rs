@@ -1,5 +1,7 @@
 //! How a kind of accelerator describes itself.
 
+use std::fmt;
+
 /// A kind of accelerator, as design files, hardware and the driver know it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Kernel {
@@ -33,6 +35,15 @@ pub enum Setting {
     Number(u32),
     /// One of a few named options.
     Name(&'static str),
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Name(name) => name.fmt(f),
+        }
+    }
 }
 
 /// One 32-bit word of a job.

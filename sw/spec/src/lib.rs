@@ -5,3 +5,4 @@ pub mod design;
 pub mod kernel;
 pub mod kernels;
 pub mod registers;
+pub mod suggest;

@@ -1,5 +1,11 @@
 //! A design: the units of one bitstream and how they reach memory.
 
+mod parse;
+mod shipped;
+
+pub use parse::DesignError;
+pub use shipped::SHIPPED;
+
 use crate::kernel::{Kernel, Parameter, Setting};
 use crate::registers::{BASE_ADDRESS, UNIT_SPAN};
 
@@ -8,7 +14,7 @@ use crate::registers::{BASE_ADDRESS, UNIT_SPAN};
 pub struct Design {
     /// The file's name without its extension.
     pub name: String,
-    /// The fabric clock.
+    /// The fabric clock, to the nearest MHz. [`Design::clock_period_ns`] is exact.
     pub clock_mhz: u32,
     /// The units, in the order of their register pages and interrupt lines.
     pub units: Vec<Unit>,
@@ -42,7 +48,22 @@ pub enum HpPort {
     Hp3,
 }
 
+impl HpPort {
+    /// Every port.
+    pub const ALL: [Self; 4] = [Self::Hp0, Self::Hp1, Self::Hp2, Self::Hp3];
+
+    /// Its name in design files.
+    pub const fn name(self) -> &'static str {
+        ["hp0", "hp1", "hp2", "hp3"][self as usize]
+    }
+}
+
 impl Design {
+    /// The fabric clock's period, which is also its divisor from the Zynq's 1000 MHz PLL.
+    pub fn clock_period_ns(&self) -> u32 {
+        (1000 + self.clock_mhz / 2) / self.clock_mhz
+    }
+
     /// The ports that any unit uses, in rising order. The core's `m_axi_mem0` goes to the first.
     pub fn ports(&self) -> Vec<HpPort> {
         let mut ports: Vec<_> = self.units.iter().flat_map(|unit| unit.ports.clone()).collect();
