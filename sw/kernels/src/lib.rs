@@ -1,1 +1,3 @@
 //! CPU kernels and golden models.
+
+pub mod zip;
