@@ -5,4 +5,5 @@ pub mod design;
 pub mod kernel;
 pub mod kernels;
 pub mod registers;
+pub mod shape;
 pub mod suggest;

@@ -36,6 +36,15 @@ pub const MAX_POINTS: Parameter = Parameter {
 pub const KERNEL: Kernel =
     Kernel { name: "fft", id: 1, parameters: &[LANES, MAX_POINTS], arguments: <Job>::LAYOUT };
 
+/// Which way to transform. The discriminant is the job's `inverse`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// With exp(−2πi·jk/N), unscaled.
+    Forward = 0,
+    /// With exp(2πi·jk/N), divided by N.
+    Inverse = 1,
+}
+
 crate::arguments! {
     /// Transforms `frames` frames. The destination may be the source.
     pub struct Job {

@@ -1,0 +1,47 @@
+//! What each kernel means, written plainly and with no regard to the hardware's structure.
+
+use std::num::Wrapping;
+use std::ops::{Add, Mul};
+
+use ferrogate_spec::kernels::fft::Direction;
+use ferrogate_spec::shape::Shape;
+use num_complex::{Complex32, Complex64};
+use rustfft::FftPlanner;
+
+/// The same number in double precision.
+pub fn widen(number: impl Into<Complex32>) -> Complex64 {
+    let Complex32 { re, im } = number.into();
+    Complex64::new(re.into(), im.into())
+}
+
+/// Transforms each frame of `points` samples in double precision.
+pub fn fft(direction: Direction, points: usize, frames: &[Complex32]) -> Vec<Complex64> {
+    let divisor = if direction == Direction::Inverse { points as f64 } else { 1.0 };
+    let mut frames: Vec<_> = frames.iter().map(|&sample| widen(sample) / divisor).collect();
+    FftPlanner::new().plan_fft(points, crate::fft::sign(direction)).process(&mut frames);
+    frames
+}
+
+/// The product of dense row-major matrices, modulo 2³².
+pub fn matmul_i32(shape: Shape, a: &[i32], b: &[i32]) -> Vec<i32> {
+    matmul(shape, (a, Wrapping), (b, Wrapping)).into_iter().map(|sum| sum.0).collect()
+}
+
+/// The textbook product of dense row-major matrices, each taken through a function first.
+pub fn matmul<T: Copy, Sum: Copy + Default + Add<Output = Sum> + Mul<Output = Sum>>(
+    Shape { m, k, n }: Shape,
+    (a, from_a): (&[T], impl Fn(T) -> Sum),
+    (b, from_b): (&[T], impl Fn(T) -> Sum),
+) -> Vec<Sum> {
+    let b: Vec<_> = b.iter().copied().map(from_b).collect();
+    let mut c = vec![Sum::default(); m * n];
+    for row in 0..m {
+        for inner in 0..k {
+            let factor = from_a(a[row * k + inner]);
+            for (sum, &element) in c[row * n..][..n].iter_mut().zip(&b[inner * n..]) {
+                *sum = *sum + factor * element;
+            }
+        }
+    }
+    c
+}
