@@ -1,5 +1,46 @@
 //! Jobs, DMA buffers and errors over one bus trait.
+//!
+//! A [`Driver`] runs [`Job`]s on the units of a design. Jobs name their operands as [`View`]s of
+//! DMA [`Buffer`]s. For data in ordinary memory, of any size, each module of [`kernels`] also has a
+//! function `run`.
+//!
+//! ```
+//! use ferrogate_driver::kernels::fft::{Direction, Fft};
+//! use ferrogate_driver::{Complex32, Driver, Error};
+//!
+//! fn spectrum(driver: &mut Driver, signal: &[Complex32]) -> Result<Vec<Complex32>, Error> {
+//!     let buffer = driver.upload(signal)?;
+//!     let job = Fft {
+//!         source: buffer.view(),
+//!         destination: buffer.view(),
+//!         points: signal.len(),
+//!         frames: 1,
+//!         direction: Direction::Forward,
+//!     };
+//!     let ticket = driver.submit(driver.unit_for(&job)?, &job)?;
+//!     driver.wait(ticket)?;
+//!     Ok(driver.read(&buffer)?.to_vec())
+//! }
+//! ```
 
+mod buffer;
 mod bus;
+mod control;
+mod driver;
+mod error;
+mod job;
+pub mod kernels;
+mod pieces;
+mod pool;
+mod queue;
+mod region;
 
+pub use buffer::{Buffer, View};
 pub use bus::{Bus, BusError, CACHE_LINE, Lines};
+pub use control::Counters;
+pub use driver::Driver;
+pub use error::{Error, Failure, JobError};
+pub use job::{Job, Plan, Ticket, Timing};
+pub use num_complex::Complex32;
+pub use pieces::Pieces;
+pub use region::Region;

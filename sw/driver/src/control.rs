@@ -1,0 +1,102 @@
+//! One unit's control block.
+
+use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::registers::{ARGUMENTS, Command, MAGIC, MAX_ARGUMENTS, Register, Status};
+
+use crate::{Bus, BusError, Error};
+
+/// A unit's counters. They wrap, so look at differences: see [`Counters::since`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    /// Jobs that finished without a fault.
+    pub jobs_done: u32,
+    /// Cycles with a job under way.
+    pub busy_cycles: u32,
+    /// Cycles in which the datapath waited for a read.
+    pub load_stall_cycles: u32,
+    /// Cycles in which the datapath waited for room to write.
+    pub store_stall_cycles: u32,
+    /// Bytes read over the bus.
+    pub bytes_read: u32,
+    /// Bytes written over the bus, in whole beats.
+    pub bytes_written: u32,
+}
+
+impl Counters {
+    /// What was counted after `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            jobs_done: self.jobs_done.wrapping_sub(earlier.jobs_done),
+            busy_cycles: self.busy_cycles.wrapping_sub(earlier.busy_cycles),
+            load_stall_cycles: self.load_stall_cycles.wrapping_sub(earlier.load_stall_cycles),
+            store_stall_cycles: self.store_stall_cycles.wrapping_sub(earlier.store_stall_cycles),
+            bytes_read: self.bytes_read.wrapping_sub(earlier.bytes_read),
+            bytes_written: self.bytes_written.wrapping_sub(earlier.bytes_written),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Control {
+    base: u32,
+    /// What the argument registers are known to hold.
+    arguments: [Option<u32>; MAX_ARGUMENTS],
+}
+
+impl Control {
+    /// Checks that the hardware at the address of `unit` is that unit.
+    pub fn identify(bus: &mut dyn Bus, design: &Design, unit: &Unit) -> Result<Self, Error> {
+        let control = Self { base: unit.base_address(), arguments: [None; MAX_ARGUMENTS] };
+        for (register, expected) in [
+            (Register::Identity, u32::from(MAGIC) << 16 | u32::from(unit.kernel.id)),
+            (Register::DesignHash, design.hash()),
+            (Register::Capabilities, unit.capabilities()),
+        ] {
+            let found = control.read(bus, register)?;
+            if found != expected {
+                let (design, unit) = (design.name.clone(), unit.name.clone());
+                let register = format!("{register:?}");
+                return Err(Error::WrongDesign { design, unit, register, expected, found });
+            }
+        }
+        Ok(control)
+    }
+
+    pub fn read(&self, bus: &mut dyn Bus, register: Register) -> Result<u32, BusError> {
+        bus.read(self.base + register as u32)
+    }
+
+    pub fn command(&self, bus: &mut dyn Bus, command: Command) -> Result<(), BusError> {
+        bus.write(self.base + Register::Command as u32, 1 << command as u32)
+    }
+
+    pub fn enable_interrupt(&self, bus: &mut dyn Bus) -> Result<(), BusError> {
+        bus.write(self.base + Register::InterruptEnable as u32, 1)
+    }
+
+    pub fn is_busy(&self, bus: &mut dyn Bus) -> Result<bool, BusError> {
+        Ok(self.read(bus, Register::Status)? >> Status::Busy as u32 & 1 == 1)
+    }
+
+    /// Writes the arguments that differ from the last job's.
+    pub fn set_arguments(&mut self, bus: &mut dyn Bus, words: &[u32]) -> Result<(), BusError> {
+        for (position, (known, &word)) in (0..).zip(self.arguments.iter_mut().zip(words)) {
+            if known.take() != Some(word) {
+                bus.write(self.base + ARGUMENTS + 4 * position, word)?;
+            }
+            *known = Some(word);
+        }
+        Ok(())
+    }
+
+    pub fn counters(&self, bus: &mut dyn Bus) -> Result<Counters, BusError> {
+        Ok(Counters {
+            jobs_done: self.read(bus, Register::JobsDone)?,
+            busy_cycles: self.read(bus, Register::BusyCycles)?,
+            load_stall_cycles: self.read(bus, Register::LoadStallCycles)?,
+            store_stall_cycles: self.read(bus, Register::StoreStallCycles)?,
+            bytes_read: self.read(bus, Register::BytesRead)?,
+            bytes_written: self.read(bus, Register::BytesWritten)?,
+        })
+    }
+}

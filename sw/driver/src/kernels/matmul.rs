@@ -1,0 +1,164 @@
+//! Products of row-major matrices.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+use ferrogate_spec::design::Unit;
+use ferrogate_spec::kernel::{Kernel, Setting};
+use ferrogate_spec::kernels::matmul::{self as spec, MAX_DIMENSION};
+pub use ferrogate_spec::shape::Shape;
+use num_complex::Complex32;
+
+use crate::pieces::{Tile, cut};
+use crate::{Buffer, Driver, Error, Job, JobError, Pieces, Plan, View};
+
+/// A type that a matmul unit can multiply.
+pub trait Element: Pod {
+    /// The `dtype` of the units that can.
+    const DTYPE: &str;
+    /// Whether it is complex.
+    const COMPLEX: bool = false;
+    /// The sum as the unit forms it.
+    fn plus(self, other: Self) -> Self;
+}
+
+impl Element for i32 {
+    const DTYPE: &str = "i32";
+
+    fn plus(self, other: Self) -> Self {
+        self.wrapping_add(other)
+    }
+}
+
+impl Element for f32 {
+    const DTYPE: &str = "f32";
+
+    fn plus(self, other: Self) -> Self {
+        self + other
+    }
+}
+
+impl Element for Complex32 {
+    const DTYPE: &str = "f32";
+    const COMPLEX: bool = true;
+
+    fn plus(self, other: Self) -> Self {
+        self + other
+    }
+}
+
+/// C = A·B. C overlaps neither.
+#[derive(Clone, Debug)]
+pub struct Matmul<T> {
+    /// M rows of K.
+    pub a: View<T>,
+    /// K rows of N.
+    pub b: View<T>,
+    /// M rows of N, which are overwritten.
+    pub c: View<T>,
+    /// M, K and N.
+    pub shape: Shape,
+}
+
+impl<T: Element> Job for Matmul<T> {
+    fn kernel(&self) -> &'static Kernel {
+        &spec::KERNEL
+    }
+
+    fn plan(&self, unit: &Unit) -> Result<Plan, JobError> {
+        check_unit::<T>(unit)?;
+        let Shape { m, k, n } = self.shape;
+        let dimension = |name, value| JobError::within(name, value, 1..=MAX_DIMENSION);
+        let sizes = [dimension("M", m)?, dimension("K", k)?, dimension("N", n)?];
+        let a = self.a.region("a", m, k)?;
+        let b = self.b.region("b", k, n)?;
+        let c = self.c.region("c", m, n)?;
+        let arguments = spec::Job {
+            a: a.address(),
+            a_stride: a.stride(),
+            b: b.address(),
+            b_stride: b.stride(),
+            c: c.address(),
+            c_stride: c.stride(),
+            m: sizes[0],
+            k: sizes[1],
+            n: sizes[2],
+            complex: T::COMPLEX.into(),
+        };
+        let steps = self.shape.multiplications().saturating_mul(if T::COMPLEX { 4 } else { 1 });
+        Ok(Plan::new(&arguments, [a, b], [c], steps))
+    }
+}
+
+/// Checks that `unit` multiplies matrices of `T`.
+pub fn check_unit<T: Element>(unit: &Unit) -> Result<(), JobError> {
+    JobError::check_kernel(unit, &spec::KERNEL)?;
+    if unit.setting(&spec::DTYPE) != Setting::Name(T::DTYPE) {
+        let needs = format!("{} matmul", T::DTYPE);
+        return Err(JobError::WrongUnit { unit: unit.name.clone(), needs });
+    }
+    Ok(())
+}
+
+/// Multiplies dense matrices in ordinary memory on `unit`, in as many jobs as it takes. Where K is
+/// cut, the CPU adds up the partial products.
+pub fn run<T: Element>(
+    driver: &mut Driver,
+    unit: usize,
+    shape: Shape,
+    a: &[T],
+    b: &[T],
+) -> Result<Vec<T>, Error> {
+    let [a_length, b_length, c_length] = shape.lengths();
+    if a.is_empty() || b.is_empty() || [a.len(), b.len()] != [a_length, b_length] {
+        let message = format!("{} and {} elements do not make a {shape} product", a.len(), b.len());
+        return Err(JobError::Shape(message).into());
+    }
+    let block = largest_block(shape, Pieces::<3>::budget::<T>(driver, footprint(shape)));
+    let blocks = cut(shape.m, block.m).flat_map(|m| {
+        cut(shape.n, block.n).flat_map(move |n| {
+            let m = m.clone();
+            cut(shape.k, block.k).map(move |k| [m.clone(), k, n.clone()])
+        })
+    });
+
+    let load = |driver: &mut Driver, [m, k, n]: &[Range<usize>; 3], set: &mut [Buffer<T>; 3]| {
+        Tile { rows: m.clone(), columns: k.clone(), pitch: shape.k }
+            .pack(a, driver.write(&mut set[0])?);
+        Tile { rows: k.clone(), columns: n.clone(), pitch: shape.n }
+            .pack(b, driver.write(&mut set[1])?);
+        let [a, b, c] = set.each_ref().map(Buffer::view);
+        Ok(Matmul { a, b, c, shape: Shape { m: m.len(), k: k.len(), n: n.len() } })
+    };
+    let mut output = bytemuck::try_zeroed_vec(c_length)
+        .map_err(|()| JobError::Shape(format!("the result of {shape} does not fit in memory")))?;
+    let unload = |[rows, k, columns]: [Range<usize>; 3], partial: &[T]| {
+        Tile { rows, columns, pitch: shape.n }.unpack(
+            partial,
+            &mut output,
+            |sums: &mut [T], terms| match k.start {
+                0 => sums.copy_from_slice(terms),
+                _ => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = sum.plus(*term)),
+            },
+        );
+    };
+    Pieces { unit, lengths: block.lengths() }.run(driver, blocks, load, unload)?;
+    Ok(output)
+}
+
+fn footprint(shape: Shape) -> usize {
+    shape.lengths().into_iter().fold(0, usize::saturating_add)
+}
+
+/// Halves the longest side until the block fits, since a cube does the most work per element moved.
+fn largest_block(Shape { m, k, n }: Shape, budget: usize) -> Shape {
+    let mut sides = [k, n, m].map(|side| side.min(MAX_DIMENSION));
+    loop {
+        let [k, n, m] = sides;
+        let block = Shape { m, k, n };
+        match sides.iter_mut().max() {
+            Some(side) if *side > 1 && footprint(block) > budget => *side = side.div_ceil(2),
+            _ => return block,
+        }
+    }
+}

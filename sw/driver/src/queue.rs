@@ -1,0 +1,217 @@
+//! The jobs that one unit holds, from their start to their end, good or bad.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferrogate_spec::registers::{Command, Fault, QUEUE_DEPTH, Register};
+
+use crate::control::Control;
+use crate::job::Outcome;
+use crate::{Bus, BusError, Failure, Plan, Timing};
+
+/// The most cycles that a unit may compute on what it holds, with no bus traffic to show for it.
+const MAX_QUIET_CYCLES: u64 = 1 << 22;
+/// A job that keeps the bus busy for this many cycles a step will never end.
+const MAX_CYCLES_PER_STEP: u64 = 1000;
+/// The first pause between looks at a unit that is stopping.
+const FIRST_PAUSE: Duration = Duration::from_micros(1);
+
+/// What time-outs are made of.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub patience: Duration,
+    pub clock_period_ns: u64,
+}
+
+impl Limits {
+    fn deadline(self, from: Duration, cycles: u64) -> Duration {
+        let work = Duration::from_nanos(cycles.saturating_mul(self.clock_period_ns));
+        from.saturating_add(work).saturating_add(self.patience)
+    }
+}
+
+#[derive(Debug)]
+struct Entry {
+    /// Holding it keeps the job's memory from being touched or reused.
+    plan: Plan,
+    started: Duration,
+    outcome: Outcome,
+}
+
+#[derive(Debug)]
+pub(crate) struct Queue {
+    pub control: Control,
+    /// The running job, then the waiting one.
+    entries: VecDeque<Entry>,
+    /// The unit's count of finished jobs, as last read.
+    jobs_done: u32,
+    /// An abort has not taken effect. The entries have failed, but the unit may still write.
+    stuck: bool,
+    /// When the running job got its turn.
+    running_since: Duration,
+    /// When the running job last showed progress, and the byte counters that showed it.
+    progress: (Duration, [u32; 2]),
+}
+
+impl Queue {
+    /// Takes over a unit, stopping whatever an earlier owner left on it.
+    pub fn open(bus: &mut dyn Bus, control: Control, limits: Limits) -> Result<Self, BusError> {
+        let (entries, running_since, progress) = Default::default();
+        let mut queue =
+            Self { control, entries, jobs_done: 0, stuck: false, running_since, progress };
+        queue.stop(bus, limits, Failure::Fault(Fault::Aborted))?;
+        queue.control.enable_interrupt(bus)?;
+        Ok(queue)
+    }
+
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.entries.iter().map(|entry| &entry.plan)
+    }
+
+    pub fn holds(&self, outcome: &Outcome) -> bool {
+        self.entries.iter().any(|entry| Arc::ptr_eq(&entry.outcome, outcome))
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.stuck
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.stuck && !self.entries.is_empty()
+    }
+
+    pub fn has_room(&self) -> bool {
+        !self.stuck && self.entries.len() < QUEUE_DEPTH
+    }
+
+    /// Queues a job, and returns when it did.
+    pub fn start(
+        &mut self,
+        bus: &mut dyn Bus,
+        plan: Plan,
+        outcome: Outcome,
+    ) -> Result<Duration, BusError> {
+        self.control.set_arguments(bus, &plan.arguments)?;
+        let started = bus.now();
+        if self.entries.is_empty() {
+            self.begin_turn(started);
+        }
+        // Recorded first: a write that reports an error may still have started the job.
+        self.entries.push_back(Entry { plan, started, outcome });
+        self.control.command(bus, Command::Start)?;
+        Ok(started)
+    }
+
+    /// Answers an interrupt seen at `raised`. Returns when the last job finished, if any did.
+    pub fn service(
+        &mut self,
+        bus: &mut dyn Bus,
+        limits: Limits,
+        raised: Duration,
+    ) -> Result<Option<Duration>, BusError> {
+        // Acknowledged before looking, so that a job that ends meanwhile raises another.
+        self.control.command(bus, Command::Acknowledge)?;
+        let finished = self.retire(bus, raised)?;
+        if !self.entries.is_empty() {
+            let code = self.control.read(bus, Register::Fault)?;
+            if code != 0 {
+                let fault = Fault::ALL.iter().copied().find(|fault| *fault as u32 == code);
+                self.stop(bus, limits, fault.map_or(Failure::UnknownFault(code), Failure::Fault))?;
+            }
+        }
+        Ok(finished)
+    }
+
+    /// When [`watch`](Self::watch) next has something to do.
+    pub fn next_watch(&self, limits: Limits) -> Option<Duration> {
+        let running = self.entries.front().filter(|_| !self.stuck)?;
+        Some(limits.deadline(self.progress.0, running.plan.steps.min(MAX_QUIET_CYCLES)))
+    }
+
+    /// Aborts a job that has stopped moving data or runs without end, and frees a stuck unit whose
+    /// bursts have ended.
+    pub fn watch(&mut self, bus: &mut dyn Bus, limits: Limits) -> Result<(), BusError> {
+        if self.stuck {
+            if !self.control.is_busy(bus)? {
+                self.release(bus)?;
+            }
+        } else if self.next_watch(limits).is_some_and(|due| due <= bus.now()) {
+            let counters = self.control.counters(bus)?;
+            let traffic = [counters.bytes_read, counters.bytes_written];
+            let most_cycles = self.entries[0].plan.steps.saturating_mul(MAX_CYCLES_PER_STEP);
+            let now = bus.now();
+            let endless = now > limits.deadline(self.running_since, most_cycles);
+            if counters.jobs_done != self.jobs_done {
+                self.retire(bus, now)?;
+            } else if traffic == self.progress.1 || endless {
+                let failure = Failure::TimedOut(bus.stall_report());
+                self.stop(bus, limits, failure)?;
+            } else {
+                self.progress = (now, traffic);
+            }
+        }
+        Ok(())
+    }
+
+    /// Aborts the unit's jobs. Unless it got done first, the running one ends with `failure`.
+    pub fn stop(
+        &mut self,
+        bus: &mut dyn Bus,
+        limits: Limits,
+        failure: Failure,
+    ) -> Result<(), BusError> {
+        self.control.command(bus, Command::Abort)?;
+        let (deadline, mut pause) = (limits.deadline(bus.now(), 0), FIRST_PAUSE);
+        let mut busy = self.control.is_busy(bus)?;
+        while busy && bus.now() < deadline {
+            bus.wait(0, pause.min(deadline.saturating_sub(bus.now())))?;
+            pause = pause.saturating_mul(2);
+            busy = self.control.is_busy(bus)?;
+        }
+        let now = bus.now();
+        self.retire(bus, now)?;
+        let mut failure = Some(failure);
+        for entry in &self.entries {
+            entry.outcome.get_or_init(|| Err(failure.take().unwrap_or(Failure::Dropped)));
+        }
+        self.stuck = true;
+        if busy { Ok(()) } else { self.release(bus) }
+    }
+
+    /// Readies a unit that has come to rest, and gives up its failed jobs' memory.
+    fn release(&mut self, bus: &mut dyn Bus) -> Result<(), BusError> {
+        self.control.command(bus, Command::ClearFault)?;
+        self.control.command(bus, Command::Acknowledge)?;
+        self.jobs_done = self.control.read(bus, Register::JobsDone)?;
+        self.entries.clear();
+        self.stuck = false;
+        Ok(())
+    }
+
+    /// Ends the jobs that the unit has counted. The first of them finished by `first_by`.
+    fn retire(
+        &mut self,
+        bus: &mut dyn Bus,
+        first_by: Duration,
+    ) -> Result<Option<Duration>, BusError> {
+        let jobs_done = self.control.read(bus, Register::JobsDone)?;
+        let newly_done = jobs_done.wrapping_sub(self.jobs_done) as usize;
+        self.jobs_done = jobs_done;
+        let mut last = None;
+        for entry in self.entries.drain(..newly_done.min(self.entries.len())) {
+            let finished = if last.is_none() { first_by } else { bus.now() };
+            entry.outcome.get_or_init(|| Ok(Timing { started: entry.started, finished }));
+            last = Some(finished);
+        }
+        if let Some(finished) = last {
+            self.begin_turn(finished);
+        }
+        Ok(last)
+    }
+
+    fn begin_turn(&mut self, now: Duration) {
+        self.running_since = now;
+        self.progress.0 = now;
+    }
+}
