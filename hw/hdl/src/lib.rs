@@ -1,14 +1,25 @@
 //! The language that ferrogate's hardware is written in: rust-hdl kernels over our own words,
-//! bundles and storage.
+//! bundles and storage. [`Circuit`] checks a design, and gives its Verilog and its netlist.
 
 mod bundle;
+mod circuit;
 mod clock;
 mod constant;
+mod elaborate;
+mod error;
+pub mod graph;
 #[doc(hidden)]
 pub mod literal;
+mod module;
+pub mod netlist;
 mod ports;
 mod storage;
+mod verilog;
 mod word;
+
+pub use circuit::{Circuit, Direction, Port};
+pub use elaborate::port_values;
+pub use error::{Error, Problem};
 
 /// Everything that a file of hardware needs in scope.
 pub mod prelude {
