@@ -1,0 +1,200 @@
+//! Simulates a circuit cycle by cycle, as machine code.
+
+mod codegen;
+mod jit;
+mod layout;
+mod operations;
+mod schedule;
+mod streams;
+mod waveform;
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use ferrogate_hdl::graph::{Node, Op, mask};
+use ferrogate_hdl::netlist::Netlist;
+use ferrogate_hdl::{Circuit, Direction};
+
+use self::jit::Machine;
+use self::layout::Layout;
+use self::streams::StreamChecker;
+pub use self::streams::{StreamState, StreamViolation};
+use self::waveform::Waveform;
+
+const TICK: usize = 0;
+const SETTLE: usize = 1;
+
+/// Why the engine cannot do what it was asked.
+#[derive(Debug, thiserror::Error)]
+pub enum EngineError {
+    /// Cranelift failed.
+    #[error("cannot compile the design for this machine: {0}")]
+    Compile(#[from] Box<cranelift_module::ModuleError>),
+    /// The top block has no such port.
+    #[error("the design has no port `{0}`; `Circuit::ports` lists them")]
+    NoSuchPort(String),
+    /// No block has such a port or local.
+    #[error("the design has no signal `{0}`; give a path such as `unit.queue.inlet_valid`")]
+    NoSuchSignal(String),
+    /// The waveform's file failed.
+    #[error("cannot write the waveform: {0}")]
+    Waveform(#[from] io::Error),
+}
+
+/// A port of the top block, for the engine that gave it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wire {
+    offset: usize,
+    mask: u64,
+}
+
+/// A running circuit. Storage and inputs start at zero, except that `clock_enable` starts set.
+pub struct Engine {
+    netlist: Arc<Netlist>,
+    layout: Layout,
+    machine: Machine<2>,
+    wires: HashMap<String, Wire>,
+    cycle: u64,
+    waveform: Option<Waveform>,
+    checker: Option<StreamChecker>,
+}
+
+impl Engine {
+    /// Compiles `circuit`, and settles its outputs.
+    pub fn new(circuit: &Circuit) -> Result<Self, EngineError> {
+        let netlist = Arc::clone(circuit.netlist());
+        let mut layout = Layout::new(&netlist);
+        let (mut wires, mut outputs) = (HashMap::new(), Vec::new());
+        for (port, signal) in circuit.ports().iter().zip(&netlist.scopes[0].signals) {
+            let slot = layout.allocate(u64::BITS);
+            wires.insert(port.name.clone(), Wire { offset: slot.offset, mask: mask(port.width) });
+            match port.direction {
+                Direction::Input => _ = layout.sources.insert(signal.node, slot),
+                Direction::Output => outputs.push((slot, signal.node)),
+            }
+        }
+        let programs = [schedule::tick(&netlist), schedule::settle(&netlist.graph, &outputs)];
+        let machine = Machine::compile(&netlist, &mut layout, programs)?;
+        let mut engine =
+            Self { netlist, layout, machine, wires, cycle: 0, waveform: None, checker: None };
+        if let Ok(enable) = engine.wire("clock_enable") {
+            engine.set(enable, 1);
+        }
+        engine.settle();
+        Ok(engine)
+    }
+
+    /// The port with this flattened name, such as `inlet_data_address`.
+    pub fn wire(&self, name: &str) -> Result<Wire, EngineError> {
+        self.wires.get(name).copied().ok_or_else(|| EngineError::NoSuchPort(name.into()))
+    }
+
+    /// Drives an input with as many low bits of `value` as it has.
+    #[inline]
+    pub fn set(&mut self, wire: Wire, value: u64) {
+        let bytes = (value & wire.mask).to_le_bytes();
+        self.machine.state_mut()[wire.offset..wire.offset + 8].copy_from_slice(&bytes);
+    }
+
+    /// A port's bits, zero-extended. Outputs are as of the last `settle` or `tick`.
+    #[inline]
+    pub fn get(&self, wire: Wire) -> u64 {
+        layout::Slot { offset: wire.offset, bytes: 8 }.read(self.machine.state())
+    }
+
+    /// Brings the outputs up to date with the inputs. A `tick` needs no `settle` before or after.
+    #[inline]
+    pub fn settle(&mut self) {
+        self.machine.run(SETTLE);
+    }
+
+    /// One rising edge of the clock.
+    #[inline]
+    pub fn tick(&mut self) {
+        if self.waveform.is_some() || self.checker.is_some() {
+            self.observe();
+        }
+        self.machine.run(TICK);
+        self.cycle += 1;
+        self.settle();
+    }
+
+    /// How many ticks there have been.
+    pub fn cycle(&self) -> u64 {
+        self.cycle
+    }
+
+    /// The present value of any port or local, by a path such as `unit.queue.inlet_valid`. It is
+    /// interpreted, so this is for reports and tests.
+    pub fn peek(&self, path: &str) -> Result<u64, EngineError> {
+        let node = self.netlist.find(path).ok_or_else(|| EngineError::NoSuchSignal(path.into()))?;
+        Ok(self.interpret(self.netlist.graph.cone([node]))[node.index()])
+    }
+
+    /// The present state of every valid/ready pair in the hierarchy, each under its outermost name.
+    pub fn streams(&self) -> Vec<StreamState> {
+        streams::states(&self.netlist, &self.interpret(self.netlist.graph.nodes()))
+    }
+
+    /// From now on, checks on every tick that no stream withdraws or changes a waiting word.
+    pub fn check_streams(&mut self) {
+        self.checker = Some(StreamChecker::new(&self.netlist));
+    }
+
+    /// The first breach that [`check_streams`](Self::check_streams) has found.
+    pub fn stream_violation(&self) -> Option<&StreamViolation> {
+        self.checker.as_ref()?.violation.as_ref()
+    }
+
+    /// From now on, writes every port and local to `file` as VCD. Give it a buffered file.
+    pub fn record(
+        &mut self,
+        file: impl Write + Send + 'static,
+        period_ns: f64,
+    ) -> Result<(), EngineError> {
+        self.waveform = Some(Waveform::start(&self.netlist, Box::new(file), period_ns)?);
+        Ok(())
+    }
+
+    /// Ends the recording, if there is one, and reports any failure to write it.
+    pub fn finish_recording(&mut self) -> Result<(), EngineError> {
+        let Some(mut waveform) = self.waveform.take() else { return Ok(()) };
+        waveform.sample(self.cycle, &self.interpret(self.netlist.graph.nodes()));
+        Ok(waveform.finish()?)
+    }
+
+    #[cold]
+    fn observe(&mut self) {
+        let values = match &self.checker {
+            Some(checker) if self.waveform.is_none() => {
+                self.interpret(checker.cone.iter().copied())
+            }
+            _ => self.interpret(self.netlist.graph.nodes()),
+        };
+        if let Some(waveform) = &mut self.waveform {
+            waveform.sample(self.cycle, &values);
+        }
+        if let Some(checker) = &mut self.checker {
+            checker.sample(self.cycle, &values);
+        }
+    }
+
+    /// A table with the values of `nodes`, which must list operands before their users.
+    fn interpret(&self, nodes: impl IntoIterator<Item = Node>) -> Vec<u64> {
+        let (graph, state) = (&self.netlist.graph, self.machine.state());
+        let mut values = vec![0; graph.nodes().len()];
+        for node in nodes {
+            values[node.index()] = match graph[node] {
+                Op::Source(_) => self.layout.sources[&node].read(state),
+                Op::Read(memory, address) => {
+                    self.layout.memories[memory].nth(values[address.index()] as usize).read(state)
+                }
+                op => {
+                    graph.evaluate(op, graph.width(node), |n| Some(values[n.index()])).unwrap_or(0)
+                }
+            };
+        }
+        values
+    }
+}
