@@ -4,3 +4,4 @@ pub mod dma;
 pub mod float;
 pub mod shell;
 pub mod stream;
+pub mod zip;

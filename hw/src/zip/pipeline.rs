@@ -1,0 +1,61 @@
+//! The arithmetic, between streams.
+
+use ferrogate_hdl::prelude::*;
+
+use super::arithmetic::Arithmetic;
+use super::plan::Plan;
+use crate::dma::Beat;
+use crate::float::{FromBeat, ToBeat};
+use crate::stream::{Receiver, Sender, SkidBuffer};
+
+/// Pairs the beats of two streams and combines them, at one pair per clock.
+///
+/// A missing operand leaves a bubble. A full outlet stalls every stage at once, from a register.
+#[derive(LogicBlock, Default)]
+pub struct Pipeline {
+    /// A reset drops whatever is under way.
+    pub clock: Signal<In, Clock>,
+    pub plan: Signal<In, Plan>,
+    pub a: Receiver<Beat>,
+    pub b: Receiver<Beat>,
+    pub results: Sender<Beat>,
+    advancing: Signal<Local, Clock>,
+    paired: Signal<Local, bool>,
+    a_beat: FromBeat,
+    b_beat: FromBeat,
+    arithmetic: Arithmetic,
+    /// One bit per stage, set where it holds an element rather than a bubble.
+    occupied: StateReg<U<64>>,
+    result_beat: ToBeat,
+    outlet: SkidBuffer<Beat>,
+}
+
+impl Logic for Pipeline {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, outlet);
+        self.advancing.next = self.clock.val();
+        self.advancing.next.enable = self.clock.val().enable && self.outlet.inlet.ready.val();
+        clock!(self, advancing, arithmetic, occupied);
+
+        // Take both operands or neither.
+        self.paired.next = self.a.valid.val() && self.b.valid.val();
+        self.a.ready.next = self.b.valid.val() && self.outlet.inlet.ready.val();
+        self.b.ready.next = self.a.valid.val() && self.outlet.inlet.ready.val();
+        self.occupied.d.next = (self.occupied.q.val() << 1) | bits::<64>(self.paired.val());
+
+        // Combine them.
+        self.a_beat.beat.next = self.a.data.val();
+        self.b_beat.beat.next = self.b.data.val();
+        self.arithmetic.plan.next = self.plan.val();
+        self.arithmetic.a.next = self.a_beat.number.val();
+        self.arithmetic.b.next = self.b_beat.number.val();
+        self.result_beat.number.next = self.arithmetic.result.val();
+
+        // Hand on the result.
+        self.outlet.inlet.valid.next =
+            self.occupied.q.val().get_bit(self.plan.val().last_stage.index());
+        self.outlet.inlet.data.next = self.result_beat.beat.val();
+        Sender::<Beat>::link(&mut self.results, &mut self.outlet.outlet);
+    }
+}
