@@ -2,6 +2,7 @@
 
 pub mod dma;
 pub mod float;
+pub mod matmul;
 pub mod shell;
 pub mod stream;
 pub mod zip;
