@@ -61,6 +61,8 @@ pub enum Problem {
     DuplicatePort(String),
     #[error("no block has the port `{0}`; give a path such as `unit.stage.sum.q`")]
     NoSuchPort(String),
+    #[error("the fault flips no bit of `{0}`; choose bits within its width")]
+    HarmlessFault(String),
     #[error("assigning `{0}`: {1}")]
     Assigning(String, Box<Problem>),
 }

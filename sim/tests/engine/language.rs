@@ -8,7 +8,7 @@ use crate::{agrees, agrees_over_time};
 struct Pitfalls {
     a: Signal<In, U<8>>,
     b: Signal<In, U<8>>,
-    signed: Signal<In, S<8>>,
+    level: Signal<In, S<8>>,
     flag: Signal<In, bool>,
     widened: [Signal<Out, U<16>>; 4],
     resized: [Signal<Out, S<12>>; 4],
@@ -24,28 +24,28 @@ impl Logic for Pitfalls {
         self.widened[0].next = bits::<16>(self.a.val() + self.b.val());
         self.widened[1].next = bits::<16>(!self.a.val());
         self.widened[2].next = bits::<16>(self.a.val() << self.b.val());
-        self.widened[3].next = bits::<16>(unsigned_cast(self.signed.val()));
+        self.widened[3].next = bits::<16>(unsigned_cast(self.level.val()));
 
         // Signed casts, which meet the minimum too, and slices of signed words.
-        self.resized[0].next = bits_signed::<12>(self.signed.val());
-        self.resized[1].next = bits_signed::<12>(bits_signed::<3>(self.signed.val()));
-        self.resized[2].next = bits_signed::<12>(signed_cast(self.signed.val().get_bits::<4>(4)));
-        self.resized[3].next = (bits_signed::<12>(self.signed.val()) * -3) >> 2;
+        self.resized[0].next = bits_signed::<12>(self.level.val());
+        self.resized[1].next = bits_signed::<12>(bits_signed::<3>(self.level.val()));
+        self.resized[2].next = bits_signed::<12>(signed_cast(self.level.val().get_bits::<4>(4)));
+        self.resized[3].next = (bits_signed::<12>(self.level.val()) * -3) >> 2;
 
         // Literals have the width and sign of their operand, and operators Rust's precedence.
         self.narrow[0].next = (self.a.val() + 200) >> 1;
         self.holds[0].next = (self.a.val() + 1) == 0;
         self.holds[1].next = !self.a.val() == 0;
-        self.holds[2].next = self.signed.val() < 0;
-        self.holds[3].next = self.signed.val() >= -128 && self.signed.val() > -2;
+        self.holds[2].next = self.level.val() < 0;
+        self.holds[3].next = self.level.val() >= -128 && self.level.val() > -2;
         self.holds[4].next = self.a.val() & self.b.val() == self.b.val();
-        self.holds[5].next = unsigned_cast(self.signed.val()) < self.a.val();
+        self.holds[5].next = unsigned_cast(self.level.val()) < self.a.val();
         self.narrow[1].next = self.a.val() + bits::<8>(!self.flag.val());
 
         // Slices of expressions and of slices, and a run-time slice that leaves the word.
         self.narrow[2].next =
             bits::<8>((self.a.val() * self.b.val()).get_bits::<6>(1).get_bits::<3>(2));
-        self.narrow[3].next = self.signed.val().get_bits::<8>(self.b.val().index());
+        self.narrow[3].next = self.level.val().get_bits::<8>(self.b.val().index());
         self.holds[6].next = self.a.val().get_bit((self.b.val() + 254).index());
 
         self.fixed.next = 0xab_0000_0001_usize.into();
@@ -56,7 +56,7 @@ impl Logic for Pitfalls {
 fn what_plain_verilog_would_change_agrees() {
     agrees(Pitfalls::default(), |block, random| {
         (block.a.next, block.b.next) = (random.word(), random.word());
-        (block.signed.next, block.flag.next) = (random.signed(), random.chance(0.5));
+        (block.level.next, block.flag.next) = (random.signed(), random.chance(0.5));
     });
 }
 

@@ -1,5 +1,6 @@
 //! The engine against rust-hdl's own evaluation of the same blocks, and its instruments.
 
+mod instruments;
 mod language;
 mod operators;
 mod storage;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Fault, Named, Netlist, Scope};
 use crate::circuit::Direction;
 use crate::error::{Error, Problem};
-use crate::graph::{Binary, Node, Op};
+use crate::graph::{Binary, Node, Op, mask};
 use crate::module::{Module, Role};
 
 /// One block of the hierarchy, and the flat nodes made for it so far.
@@ -88,6 +88,9 @@ impl<'a> Flattener<'a> {
             (block > 0 || ports[leaf].role == Role::Output).then_some((block, leaf))
         });
         let port = port.ok_or_else(|| self.error(0, Problem::NoSuchPort(fault.port.clone())))?;
+        if fault.flipped & mask(self.blocks[port.0].module.leaves[port.1].width) == 0 {
+            return Err(self.error(0, Problem::HarmlessFault(fault.port.clone())));
+        }
         *self.flipped.entry(port).or_default() ^= fault.flipped;
         Ok(())
     }

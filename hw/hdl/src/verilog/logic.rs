@@ -76,11 +76,11 @@ impl<'a> Logic<'a> {
     /// Gives wires to nodes that are shared or long, or that Verilog cannot take as expressions.
     fn name_intermediates(&mut self, live: &[Node], body: &mut Body) {
         let mut uses = vec![0; self.wires.len()];
+        let mut selected_from = vec![false; self.wires.len()];
         for &node in live {
-            // Verilog selects bits only from a name.
-            let selects = matches!(self.graph[node], Op::Slice(..) | Op::ExtendSigned(_));
-            for operand in self.graph[node].operands() {
-                uses[operand.index()] += 1 + usize::from(selects);
+            self.graph[node].operands().for_each(|operand| uses[operand.index()] += 1);
+            if let Op::Slice(whole, _) | Op::ExtendSigned(whole) = self.graph[node] {
+                selected_from[whole.index()] = true;
             }
         }
         let mut lengths = vec![0; self.wires.len()];
@@ -88,15 +88,15 @@ impl<'a> Logic<'a> {
         for &node in live {
             let op = self.graph[node];
             let length = 1 + op.operands().map(|operand| lengths[operand.index()]).sum::<usize>();
-            let shared = uses[node.index()] > 1 && !matches!(op, Op::Slice(..));
-            // Inside an unsigned expression these would turn unsigned.
-            let signed =
-                matches!(op, Op::Binary(Binary::MultiplySigned | Binary::ShiftRightSigned, ..));
-            let extended = matches!(op, Op::Slice(..))
-                && live.iter().any(|&user| self.graph[user] == Op::ExtendSigned(node));
-            if !self.is_written_out(node) {
-                continue;
-            } else if shared || signed || extended || length > LONGEST_EXPRESSION {
+            let needs_wire = match op {
+                _ if !self.is_written_out(node) => continue,
+                _ if selected_from[node.index()] => true,
+                // Inside an unsigned expression these would turn unsigned.
+                Op::Binary(Binary::MultiplySigned | Binary::ShiftRightSigned, ..) => true,
+                Op::Slice(..) => false,
+                _ => uses[node.index()] > 1 || length > LONGEST_EXPRESSION,
+            };
+            if needs_wire {
                 count += 1;
                 self.declare(node, &format!("t{count}"), body);
             } else {
@@ -118,11 +118,22 @@ impl<'a> Logic<'a> {
     fn operand(&self, node: Node) -> String {
         match (&self.wires[node.index()], self.graph[node]) {
             (Some(wire), _) => wire.clone(),
+            (None, Op::Not(a)) if self.negated_comparison(a).is_none() => self.definition(node),
             (None, Op::Binary(..) | Op::Select(..) | Op::Parity(_) | Op::Not(_)) => {
                 format!("({})", self.definition(node))
             }
             (None, _) => self.definition(node),
         }
+    }
+
+    fn negated_comparison(&self, node: Node) -> Option<String> {
+        let (a, opposite, b) = match self.graph[node] {
+            _ if !self.is_written_out(node) => return None,
+            Op::Binary(Binary::Equal, a, b) => (a, "!=", b),
+            Op::Binary(Binary::Less, a, b) => (a, ">=", b),
+            _ => return None,
+        };
+        Some(format!("{} {opposite} {}", self.operand(a), self.operand(b)))
     }
 
     fn bits(&self, node: Node, offset: u32, width: u32) -> String {
@@ -141,8 +152,8 @@ impl<'a> Logic<'a> {
             Op::Source(_) | Op::Read(..) => {
                 unreachable!("inputs are named and modules read no memory")
             }
-            Op::Not(a) => format!("~{}", text(a)),
-            Op::Parity(a) => format!("^{}", text(a)),
+            Op::Not(a) => self.negated_comparison(a).unwrap_or_else(|| format!("~{}", text(a))),
+            Op::Parity(a) => format!("^({})", text(a)),
             Op::Slice(a, offset) => self.bits(a, offset, width),
             Op::Extend(a) => {
                 format!("{{{}, {}}}", literal(0, width - self.graph.width(a)), text(a))

@@ -115,7 +115,7 @@ impl Printer<'_> {
     }
 
     fn array(&mut self, depth: usize) -> String {
-        let array = self.claim("words");
+        let array = self.claim("array");
         self.lines.push(format!("reg {}{array} [0:{}];", range(self.width), depth - 1));
         array
     }
@@ -135,7 +135,7 @@ impl Printer<'_> {
     }
 
     fn read_on_tick(&mut self, enable: &str, word: &str, port: &str) {
-        let (latest, width) = (self.claim("word"), self.width);
+        let (latest, width) = (self.claim("read"), self.width);
         self.lines.push(format!("reg {}{latest} = {width}'d0;", range(width)));
         self.on_tick(&format!("if ({enable}) {latest} <= {word};"));
         self.lines.push(format!("assign {} = {latest};", self.port(port)));
