@@ -1,5 +1,6 @@
 //! ferrogate's hardware: the accelerators, the AXI shell around each, and the SoC that holds them.
 
+pub mod axi;
 pub mod dma;
 pub mod float;
 pub mod matmul;

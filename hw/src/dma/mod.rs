@@ -1,9 +1,18 @@
 //! DMA engines: a datapath names regions of memory, and gets or gives their contents as beats.
 
+mod issuer;
+mod planner;
+mod positions;
+mod reader;
+mod writer;
+
 use ferrogate_hdl::prelude::*;
 
+pub use reader::Reader;
+pub use writer::Writer;
+
 bundle! {
-    /// Rows of memory, to be read or written in order. Taking a region costs no idle cycle.
+    /// Rows of memory, to be read or written in order. A row takes at least two cycles.
     ///
     /// On a datapath's side every row starts a fresh [`Beat`], wherever it lies in memory. A row
     /// with an odd number of words ends in a half beat: a load zeroes the upper half, and a store
@@ -22,3 +31,26 @@ bundle! {
 
 /// Two 32-bit words, the one at the lower address in the lower half.
 pub type Beat = U<64>;
+
+bundle! {
+    /// What an engine tells its shell.
+    pub struct EngineStatus {
+        /// No burst is under way.
+        pub quiet: bool,
+        /// Quiet, with no burst left to start.
+        pub done: bool,
+        /// A region is empty or misaligned, or has reached the end of the address space.
+        pub bad_address: bool,
+        /// Memory answers with an error in this cycle.
+        pub bus_error: bool,
+        /// The datapath is waiting for this engine.
+        pub stalling: bool,
+        /// A beat crosses the bus in this cycle.
+        pub beat: bool,
+    }
+}
+
+/// One block RAM's worth.
+const BUFFERED_BEATS: usize = 512;
+/// As many full bursts as that buffer holds, and as many words as one LUT does.
+const BUFFERED_BURSTS: usize = BUFFERED_BEATS / 16;

@@ -1,7 +1,11 @@
 //! The shell that makes a datapath a unit: a control block for the CPU, and DMA for memory.
 
+mod control;
 mod datapath;
 mod job;
+mod sequencer;
+mod unit;
 
 pub use datapath::{Datapath, Load, ShellPorts, Store};
 pub use job::Job;
+pub use unit::Shell;

@@ -8,11 +8,13 @@
 #![expect(missing_docs, reason = "rust-hdl derives `join` without documentation")]
 
 mod fifo;
+mod mailbox;
 mod skid;
 
 use ferrogate_hdl::prelude::*;
 
 pub use fifo::{BlockFifo, Fifo};
+pub use mailbox::Mailbox;
 pub use skid::SkidBuffer;
 
 /// The end of a stream that words leave by.

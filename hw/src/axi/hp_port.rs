@@ -1,0 +1,221 @@
+//! One HP port, shared among DMA engines.
+//!
+//! Every burst has ID 0, so the Zynq answers in order, and a queue of past grants says whose
+//! answer is next.
+
+use ferrogate_hdl::prelude::*;
+
+use super::arbiter::Client;
+use super::{Answer, Arbiter, Burst, HpMaster, ReadSlave, WriteBeat, WriteResponse, WriteSlave};
+use crate::stream::{Fifo, Receiver, Sender, SkidBuffer};
+
+/// Bursts under way in each direction: twice what the port is known to overlap.
+const IN_FLIGHT: usize = 16;
+
+/// Joins any number of readers and writers to an AXI3 master.
+///
+/// Moves one beat per clock in each direction, with no gap between bursts. Every output comes from
+/// a register, and `rready` and `bready` are always set.
+#[derive(LogicBlock, Default)]
+pub struct HpPort {
+    /// A reset abandons bursts under way, so only a reset of the Zynq's side may cause one.
+    pub clock: Signal<In, Clock>,
+    /// From the units' readers.
+    pub readers: Vec<ReadSlave>,
+    /// From the units' writers.
+    pub writers: Vec<WriteSlave>,
+    /// To the Zynq.
+    pub axi: HpMaster,
+    reads: Reads,
+    writes: Writes,
+}
+
+impl HpPort {
+    /// A port for that many engines.
+    pub fn new(readers: usize, writers: usize) -> Self {
+        Self {
+            readers: defaults(readers),
+            writers: defaults(writers),
+            reads: Reads::new(readers),
+            writes: Writes::new(writers),
+            ..Self::default()
+        }
+    }
+}
+
+impl Logic for HpPort {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, reads, writes);
+        for i in 0..self.readers.len() {
+            ReadSlave::link(&mut self.readers[i], &mut self.reads.clients[i]);
+        }
+        for i in 0..self.writers.len() {
+            WriteSlave::link(&mut self.writers[i], &mut self.writes.clients[i]);
+        }
+
+        // Incrementing bursts of 8-byte beats; normal, bufferable, non-cacheable memory.
+        self.axi.arid.next = 0.into();
+        self.axi.araddr.next = bits::<32>(self.reads.bursts.data.val().start) << 3;
+        self.axi.arlen.next = self.reads.bursts.data.val().more;
+        self.axi.arsize.next = 3.into();
+        self.axi.arburst.next = 1.into();
+        self.axi.arlock.next = 0.into();
+        self.axi.arcache.next = 0b0011.into();
+        self.axi.arprot.next = 0.into();
+        self.axi.arvalid.next = self.reads.bursts.valid.val();
+        self.reads.bursts.ready.next = self.axi.arready.val();
+
+        self.axi.rready.next = true;
+        self.reads.answer.next.valid = self.axi.rvalid.val();
+        self.reads.answer.next.data = self.axi.rdata.val();
+        self.reads.answer.next.last = self.axi.rlast.val();
+        self.reads.answer.next.error = self.axi.rresp.val().get_bit(1);
+
+        // As for reads, but not bufferable: the response must mean that the data is in memory.
+        self.axi.awid.next = 0.into();
+        self.axi.awaddr.next = bits::<32>(self.writes.bursts.data.val().start) << 3;
+        self.axi.awlen.next = self.writes.bursts.data.val().more;
+        self.axi.awsize.next = 3.into();
+        self.axi.awburst.next = 1.into();
+        self.axi.awlock.next = 0.into();
+        self.axi.awcache.next = 0b0010.into();
+        self.axi.awprot.next = 0.into();
+        self.axi.awvalid.next = self.writes.bursts.valid.val();
+        self.writes.bursts.ready.next = self.axi.awready.val();
+
+        self.axi.wid.next = 0.into();
+        self.axi.wdata.next = self.writes.beats.data.val().data;
+        self.axi.wstrb.next = 0.into();
+        if self.writes.beats.data.val().store_low {
+            self.axi.wstrb.next = 0x0F.into();
+        }
+        if self.writes.beats.data.val().store_high {
+            self.axi.wstrb.next = self.axi.wstrb.val() | 0xF0;
+        }
+        self.axi.wlast.next = self.writes.beats.data.val().last;
+        self.axi.wvalid.next = self.writes.beats.valid.val();
+        self.writes.beats.ready.next = self.axi.wready.val();
+
+        self.axi.bready.next = true;
+        self.writes.response.next.valid = self.axi.bvalid.val();
+        self.writes.response.next.error = self.axi.bresp.val().get_bit(1);
+    }
+}
+
+#[derive(LogicBlock, Default)]
+struct Reads {
+    clock: Signal<In, Clock>,
+    clients: Vec<ReadSlave>,
+    bursts: Sender<Burst>,
+    answer: Signal<In, Answer>,
+    arbiter: Arbiter,
+    awaiting: Fifo<Client>,
+    arrived: StateReg<Answer>,
+    routed: Signal<Local, Answer>,
+}
+
+impl Reads {
+    fn new(clients: usize) -> Self {
+        Self {
+            clients: defaults(clients),
+            arbiter: Arbiter::new(clients),
+            awaiting: Fifo::new(IN_FLIGHT),
+            ..Self::default()
+        }
+    }
+}
+
+impl Logic for Reads {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, arbiter, awaiting, arrived);
+        Sender::<Burst>::link(&mut self.bursts, &mut self.arbiter.outlet);
+        self.arbiter.may_grant.next = self.awaiting.inlet.ready.val();
+        self.awaiting.inlet.valid.next = self.arbiter.granted.val();
+        self.awaiting.inlet.data.next = self.arbiter.client.val();
+
+        self.arrived.d.next = self.answer.val();
+        self.awaiting.outlet.ready.next = self.arrived.q.val().valid && self.arrived.q.val().last;
+        self.routed.next = self.arrived.q.val();
+        for i in 0..self.clients.len() {
+            Receiver::<Burst>::link(&mut self.clients[i].requests, &mut self.arbiter.inlets[i]);
+            self.routed.next.valid =
+                self.arrived.q.val().valid && self.awaiting.outlet.data.val() == i;
+            self.clients[i].answer.next = self.routed.val();
+        }
+    }
+}
+
+#[derive(LogicBlock, Default)]
+struct Writes {
+    clock: Signal<In, Clock>,
+    clients: Vec<WriteSlave>,
+    bursts: Sender<Burst>,
+    beats: Sender<WriteBeat>,
+    response: Signal<In, WriteResponse>,
+    arbiter: Arbiter,
+    sending: Fifo<Client>,
+    outgoing: SkidBuffer<WriteBeat>,
+    awaiting: Fifo<Client>,
+    arrived: StateReg<WriteResponse>,
+    no_beat: Constant<WriteBeat>,
+    beat: Signal<Local, WriteBeat>,
+    offered: Signal<Local, bool>,
+    routed: Signal<Local, WriteResponse>,
+}
+
+impl Writes {
+    fn new(clients: usize) -> Self {
+        Self {
+            clients: defaults(clients),
+            arbiter: Arbiter::new(clients),
+            sending: Fifo::new(IN_FLIGHT),
+            awaiting: Fifo::new(IN_FLIGHT),
+            ..Self::default()
+        }
+    }
+}
+
+impl Logic for Writes {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, arbiter, sending, outgoing, awaiting, arrived);
+        // A burst leaves `sending` before `awaiting`, so the first has room if the second does.
+        Sender::<Burst>::link(&mut self.bursts, &mut self.arbiter.outlet);
+        self.arbiter.may_grant.next = self.awaiting.inlet.ready.val();
+        self.sending.inlet.valid.next = self.arbiter.granted.val();
+        self.sending.inlet.data.next = self.arbiter.client.val();
+        self.awaiting.inlet.valid.next = self.arbiter.granted.val();
+        self.awaiting.inlet.data.next = self.arbiter.client.val();
+
+        // Beats follow in the order of the grants.
+        self.beat.next = self.no_beat.val();
+        self.offered.next = false;
+        for i in 0..self.clients.len() {
+            Receiver::<Burst>::link(&mut self.clients[i].requests, &mut self.arbiter.inlets[i]);
+            self.clients[i].beats.ready.next = false;
+            if self.sending.outlet.data.val() == i {
+                self.beat.next = self.clients[i].beats.data.val();
+                self.offered.next =
+                    self.sending.outlet.valid.val() && self.clients[i].beats.valid.val();
+                self.clients[i].beats.ready.next =
+                    self.sending.outlet.valid.val() && self.outgoing.inlet.ready.val();
+            }
+        }
+        self.outgoing.inlet.data.next = self.beat.val();
+        self.outgoing.inlet.valid.next = self.offered.val();
+        self.sending.outlet.ready.next =
+            self.offered.val() && self.outgoing.inlet.ready.val() && self.beat.val().last;
+        Sender::<WriteBeat>::link(&mut self.beats, &mut self.outgoing.outlet);
+
+        self.arrived.d.next = self.response.val();
+        self.awaiting.outlet.ready.next = self.arrived.q.val().valid;
+        self.routed.next = self.arrived.q.val();
+        for i in 0..self.clients.len() {
+            self.routed.next.valid =
+                self.arrived.q.val().valid && self.awaiting.outlet.data.val() == i;
+            self.clients[i].response.next = self.routed.val();
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The life of a job.
+
+use ferrogate_hdl::prelude::*;
+use ferrogate_spec::registers::Fault;
+
+pub type FaultCode = U<3>;
+
+bundle! {
+    /// What the CPU asks for in this cycle.
+    pub struct Commands { pub start: bool, pub abort: bool, pub clear_fault: bool }
+}
+
+bundle! {
+    /// What the datapath and all its engines report together.
+    pub struct Progress {
+        pub refused: bool,
+        pub done: bool,
+        pub quiet: bool,
+        pub bad_address: bool,
+        pub read_error: bool,
+        pub write_error: bool,
+    }
+}
+
+bundle! {
+    struct FaultCodes {
+        aborted: FaultCode,
+        bad_arguments: FaultCode,
+        bad_address: FaultCode,
+        read_error: FaultCode,
+        write_error: FaultCode,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, LogicState)]
+enum Phase {
+    Idle,
+    /// The datapath is in reset, with the job's arguments before it.
+    Preparing,
+    Running,
+    /// A fault has ended the job, but bursts may still be under way.
+    Stopping,
+}
+
+/// Takes a job from the queue through its reset to its end, or after a fault to a quiet bus.
+#[derive(LogicBlock, Default)]
+pub struct Sequencer {
+    pub clock: Signal<In, Clock>,
+    pub commands: Signal<In, Commands>,
+    pub progress: Signal<In, Progress>,
+    /// For the datapath and its engines.
+    pub job_clock: Signal<Out, Clock>,
+    pub halt: Signal<Out, bool>,
+    /// The arguments as written become the waiting job.
+    pub enqueue: Signal<Out, bool>,
+    /// The waiting job becomes the running one.
+    pub launch: Signal<Out, bool>,
+    pub succeeded: Signal<Out, bool>,
+    pub ended: Signal<Out, bool>,
+    pub busy: Signal<Out, bool>,
+    pub queue_full: Signal<Out, bool>,
+    pub start_ignored: Signal<Out, bool>,
+    pub fault: Signal<Out, FaultCode>,
+    phase: StateReg<Phase>,
+    reset_cycles: StateReg<U<2>>,
+    waiting: StateReg<bool>,
+    ignored: StateReg<bool>,
+    first_cause: StateReg<FaultCode>,
+    // These reach every register of the datapath, so they come straight from flip-flops.
+    job_enable: StateReg<bool>,
+    job_reset: Reg<bool>,
+    codes: Constant<FaultCodes>,
+    cause: Signal<Local, FaultCode>,
+    next_phase: Signal<Local, Phase>,
+}
+
+impl Sequencer {
+    pub fn new() -> Self {
+        let code = |fault: Fault| (fault as usize).into();
+        let codes = FaultCodes {
+            aborted: code(Fault::Aborted),
+            bad_arguments: code(Fault::BadArguments),
+            bad_address: code(Fault::BadAddress),
+            read_error: code(Fault::ReadError),
+            write_error: code(Fault::WriteError),
+        };
+        Self { codes: Constant::new(codes), ..Self::default() }
+    }
+}
+
+impl Logic for Sequencer {
+    #[hdl_gen]
+    fn update(&mut self) {
+        dff_setup!(self, clock, phase, reset_cycles, waiting, ignored, first_cause);
+        clock!(self, clock, job_enable, job_reset);
+        self.job_clock.next.tick = self.clock.val().tick;
+        self.job_clock.next.enable = self.job_enable.q.val();
+        self.job_clock.next.reset = self.job_reset.q.val();
+        self.halt.next = self.phase.q.val() == Phase::Stopping;
+        self.busy.next = self.job_enable.q.val() || self.waiting.q.val();
+        self.queue_full.next = self.waiting.q.val();
+        self.start_ignored.next = self.ignored.q.val();
+        self.fault.next = self.first_cause.q.val();
+
+        self.next_phase.next = self.phase.q.val();
+        self.cause.next = 0.into();
+        self.launch.next = false;
+        self.succeeded.next = false;
+        self.reset_cycles.d.next = 0.into();
+        match self.phase.q.val() {
+            Phase::Idle => {
+                self.launch.next = self.waiting.q.val();
+                if self.launch.val() {
+                    self.next_phase.next = Phase::Preparing;
+                }
+            }
+            Phase::Preparing => {
+                self.reset_cycles.d.next = self.reset_cycles.q.val() + 1;
+                if self.reset_cycles.q.val().all() {
+                    self.next_phase.next = Phase::Running;
+                    if self.progress.val().refused {
+                        self.cause.next = self.codes.val().bad_arguments;
+                    }
+                }
+            }
+            Phase::Running => {
+                if self.progress.val().read_error {
+                    self.cause.next = self.codes.val().read_error;
+                } else if self.progress.val().write_error {
+                    self.cause.next = self.codes.val().write_error;
+                } else if self.progress.val().bad_address {
+                    self.cause.next = self.codes.val().bad_address;
+                } else if self.progress.val().done && !self.commands.val().abort {
+                    self.succeeded.next = true;
+                    self.next_phase.next = Phase::Idle;
+                }
+            }
+            Phase::Stopping => {
+                if self.progress.val().quiet {
+                    self.next_phase.next = Phase::Idle;
+                }
+            }
+        }
+        self.ended.next = self.succeeded.val() || (self.halt.val() && self.progress.val().quiet);
+
+        // The queue.
+        self.enqueue.next =
+            self.commands.val().start && !self.waiting.q.val() && self.fault.val() == 0;
+        self.waiting.d.next = self.enqueue.val() || (self.waiting.q.val() && !self.launch.val());
+        if self.commands.val().clear_fault && !self.halt.val() {
+            self.first_cause.d.next = 0.into();
+            self.ignored.d.next = false;
+        }
+        if self.commands.val().start && !self.enqueue.val() {
+            self.ignored.d.next = true;
+        }
+
+        // Faults.
+        if self.commands.val().abort && self.busy.val() && !self.halt.val() {
+            self.cause.next = self.codes.val().aborted;
+        }
+        if self.cause.val() != 0 {
+            self.first_cause.d.next = self.cause.val();
+            self.waiting.d.next = false;
+            self.next_phase.next = Phase::Stopping;
+        }
+
+        self.phase.d.next = self.next_phase.val();
+        self.job_enable.d.next = self.next_phase.val() != Phase::Idle;
+        self.job_reset.d.next = self.next_phase.val() == Phase::Preparing || self.clock.val().reset;
+    }
+}
