@@ -2,6 +2,8 @@
 
 mod engine;
 mod lockstep;
+mod zynq;
 
 pub use engine::{Engine, EngineError, StreamState, StreamViolation, Wire};
 pub use lockstep::{Lockstep, LockstepError};
+pub use zynq::{Access, Board, MemoryModel, Response, Rtl, Rule, Traffic, Violation};

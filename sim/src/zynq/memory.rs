@@ -1,0 +1,113 @@
+//! DMA memory, as the ports see it and as the CPU does.
+
+use std::ops::Range;
+
+use ferrogate_driver::CACHE_LINE;
+
+/// Which way a burst moves data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// From memory.
+    Read,
+    /// To memory.
+    Write,
+}
+
+/// An AXI response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Response {
+    /// OKAY.
+    Okay = 0,
+    /// SLVERR.
+    SlaveError = 2,
+    /// DECERR.
+    DecodeError = 3,
+}
+
+/// DDR behind a write-back cache that the ports do not see.
+///
+/// The cache is as unhelpful as a real one can be: it holds every line for ever, and evicts a
+/// changed line at the worst moment. So a missing sync always shows as stale data.
+pub struct Memory {
+    range: Range<u32>,
+    ddr: Vec<u32>,
+    cached: Vec<u32>,
+    /// The cache as of each line's last sync, to tell which lines the CPU has changed.
+    synced: Vec<u32>,
+    failing: Vec<(Access, Range<u64>, Response)>,
+}
+
+impl Memory {
+    pub fn new(range: Range<u32>) -> Self {
+        let zeros = || vec![0; range.len() / 4];
+        Self { ddr: zeros(), cached: zeros(), synced: zeros(), failing: Vec::new(), range }
+    }
+
+    pub fn range(&self) -> Range<u32> {
+        self.range.clone()
+    }
+
+    pub fn fail(&mut self, access: Access, bytes: Range<u64>, response: Response) {
+        self.failing.push((access, bytes, response));
+    }
+
+    pub fn heal(&mut self) {
+        self.failing.clear();
+    }
+
+    /// The response for the beat at `address`, or `None` if nothing of ours is there.
+    #[inline]
+    pub fn response(&self, access: Access, address: u32) -> Option<Response> {
+        let hit = |(kind, bytes, _): &&(_, Range<u64>, _)| {
+            *kind == access && bytes.contains(&u64::from(address))
+        };
+        let failure = self.failing.iter().find(hit).map(|&(.., response)| response);
+        failure.or(self.range.contains(&address).then_some(Response::Okay))
+    }
+
+    #[inline]
+    pub fn read_beat(&self, address: u32) -> u64 {
+        let word = self.word(address);
+        u64::from(self.ddr[word]) | u64::from(self.ddr[word + 1]) << 32
+    }
+
+    #[inline]
+    pub fn write_beat(&mut self, address: u32, data: u64, strobes: u8) {
+        let mask = u64::from_le_bytes(std::array::from_fn(|byte| (strobes >> byte & 1) * 0xFF));
+        let beat = self.read_beat(address) & !mask | data & mask;
+        let word = self.word(address);
+        self.ddr[word..word + 2].copy_from_slice(&[beat as u32, (beat >> 32) as u32]);
+    }
+
+    pub fn cpu_view(&mut self, bytes: Range<u32>) -> &mut [u32] {
+        let words = self.words(bytes);
+        &mut self.cached[words]
+    }
+
+    pub fn clean(&mut self, bytes: Range<u32>) {
+        const LINE_WORDS: usize = CACHE_LINE as usize / 4;
+        for line in self.words(bytes).step_by(LINE_WORDS).map(|word| word..word + LINE_WORDS) {
+            let cached = &self.cached[line.clone()];
+            if *cached != self.synced[line.clone()] {
+                self.synced[line.clone()].copy_from_slice(cached);
+                self.ddr[line].copy_from_slice(cached);
+            }
+        }
+    }
+
+    pub fn invalidate(&mut self, bytes: Range<u32>) {
+        // A line that was never cleaned is evicted just now, on top of what the units wrote.
+        self.clean(bytes.clone());
+        let words = self.words(bytes);
+        self.cached[words.clone()].copy_from_slice(&self.ddr[words.clone()]);
+        self.synced[words.clone()].copy_from_slice(&self.ddr[words]);
+    }
+
+    fn word(&self, address: u32) -> usize {
+        (address - self.range.start) as usize / 4
+    }
+
+    fn words(&self, bytes: Range<u32>) -> Range<usize> {
+        self.word(bytes.start)..self.word(bytes.end)
+    }
+}

@@ -1,0 +1,196 @@
+//! How fast the Zynq answers. The figures are other people's measurements on this family of chips,
+//! cited in docs/simulator.md.
+
+use std::ops::RangeInclusive;
+
+use ferrogate_spec::design::HpPort;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+/// How memory and the CPU's port behave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MemoryModel {
+    /// Never waits.
+    Ideal,
+    /// The latencies and bandwidths of a ZedBoard.
+    #[default]
+    Typical,
+    /// Stalls every channel at random, with latencies past 200 cycles.
+    Hostile,
+}
+
+impl MemoryModel {
+    /// Every model.
+    pub const ALL: [Self; 3] = [Self::Ideal, Self::Typical, Self::Hostile];
+
+    /// Its name on the command line.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Ideal => "ideal",
+            Self::Typical => "typical",
+            Self::Hostile => "hostile",
+        }
+    }
+}
+
+const BURSTS_IN_FLIGHT: usize = 8;
+/// With one burst in twenty from the tail, the mean is 210 ns: 21 cycles at 100 MHz.
+const USUAL_LATENCY_NS: RangeInclusive<u32> = 170..=220;
+const TAIL_LATENCY_NS: RangeInclusive<u32> = 290..=700;
+const TAIL_SHARE: f64 = 0.05;
+const REGISTER_ACCESS_NS: u32 = 200;
+/// Bytes per microsecond.
+const DDR_BANDWIDTH: u32 = 3200;
+/// The same for HP0 and HP1 together, and for HP2 and HP3.
+const PAIR_BANDWIDTH: u32 = 2200;
+/// Bandwidth is counted in thousandths of a byte.
+const BEAT: u32 = 8000;
+
+/// A share of bandwidth. It saves up no more than the fraction of a beat left over from a cycle.
+#[derive(Clone, Copy)]
+struct Allowance {
+    per_cycle: u32,
+    left: u32,
+}
+
+impl Allowance {
+    fn new(bytes_per_us: u32, period_ns: u32) -> Self {
+        Self { per_cycle: bytes_per_us * period_ns, left: 0 }
+    }
+
+    fn renew(&mut self) {
+        self.left = self.left.min(BEAT - 1) + self.per_cycle;
+    }
+}
+
+/// Every decision about when something happens. The same seed gives the same ones.
+pub struct Timing {
+    model: MemoryModel,
+    period_ns: u32,
+    random: Pcg64Mcg,
+    ddr: Allowance,
+    pairs: [Allowance; 2],
+    /// Hostile memory's chance of stalling, out of 256. It changes now and then, so that every
+    /// queue is seen both full and empty.
+    mood: u8,
+    /// Memory answers nothing.
+    pub paused: bool,
+}
+
+impl Timing {
+    pub fn new(model: MemoryModel, period_ns: u32, seed: u64) -> Self {
+        Self {
+            model,
+            period_ns,
+            random: Pcg64Mcg::seed_from_u64(seed),
+            ddr: Allowance::new(DDR_BANDWIDTH, period_ns),
+            pairs: [Allowance::new(PAIR_BANDWIDTH, period_ns); 2],
+            mood: 128,
+            paused: false,
+        }
+    }
+
+    #[inline]
+    pub fn next_cycle(&mut self) {
+        self.ddr.renew();
+        self.pairs.iter_mut().for_each(Allowance::renew);
+        if self.model == MemoryModel::Hostile && self.random.random_ratio(1, 200) {
+            self.mood = [8, 64, 128, 224][self.random.random_range(0..4)];
+        }
+    }
+
+    /// Whether a channel of the CPU's port sits this cycle out.
+    #[inline]
+    pub fn hesitates(&mut self) -> bool {
+        self.model == MemoryModel::Hostile && self.random.random::<u8>() < self.mood
+    }
+
+    /// Whether a channel of an HP port sits this cycle out.
+    #[inline]
+    pub fn stalls(&mut self) -> bool {
+        self.paused || self.hesitates()
+    }
+
+    /// Whether `port` may move a beat in this cycle; if so, the beat is paid for.
+    #[inline]
+    pub fn grants_beat(&mut self, port: HpPort) -> bool {
+        if self.stalls() {
+            return false;
+        }
+        if self.model == MemoryModel::Ideal {
+            return true;
+        }
+        let pair = &mut self.pairs[port as usize / 2];
+        let granted = self.ddr.left >= BEAT && pair.left >= BEAT;
+        if granted {
+            self.ddr.left -= BEAT;
+            pair.left -= BEAT;
+        }
+        granted
+    }
+
+    /// Bursts that a port holds in each direction.
+    pub fn bursts_in_flight(&self) -> usize {
+        if self.model == MemoryModel::Ideal { usize::MAX } else { BURSTS_IN_FLIGHT }
+    }
+
+    /// Cycles from a read's address to its first beat, or from a write's last beat to its response.
+    pub fn latency(&mut self) -> u64 {
+        let tail = self.random.random_bool(TAIL_SHARE);
+        match self.model {
+            MemoryModel::Ideal => 1,
+            MemoryModel::Typical => {
+                let range = if tail { TAIL_LATENCY_NS } else { USUAL_LATENCY_NS };
+                let ns = self.random.random_range(range);
+                ((ns + self.period_ns / 2) / self.period_ns).into()
+            }
+            MemoryModel::Hostile => self.random.random_range(if tail { 200..=300 } else { 1..=40 }),
+        }
+    }
+
+    /// The least cycles that a register access takes, as the CPU sees it.
+    pub fn register_access(&self) -> u64 {
+        if self.model == MemoryModel::Ideal {
+            0
+        } else {
+            (REGISTER_ACCESS_NS / self.period_ns).into()
+        }
+    }
+
+    /// An ID for a register access.
+    pub fn transaction_id(&mut self) -> u64 {
+        self.random.random_range(0..1 << 12)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typical_latency_averages_21_cycles_with_a_tail_to_70() {
+        let mut timing = Timing::new(MemoryModel::Typical, 10, 1);
+        let latencies: Vec<_> = (0..100_000).map(|_| timing.latency()).collect();
+        let mean = latencies.iter().sum::<u64>() as f64 / latencies.len() as f64;
+        assert!((mean - 21.0).abs() < 0.1, "{mean}");
+        assert_eq!(latencies.iter().max(), Some(&70));
+    }
+
+    #[test]
+    fn typical_bandwidth_is_shared_as_on_the_chip() {
+        use HpPort::*;
+        let megabytes_per_second = |ports: &[HpPort]| {
+            let mut timing = Timing::new(MemoryModel::Typical, 10, 1);
+            let cycle = |_| {
+                timing.next_cycle();
+                let both_directions = ports.iter().chain(ports);
+                both_directions.filter(|&&port| timing.grants_beat(port)).count()
+            };
+            (0..800).map(cycle).sum::<usize>()
+        };
+        assert_eq!(megabytes_per_second(&[Hp0]), 1600);
+        assert_eq!(megabytes_per_second(&[Hp0, Hp1]), 2200);
+        assert_eq!(megabytes_per_second(&[Hp0, Hp2]), 3200);
+        assert_eq!(megabytes_per_second(&[Hp0, Hp1, Hp2, Hp3]), 3200);
+    }
+}
