@@ -2,8 +2,11 @@
 
 pub mod axi;
 pub mod dma;
+pub mod export;
+pub mod fft;
 pub mod float;
 pub mod matmul;
 pub mod shell;
+pub mod soc;
 pub mod stream;
 pub mod zip;

@@ -4,11 +4,13 @@ mod issuer;
 mod planner;
 mod positions;
 mod reader;
+mod series;
 mod writer;
 
 use ferrogate_hdl::prelude::*;
 
 pub use reader::Reader;
+pub use series::Series;
 pub use writer::Writer;
 
 bundle! {

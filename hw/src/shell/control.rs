@@ -4,7 +4,7 @@ use ferrogate_hdl::prelude::*;
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::registers::{ARGUMENTS, Command, MAGIC, MAX_ARGUMENTS, Register, Status};
 
-use super::sequencer::{Progress, Sequencer};
+use super::sequencer::{Orders, Progress, Sequencer};
 use crate::axi::{LiteAddress, LiteSlave, RegisterPort, RegisterWrite};
 
 bundle! {
@@ -58,8 +58,7 @@ pub struct Control {
     pub interrupt: Signal<Out, bool>,
     pub busy: Signal<Out, bool>,
     pub faulted: Signal<Out, bool>,
-    pub job_clock: Signal<Out, Clock>,
-    pub halt: Signal<Out, bool>,
+    pub orders: Signal<Out, Orders>,
     pub arguments: Vec<Signal<Out, U<32>>>,
     pub progress: Signal<In, Progress>,
     pub activity: Signal<In, Activity>,
@@ -151,8 +150,7 @@ impl Logic for Control {
         self.sequencer.commands.next.clear_fault =
             (self.command.q.val() >> self.bit.val().clear_fault).get_bit(0);
         self.sequencer.progress.next = self.progress.val();
-        self.job_clock.next = self.sequencer.job_clock.val();
-        self.halt.next = self.sequencer.halt.val();
+        self.orders.next = self.sequencer.orders.val();
         self.busy.next = self.sequencer.busy.val();
         self.faulted.next = self.sequencer.fault.val() != 0;
 

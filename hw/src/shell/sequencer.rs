@@ -11,6 +11,11 @@ bundle! {
 }
 
 bundle! {
+    /// What the datapath and its engines are to do.
+    pub struct Orders { pub enable: bool, pub reset: bool, pub halt: bool }
+}
+
+bundle! {
     /// What the datapath and all its engines report together.
     pub struct Progress {
         pub refused: bool,
@@ -48,9 +53,7 @@ pub struct Sequencer {
     pub clock: Signal<In, Clock>,
     pub commands: Signal<In, Commands>,
     pub progress: Signal<In, Progress>,
-    /// For the datapath and its engines.
-    pub job_clock: Signal<Out, Clock>,
-    pub halt: Signal<Out, bool>,
+    pub orders: Signal<Out, Orders>,
     /// The arguments as written become the waiting job.
     pub enqueue: Signal<Out, bool>,
     /// The waiting job becomes the running one.
@@ -93,10 +96,9 @@ impl Logic for Sequencer {
     fn update(&mut self) {
         dff_setup!(self, clock, phase, reset_cycles, waiting, ignored, first_cause);
         clock!(self, clock, job_enable, job_reset);
-        self.job_clock.next.tick = self.clock.val().tick;
-        self.job_clock.next.enable = self.job_enable.q.val();
-        self.job_clock.next.reset = self.job_reset.q.val();
-        self.halt.next = self.phase.q.val() == Phase::Stopping;
+        self.orders.next.enable = self.job_enable.q.val();
+        self.orders.next.reset = self.job_reset.q.val();
+        self.orders.next.halt = self.phase.q.val() == Phase::Stopping;
         self.busy.next = self.job_enable.q.val() || self.waiting.q.val();
         self.queue_full.next = self.waiting.q.val();
         self.start_ignored.next = self.ignored.q.val();
@@ -141,13 +143,14 @@ impl Logic for Sequencer {
                 }
             }
         }
-        self.ended.next = self.succeeded.val() || (self.halt.val() && self.progress.val().quiet);
+        self.ended.next =
+            self.succeeded.val() || (self.orders.val().halt && self.progress.val().quiet);
 
         // The queue.
         self.enqueue.next =
             self.commands.val().start && !self.waiting.q.val() && self.fault.val() == 0;
         self.waiting.d.next = self.enqueue.val() || (self.waiting.q.val() && !self.launch.val());
-        if self.commands.val().clear_fault && !self.halt.val() {
+        if self.commands.val().clear_fault && !self.orders.val().halt {
             self.first_cause.d.next = 0.into();
             self.ignored.d.next = false;
         }
@@ -156,7 +159,7 @@ impl Logic for Sequencer {
         }
 
         // Faults.
-        if self.commands.val().abort && self.busy.val() && !self.halt.val() {
+        if self.commands.val().abort && self.busy.val() && !self.orders.val().halt {
             self.cause.next = self.codes.val().aborted;
         }
         if self.cause.val() != 0 {

@@ -33,6 +33,7 @@ pub struct Shell {
     datapath: Socket,
     /// Registered, to keep the counters' adders off the engines' paths.
     activity: StateReg<Activity>,
+    job_clock: Signal<Local, Clock>,
     tally: Signal<Local, Activity>,
     progress: Signal<Local, Progress>,
     engine: Signal<Local, EngineStatus>,
@@ -55,6 +56,7 @@ impl Shell {
             writers: (0..stores).map(|_| Writer::new()).collect(),
             datapath: Socket { shell: datapath },
             activity: StateReg::default(),
+            job_clock: Signal::default(),
             tally: Signal::default(),
             progress: Signal::default(),
             engine: Signal::default(),
@@ -70,7 +72,10 @@ impl Logic for Shell {
         self.interrupt.next = self.control.interrupt.val();
         self.busy.next = self.control.busy.val();
         self.faulted.next = self.control.faulted.val();
-        self.datapath.shell.clock.next = self.control.job_clock.val();
+        self.job_clock.next.tick = self.clock.val().tick;
+        self.job_clock.next.enable = self.control.orders.val().enable;
+        self.job_clock.next.reset = self.control.orders.val().reset;
+        self.datapath.shell.clock.next = self.job_clock.val();
         for i in 0..self.control.arguments.len() {
             self.datapath.shell.arguments[i].next = self.control.arguments[i].val();
         }
@@ -87,8 +92,8 @@ impl Logic for Shell {
         self.tally.next.beats_written = 0.into();
 
         for i in 0..self.readers.len() {
-            self.readers[i].clock.next = self.control.job_clock.val();
-            self.readers[i].halt.next = self.control.halt.val();
+            self.readers[i].clock.next = self.job_clock.val();
+            self.readers[i].halt.next = self.control.orders.val().halt;
             Sender::<Region>::join(
                 &mut self.datapath.shell.loads[i].regions,
                 &mut self.readers[i].regions,
@@ -112,8 +117,8 @@ impl Logic for Shell {
         }
 
         for i in 0..self.writers.len() {
-            self.writers[i].clock.next = self.control.job_clock.val();
-            self.writers[i].halt.next = self.control.halt.val();
+            self.writers[i].clock.next = self.job_clock.val();
+            self.writers[i].halt.next = self.control.orders.val().halt;
             Sender::<Region>::join(
                 &mut self.datapath.shell.stores[i].regions,
                 &mut self.writers[i].regions,
@@ -139,7 +144,7 @@ impl Logic for Shell {
 
         self.control.progress.next = self.progress.val();
         // Between jobs the engines are frozen, perhaps in the middle of a stall.
-        self.activity.clock.next.reset = !self.control.job_clock.val().enable;
+        self.activity.clock.next.reset = !self.job_clock.val().enable;
         self.activity.d.next = self.tally.val();
         self.control.activity.next = self.activity.q.val();
     }

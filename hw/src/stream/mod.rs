@@ -10,12 +10,16 @@
 mod fifo;
 mod mailbox;
 mod skid;
+mod stripe;
+mod validity;
 
 use ferrogate_hdl::prelude::*;
 
 pub use fifo::{BlockFifo, Fifo};
 pub use mailbox::Mailbox;
 pub use skid::SkidBuffer;
+pub use stripe::Stripe;
+pub use validity::Validity;
 
 /// The end of a stream that words leave by.
 #[derive(LogicInterface, Default)]

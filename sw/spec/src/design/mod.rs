@@ -90,6 +90,11 @@ impl Unit {
         BASE_ADDRESS + UNIT_SPAN * self.index as u32
     }
 
+    /// Its interrupt, as a device tree numbers the GIC's shared ones. The fabric has two runs of 8.
+    pub fn shared_interrupt(&self) -> usize {
+        [29, 52][self.index / 8] + self.index % 8
+    }
+
     /// The value of one of its kernel's parameters.
     ///
     /// # Panics

@@ -1,0 +1,72 @@
+//! The thin top that joins the core to the Zynq's processing system.
+
+use ferrogate_hdl::{Circuit, Direction, Port};
+use ferrogate_spec::design::Design;
+
+use super::interfaces::buses;
+
+/// The name of the module that Vivado builds.
+pub const TOP_MODULE: &str = "ferrogate_top";
+
+/// Inputs of each HP port that the core has no use for, and their widths.
+const UNUSED_HP_INPUTS: [(&str, u32); 4] =
+    [("ARQOS", 4), ("AWQOS", 4), ("RDISSUECAP1EN", 1), ("WRISSUECAP1EN", 1)];
+
+pub fn verilog(design: &Design, core: &Circuit) -> String {
+    let mut wires = Vec::new();
+    let mut ps7 = Vec::from(
+        [".FCLKCLK(fclk)", ".FCLKRESETN(fclk_resetn)", ".IRQF2P({4'd0, irq})"].map(String::from),
+    );
+    for Port { name, width, .. } in core.ports().iter().filter(|port| port.name != "leds") {
+        let range = if *width > 1 { format!("[{}:0] ", width - 1) } else { String::new() };
+        wires.push(format!("    wire {range}{name};\n"));
+    }
+
+    let mut assignments = vec!["    assign aresetn = fclk_resetn[0];\n".to_owned()];
+    for (position, bus) in buses(design).iter().enumerate() {
+        let prefix = &bus.ps7_name;
+        ps7.push(format!(".{prefix}ACLK(aclk)"));
+        for Port { name, direction, .. } in core.ports() {
+            let Some(signal) = bus.signal(name) else { continue };
+            // The PS7 has no transfer wider than 8 bytes, and leaves out the top bit of the size.
+            let is_size = signal.ends_with("SIZE");
+            ps7.push(format!(".{prefix}{signal}({name}{})", if is_size { "[1:0]" } else { "" }));
+            if is_size && *direction == Direction::Input {
+                assignments.push(format!("    assign {name}[2] = 1'b0;\n"));
+            }
+        }
+        if position > 0 {
+            ps7.extend(UNUSED_HP_INPUTS.map(|(pin, width)| format!(".{prefix}{pin}({width}'d0)")));
+        }
+    }
+    let connections: Vec<_> =
+        core.ports().iter().map(|Port { name, .. }| format!(".{name}({name})")).collect();
+
+    format!(
+        "// Design {hash:08x} on a ZedBoard. The boot loader sets up the PS7's DDR, pins and clocks.
+module {TOP_MODULE} (
+    output wire [7:0] leds
+);
+    wire [3:0] fclk;
+    wire [3:0] fclk_resetn;
+{wires}
+{assignments}
+    BUFG clock_buffer (.I(fclk[0]), .O(aclk));
+
+    PS7 ps7 (
+        {ps7}
+    );
+
+    {core} core (
+        {connections}
+    );
+endmodule
+",
+        hash = design.hash(),
+        wires = wires.concat(),
+        assignments = assignments.concat(),
+        ps7 = ps7.join(",\n        "),
+        core = core.name(),
+        connections = connections.join(",\n        "),
+    )
+}

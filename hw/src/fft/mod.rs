@@ -1,0 +1,158 @@
+//! The FFT accelerator: complex f32 in and out, block floating point inside.
+//!
+//! ```text
+//! loads ─► frame buffer ─► quantisers ─► radix-2² lanes ─► dequantisers ─► stripe ─► stores
+//!               └───────────────── each frame's exponent ─────────┘
+//! ```
+//!
+//! A frame is buffered whole, because its largest exponent sets its scale. Reading the buffer in
+//! bit-reversed order then costs nothing, and decimation in time delivers natural order with no
+//! second buffer.
+
+mod butterfly;
+mod convert;
+mod frame_buffer;
+mod lane;
+mod pipeline;
+mod sample;
+mod twiddle;
+
+use ferrogate_hdl::prelude::*;
+use ferrogate_spec::design::Unit;
+use ferrogate_spec::kernels::fft::{self, LANES, MAX_POINTS, MIN_POINTS};
+
+use self::frame_buffer::FrameBuffer;
+use self::pipeline::Pipeline;
+use self::sample::Plan;
+use crate::dma::{Beat, Region, Series};
+use crate::shell::{Datapath, Job, ShellPorts};
+use crate::stream::{Receiver, Sender, Stripe};
+
+/// The datapath of one FFT unit.
+pub fn build(unit: &Unit) -> Box<dyn Datapath> {
+    let (lanes, max_points) = (unit.number(&LANES), unit.number(&MAX_POINTS));
+    Box::new(Fft {
+        shell: ShellPorts::new(unit, lanes, lanes),
+        sources: defaults(lanes),
+        destinations: defaults(lanes),
+        frames: FrameBuffer::new(lanes, max_points),
+        pipeline: Pipeline::new(lanes, max_points),
+        stripe: Stripe::new(lanes),
+        log2_lanes: constant(lanes.ilog2() as usize),
+        shortest: constant(MIN_POINTS.ilog2() as usize),
+        longest: constant(max_points.ilog2() as usize),
+        ..Fft::default()
+    })
+}
+
+/// Transforms one sample per lane and clock, with no gap between frames.
+///
+/// Each lane has a load and a store. With two, the loads fetch the two halves of a frame, and the
+/// stores take turns of up to 16 samples.
+#[derive(LogicBlock, Default)]
+struct Fft {
+    shell: ShellPorts,
+    clock: Signal<Local, Clock>,
+    job: Job<fft::Job<Signal<Out, U<32>>>>,
+    plan: Reg<Plan>,
+    log2_stripe: Reg<U<4>>,
+    sources: Vec<Series>,
+    destinations: Vec<Series>,
+    frames: FrameBuffer,
+    pipeline: Pipeline,
+    stripe: Stripe<Beat>,
+    log2_lanes: Constant<U<4>>,
+    shortest: Constant<U<32>>,
+    longest: Constant<U<32>>,
+    log2_steps: Signal<Local, U<4>>,
+    steps: Signal<Local, U<32>>,
+    stripe_bytes: Signal<Local, U<32>>,
+    source: Signal<Local, Region>,
+    destination: Signal<Local, Region>,
+}
+
+impl Datapath for Fft {
+    fn shell(&self) -> &ShellPorts {
+        &self.shell
+    }
+
+    fn shell_mut(&mut self) -> &mut ShellPorts {
+        &mut self.shell
+    }
+}
+
+impl Logic for Fft {
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.clock.next = self.shell.clock.val();
+        clock!(self, clock, plan, log2_stripe, frames, pipeline, stripe);
+        for i in 0..self.job.words.len() {
+            self.job.words[i].next = self.shell.arguments[i].val();
+        }
+        self.shell.refused.next = self.job.log2_points.val() < self.shortest.val()
+            || self.job.log2_points.val() > self.longest.val()
+            || self.job.frames.val() == 0
+            || self.job.inverse.val() > 1;
+
+        // What follows from the size.
+        self.log2_steps.next = bits::<4>(self.job.log2_points.val()) - self.log2_lanes.val();
+        self.plan.d.next.log2_points = bits::<4>(self.job.log2_points.val());
+        self.plan.d.next.inverse = self.job.inverse.val().get_bit(0);
+        self.plan.d.next.last_step = !(!bits::<12>(false) << self.log2_steps.val());
+        self.plan.d.next.reversed_step =
+            bits::<12>(bits::<13>(true) << 12 >> self.log2_steps.val());
+        self.log2_stripe.d.next = 4.into();
+        if self.log2_steps.val() < 4 {
+            self.log2_stripe.d.next = self.log2_steps.val();
+        }
+        self.steps.next = bits::<32>(self.plan.q.val().last_step) + 1;
+        self.stripe_bytes.next = bits::<32>(bits::<8>(true) << 3 << self.log2_stripe.q.val());
+
+        // One lane's share of one frame.
+        self.source.next.address = self.job.source.val();
+        self.source.next.words = bits::<30>(self.steps.val()) << 1;
+        self.source.next.rows = 1.into();
+        self.source.next.stride = 0.into();
+        self.destination.next.address = self.job.destination.val();
+        self.destination.next.words = self.stripe_bytes.val().get_bits::<30>(2);
+        self.destination.next.rows = bits::<32>(self.plan.q.val().last_step >> 4) + 1;
+        self.destination.next.stride = self.stripe_bytes.val() << self.log2_lanes.val();
+
+        self.shell.finished.next = true;
+        for i in 0..self.sources.len() {
+            self.sources[i].clock.next = self.clock.val();
+            self.sources[i].first.next = self.source.val();
+            self.sources[i].offset.next = (self.steps.val() << 3) * i;
+            self.sources[i].step.next = self.job.source_stride.val();
+            self.sources[i].count.next = self.job.frames.val();
+            Sender::<Region>::link(&mut self.shell.loads[i].regions, &mut self.sources[i].regions);
+
+            self.destinations[i].clock.next = self.clock.val();
+            self.destinations[i].first.next = self.destination.val();
+            self.destinations[i].offset.next = self.stripe_bytes.val() * i;
+            self.destinations[i].step.next = self.job.destination_stride.val();
+            self.destinations[i].count.next = self.job.frames.val();
+            Sender::<Region>::link(
+                &mut self.shell.stores[i].regions,
+                &mut self.destinations[i].regions,
+            );
+            self.shell.finished.next =
+                self.shell.finished.val() && self.destinations[i].finished.val();
+
+            Receiver::<Beat>::link(&mut self.shell.loads[i].beats, &mut self.frames.inlets[i]);
+            self.pipeline.inputs[i].next = self.frames.samples[i].val();
+            self.stripe.words[i].next = self.pipeline.outputs[i].val();
+            Sender::<Beat>::link(&mut self.shell.stores[i].beats, &mut self.stripe.outlets[i]);
+        }
+
+        // Everything between the buffer and the stripe moves as one, whenever the stripe has room.
+        self.frames.plan.next = self.plan.q.val();
+        self.frames.advance.next = self.stripe.ready.val();
+        self.pipeline.clock.next.enable = self.clock.val().enable && self.stripe.ready.val();
+        self.pipeline.plan.next = self.plan.q.val();
+        self.pipeline.step.next = self.frames.step.val();
+        self.stripe.valid.next = self.pipeline.output_valid.val();
+        self.stripe.last_step.next =
+            bits::<5>(self.plan.q.val().last_step & 15) >> self.log2_lanes.val();
+    }
+}

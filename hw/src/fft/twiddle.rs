@@ -1,0 +1,136 @@
+//! The multiplications of the transform.
+
+use std::f64::consts::TAU;
+
+use ferrogate_hdl::prelude::*;
+
+use super::sample::{Part, Sample, Slot, Step};
+use crate::float::Lag;
+use crate::stream::Validity;
+
+/// As wide as a DSP slice takes. One is 2²³, which leaves room for the sum of both parts.
+type Coefficient = S<25>;
+const ONE: f64 = (1 << 23) as f64;
+
+/// A product without its low 17 bits.
+type Product = S<43>;
+
+bundle! {
+    struct Factor { re: Coefficient, im: Coefficient }
+}
+
+/// The factor for `position`, in a pair of stages that joins four transforms of `quarter` points.
+fn factor(position: usize, quarter: usize) -> Factor {
+    // The four arrive in bit-reversed order.
+    let exponent = [0, 2, 1, 3][position / quarter] * (position % quarter);
+    let (im, re) = (-TAU * exponent as f64 / (4 * quarter) as f64).sin_cos();
+    let fixed = |part: f64| S::wrapping((part * ONE).round() as i64);
+    Factor { re: fixed(re), im: fixed(im) }
+}
+
+/// Multiplies each sample of a lane by its twiddle factor and by ¼, rounding to nearest.
+///
+/// Three real products do, on six DSP slices: (a + bi)(c + di) has the real part c(a + b) −
+/// b(c + d) and the imaginary part c(a + b) + a(d − c). Latency: 7.
+#[derive(LogicBlock, Default)]
+pub struct Twiddle {
+    pub clock: Signal<In, Clock>,
+    /// Clocks per frame, less one. A frame may end halfway through the table.
+    pub last_step: Signal<In, Step>,
+    pub inlet: Signal<In, Slot>,
+    pub outlet: Signal<Out, Slot>,
+    step: StateReg<Step>,
+    table: Rom<Factor>,
+    factor: Reg<Factor>,
+    sample: Lag<Sample, 2>,
+    shared: WideProduct,
+    only_re: WideProduct,
+    only_im: WideProduct,
+    result: Reg<Sample>,
+    valid: Validity<7>,
+}
+
+impl Twiddle {
+    /// For one lane of the stages that join transforms of `quarter` points.
+    pub fn new(quarter: usize, max_points: usize, lane: usize, lanes: usize) -> Self {
+        let positions = (lane..max_points.min(4 * quarter)).step_by(lanes);
+        Self {
+            table: Rom::new(positions.map(|position| factor(position, quarter))),
+            // Half of the result's last bit, which is 25 bits up the product.
+            shared: WideProduct { bias: Constant::new(S::wrapping(1 << 24)), ..Default::default() },
+            ..Self::default()
+        }
+    }
+}
+
+impl Logic for Twiddle {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, table, factor, sample, shared, only_re, only_im, result, valid);
+        dff_setup!(self, clock, step);
+        // Look the factor up.
+        if self.inlet.val().valid {
+            self.step.d.next = (self.step.q.val() + 1) & self.last_step.val();
+        }
+        self.table.address.next = bits::<16>(self.step.q.val());
+        self.factor.d.next = self.table.data.val();
+        self.sample.d.next = self.inlet.val().sample;
+
+        // Multiply.
+        self.shared.part.next = self.sample.q.val().re + self.sample.q.val().im;
+        self.shared.coefficient.next = self.factor.q.val().re;
+        self.only_re.part.next = self.sample.q.val().im;
+        self.only_re.coefficient.next = self.factor.q.val().im + self.factor.q.val().re;
+        self.only_im.part.next = self.sample.q.val().re;
+        self.only_im.coefficient.next = self.factor.q.val().im - self.factor.q.val().re;
+
+        // Combine.
+        self.result.d.next.re =
+            bits_signed::<35>((self.shared.product.val() - self.only_re.product.val()) >> 8);
+        self.result.d.next.im =
+            bits_signed::<35>((self.shared.product.val() + self.only_im.product.val()) >> 8);
+
+        self.valid.entering.next = self.inlet.val().valid;
+        self.outlet.next.valid = self.valid.leaving.val();
+        self.outlet.next.sample = self.result.q.val();
+    }
+}
+
+/// A 35 × 25 product on two cascaded DSP slices, whose own registers hold every stage. Latency: 4.
+#[derive(LogicBlock, Default)]
+struct WideProduct {
+    clock: Signal<In, Clock>,
+    part: Signal<In, Part>,
+    coefficient: Signal<In, Coefficient>,
+    product: Signal<Out, Product>,
+    low: Reg<S<18>>,
+    low_coefficient: Reg<Coefficient>,
+    low_product: Reg<Product>,
+    low_sum: Reg<Product>,
+    high: Lag<S<18>, 2>,
+    high_coefficient: Reg<Coefficient>,
+    high_product: Reg<Product>,
+    sum: Reg<Product>,
+    bias: Constant<Product>,
+}
+
+impl Logic for WideProduct {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, low, low_coefficient, low_product, low_sum);
+        clock!(self, clock, high, high_coefficient, high_product, sum);
+        self.low.d.next = signed_cast(bits::<18>(self.part.val().get_bits::<17>(0)));
+        self.low_coefficient.d.next = self.coefficient.val();
+        self.low_product.d.next =
+            bits_signed::<43>(self.low_coefficient.q.val()) * bits_signed::<43>(self.low.q.val());
+        self.low_sum.d.next = self.low_product.q.val() + self.bias.val();
+
+        // The upper slice runs a cycle behind the lower.
+        self.high.d.next = signed_cast(self.part.val().get_bits::<18>(17));
+        self.high_coefficient.d.next = self.low_coefficient.q.val();
+        self.high_product.d.next =
+            bits_signed::<43>(self.high_coefficient.q.val()) * bits_signed::<43>(self.high.q.val());
+        self.sum.d.next = self.high_product.q.val() + (self.low_sum.q.val() >> 17);
+        self.product.next = self.sum.q.val();
+    }
+}

@@ -1,0 +1,50 @@
+//! From a design to its whole circuit.
+
+mod core;
+mod leds;
+
+use ferrogate_hdl::Circuit;
+use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::kernel::Kernel;
+use ferrogate_spec::kernels;
+
+use self::core::Core;
+use crate::shell::{Datapath, Shell};
+
+/// The name of the module that holds a design.
+pub const CORE_MODULE: &str = "ferrogate_core";
+
+/// The hardware of one kernel.
+#[derive(Clone, Copy)]
+pub struct Accelerator {
+    /// What it implements.
+    pub kernel: &'static Kernel,
+    /// Makes the datapath of one unit.
+    pub build: fn(&Unit) -> Box<dyn Datapath>,
+}
+
+/// Every built-in accelerator.
+pub const BUILT_IN: &[Accelerator] =
+    &[Accelerator { kernel: &kernels::fft::KERNEL, build: crate::fft::build }];
+
+/// Why a design has no circuit.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The design names a kernel that none of the given accelerators implements.
+    #[error("no hardware is registered for the kernel `{0}`")]
+    NoHardware(&'static str),
+    /// A block breaks a rule of the hardware language.
+    #[error(transparent)]
+    Elaboration(#[from] ferrogate_hdl::Error),
+}
+
+/// Builds the units of `design` from `accelerators`, and joins them to the Zynq's ports.
+pub fn elaborate(design: &Design, accelerators: &[Accelerator]) -> Result<Circuit, Error> {
+    let shell = |unit: &Unit| {
+        let accelerator = accelerators.iter().find(|known| known.kernel == unit.kernel);
+        let accelerator = accelerator.ok_or(Error::NoHardware(unit.kernel.name))?;
+        Ok(Shell::new(unit, design.hash(), (accelerator.build)(unit)))
+    };
+    let shells = design.units.iter().map(shell).collect::<Result<_, Error>>()?;
+    Ok(Circuit::elaborate(CORE_MODULE, &Core::new(design, shells))?)
+}

@@ -1,0 +1,4 @@
+//! Whole designs, run cycle by cycle through the real driver.
+
+mod fft;
+mod support;

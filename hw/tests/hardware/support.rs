@@ -1,0 +1,134 @@
+//! What the tests of every accelerator share.
+
+use std::cell::RefCell;
+
+use bytemuck::Pod;
+use ferrogate_driver::{Buffer, Driver, View};
+use ferrogate_hdl::Circuit;
+use ferrogate_hw::soc;
+use ferrogate_sim::{Board, MemoryModel};
+use ferrogate_spec::design::Design;
+use ferrogate_spec::kernels;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+const WORDS_PER_PAGE: usize = 1024;
+
+/// The design that `text` describes.
+pub fn design(text: &str) -> Design {
+    Design::parse("test", text, kernels::BUILT_IN).unwrap()
+}
+
+pub fn circuit(design: &Design) -> Circuit {
+    soc::elaborate(design, soc::BUILT_IN).unwrap()
+}
+
+/// A driver on a fresh board.
+pub fn driver(design: &Design, memory: MemoryModel) -> Driver {
+    driver_of(design, &circuit(design), memory)
+}
+
+/// The same for a given circuit, such as one with a planted fault.
+pub fn driver_of(design: &Design, circuit: &Circuit, memory: MemoryModel) -> Driver {
+    Driver::open(Board::new(design, circuit, memory, 1).unwrap(), design).unwrap()
+}
+
+/// Runs seeded cases on one driver, so that each also starts from what the one before left behind.
+pub fn property<S: Strategy>(
+    driver: Driver,
+    cases: u32,
+    strategy: S,
+    check: impl Fn(&mut Driver, S::Value) -> Result<(), TestCaseError>,
+) {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 100,
+        ..Config::default()
+    };
+    let driver = RefCell::new(driver);
+    let outcome =
+        TestRunner::new(config).run(&strategy, |case| check(&mut driver.borrow_mut(), case));
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+/// Where a matrix lies, in 32-bit words.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Placement {
+    /// Its start within a 4 KiB page.
+    pub offset: usize,
+    /// The space between its rows.
+    pub gap: usize,
+}
+
+/// Starts that crowd around a page boundary, with and without gaps.
+pub fn placement() -> impl Strategy<Value = Placement> {
+    let offset = prop_oneof![0..4_usize, WORDS_PER_PAGE - 40..WORDS_PER_PAGE, 0..WORDS_PER_PAGE];
+    (offset, prop_oneof![Just(0_usize), 1..40_usize])
+        .prop_map(|(offset, gap)| Placement { offset, gap })
+}
+
+/// Rows in DMA memory, with sentinel words before, between and after them.
+pub struct Guarded<T> {
+    pub view: View<T>,
+    buffer: Buffer<u32>,
+    start: usize,
+    rows: usize,
+    row_words: usize,
+    stride: usize,
+}
+
+impl<T: Pod> Guarded<T> {
+    /// Room for an output, itself filled with sentinels.
+    pub fn blank(driver: &mut Driver, rows: usize, length: usize, placement: Placement) -> Self {
+        let row_words = length * size_of::<T>() / 4;
+        let stride = row_words + placement.gap;
+        let sentinels: Vec<_> = (0..rows * stride + 4 * WORDS_PER_PAGE).map(sentinel).collect();
+        let buffer = driver.upload(&sentinels).unwrap();
+        let start =
+            2 * WORDS_PER_PAGE - buffer.address() as usize / 4 % WORDS_PER_PAGE + placement.offset;
+        Self {
+            view: buffer.at(start).stride(stride).cast(),
+            buffer,
+            start,
+            rows,
+            row_words,
+            stride,
+        }
+    }
+
+    /// `data`, in rows of `length`.
+    pub fn holding(driver: &mut Driver, data: &[T], length: usize, placement: Placement) -> Self {
+        let mut this = Self::blank(driver, data.len() / length, length, placement);
+        let rows = driver.write(&mut this.buffer).unwrap()[this.start..].chunks_mut(this.stride);
+        for (row, data) in rows.zip(data.chunks(length)) {
+            row[..this.row_words].copy_from_slice(bytemuck::cast_slice(data));
+        }
+        this
+    }
+
+    /// The rows. Panics if any sentinel has changed.
+    pub fn read(&self, driver: &mut Driver) -> Vec<T> {
+        let mut data = Vec::new();
+        for (index, &word) in driver.read(&self.buffer).unwrap().iter().enumerate() {
+            match index.checked_sub(self.start).map(|at| (at / self.stride, at % self.stride)) {
+                Some((row, column)) if row < self.rows && column < self.row_words => {
+                    data.push(word)
+                }
+                _ => assert_eq!(
+                    word,
+                    sentinel(index),
+                    "word {index} is outside the rows from {}",
+                    self.start
+                ),
+            }
+        }
+        bytemuck::cast_slice(&data).to_vec()
+    }
+}
+
+/// A different NaN for each position, so that an input's sentinel would spoil a result too.
+fn sentinel(index: usize) -> u32 {
+    0x7FC0_0000 | (index as u32).wrapping_mul(0x9E37_79B9) >> 10
+}
