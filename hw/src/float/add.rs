@@ -115,7 +115,10 @@ impl Logic for Adder {
             unsigned_cast(self.larger.val().exponent - self.smaller.val().exponent);
         self.augend.d.next.significand = self.sorter.larger.val().significand;
         self.augend.d.next.subtract = self.larger.val().sign != self.smaller.val().sign;
+
+        // The total's top bit will be its carry, one place above the larger term's.
         self.head.d.next = self.larger.val();
+        self.head.d.next.exponent = self.larger.val().exponent + 1;
         self.head.d.next.nan = self.larger.val().nan
             || self.smaller.val().nan
             || (self.smaller.val().infinite && self.larger.val().sign != self.smaller.val().sign);
@@ -129,12 +132,12 @@ impl Logic for Adder {
             | bits::<28>(self.augend.q.val().subtract))
             + self.addend.val();
 
-        // Normalise. The total's top bit is the carry, one place above the larger term's.
+        // Normalise.
         self.normaliser.word.next = self.total.q.val();
         self.rescaler.significand.next = self.normaliser.normalised.val().get_bits::<26>(2)
             | bits::<26>(bits::<2>(self.normaliser.normalised.val()).any());
         self.rescaler.head.next = self.head.q.val();
-        self.rescaler.adjustment.next = -signed_cast(bits::<11>(self.normaliser.zeros.val())) + 1;
+        self.rescaler.excess.next = signed_cast(bits::<11>(self.normaliser.zeros.val()));
         self.result.next = self.rescaler.result.val();
     }
 }

@@ -125,9 +125,9 @@ impl Logic for Divider {
             self.rescaler.significand.next = 0.into();
         }
         self.rescaler.head.next = self.head.q.val();
-        self.rescaler.adjustment.next = 126.into();
+        self.rescaler.excess.next = (-126).into();
         if self.at_least_one.val() {
-            self.rescaler.adjustment.next = 127.into();
+            self.rescaler.excess.next = (-127).into();
         }
         self.result.next = self.rescaler.result.val();
     }

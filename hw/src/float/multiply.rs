@@ -95,9 +95,9 @@ impl Logic for Multiplier {
         self.rescaler.significand.next = self.normalised.val().get_bits::<26>(22)
             | bits::<26>(bits::<22>(self.significands.product.val()).any());
         self.rescaler.head.next = self.head.q.val();
-        self.rescaler.adjustment.next = (-127).into();
+        self.rescaler.excess.next = 127.into();
         if self.at_least_two.val() {
-            self.rescaler.adjustment.next = (-126).into();
+            self.rescaler.excess.next = 126.into();
         }
         self.result.next = self.rescaler.result.val();
     }

@@ -47,8 +47,8 @@ pub(super) struct Rescaler {
     pub clock: Signal<In, Clock>,
     pub significand: Signal<In, U<26>>,
     pub head: Signal<In, Head>,
-    /// Added to the exponent.
-    pub adjustment: Signal<In, Exponent>,
+    /// Taken off the exponent.
+    pub excess: Signal<In, Exponent>,
     pub result: Signal<Out, Unrounded>,
     rescaled: Reg<Unrounded>,
 }
@@ -63,7 +63,7 @@ impl Logic for Rescaler {
         clock!(self, clock, rescaled);
         self.rescaled.d.next.significand = self.significand.val();
         self.rescaled.d.next.head = self.head.val();
-        self.rescaled.d.next.head.exponent = self.head.val().exponent + self.adjustment.val();
+        self.rescaled.d.next.head.exponent = self.head.val().exponent - self.excess.val();
         // Zero takes the least exponent, so that it never counts as the larger of two terms.
         if !self.significand.val().get_bit(25) {
             self.rescaled.d.next.head.exponent = (-1024).into();

@@ -2,42 +2,6 @@
 
 use ferrogate_hdl::prelude::*;
 
-/// Shifts right by up to three groups of `GROUP` bits. A four-way choice is one LUT per bit.
-#[derive(LogicBlock)]
-struct Step<const N: usize, const GROUP: usize> {
-    word: Signal<In, U<N>>,
-    groups: Signal<In, U<2>>,
-    shifted: Signal<Out, U<N>>,
-    /// A set bit fell off.
-    lost: Signal<Out, bool>,
-    distance: Signal<Local, U<6>>,
-    group: Constant<U<6>>,
-    ones: Constant<U<N>>,
-}
-
-impl<const N: usize, const GROUP: usize> Default for Step<N, GROUP> {
-    fn default() -> Self {
-        Self {
-            word: Signal::default(),
-            groups: Signal::default(),
-            shifted: Signal::default(),
-            lost: Signal::default(),
-            distance: Signal::default(),
-            group: constant(GROUP),
-            ones: Constant::new(!U::default()),
-        }
-    }
-}
-
-impl<const N: usize, const GROUP: usize> Logic for Step<N, GROUP> {
-    #[hdl_gen]
-    fn update(&mut self) {
-        self.distance.next = bits::<6>(self.groups.val()) * self.group.val();
-        self.shifted.next = self.word.val() >> self.distance.val();
-        self.lost.next = (self.word.val() & !(self.ones.val() << self.distance.val())).any();
-    }
-}
-
 /// Shifts a word of up to 32 bits right, and sets the result's lowest bit if a set bit fell off.
 #[derive(LogicBlock, Default)]
 pub struct StickyShifter<const N: usize> {
@@ -51,9 +15,8 @@ pub struct StickyShifter<const N: usize> {
     pub shifted: Signal<Out, U<N>>,
     held: Reg<U<N>>,
     places: Reg<U<5>>,
-    coarse: Step<N, 16>,
-    medium: Step<N, 4>,
-    fine: Step<N, 1>,
+    /// Set for each bit that does not fall off.
+    kept: Signal<Local, U<N>>,
     result: Reg<U<N>>,
 }
 
@@ -75,14 +38,9 @@ impl<const N: usize> Logic for StickyShifter<N> {
         }
 
         // Shift.
-        self.coarse.word.next = self.held.q.val();
-        self.coarse.groups.next = bits::<2>(self.places.q.val() >> 4);
-        self.medium.word.next = self.coarse.shifted.val();
-        self.medium.groups.next = bits::<2>(self.places.q.val() >> 2);
-        self.fine.word.next = self.medium.shifted.val();
-        self.fine.groups.next = bits::<2>(self.places.q.val());
-        self.result.d.next = self.fine.shifted.val()
-            | bits::<N>(self.coarse.lost.val() || self.medium.lost.val() || self.fine.lost.val());
+        self.kept.next = !bits::<N>(false) << self.places.q.val();
+        self.result.d.next = (self.held.q.val() >> self.places.q.val())
+            | bits::<N>((self.held.q.val() & !self.kept.val()).any());
         self.shifted.next = self.result.q.val();
     }
 }
