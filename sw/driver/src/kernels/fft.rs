@@ -71,6 +71,14 @@ pub fn check_points(points: usize, longest: usize) -> Result<(), JobError> {
     Ok(())
 }
 
+/// The number of frames of `points` in `samples`, which must be whole and at least 1.
+pub fn count_frames(samples: usize, points: usize) -> Result<usize, JobError> {
+    if samples == 0 || !samples.is_multiple_of(points) {
+        return Err(JobError::Shape(format!("{samples} samples do not make frames of {points}")));
+    }
+    Ok(samples / points)
+}
+
 /// Transforms frames in ordinary memory on `unit`, in as many jobs as it takes.
 ///
 /// Frames that are longer than the unit's take several passes of Stockham's algorithm. The unit
@@ -84,10 +92,7 @@ pub fn run(
 ) -> Result<Vec<Complex32>, Error> {
     let longest = max_points(driver.unit(unit)?)?;
     check_points(points, MAX_DECOMPOSED_POINTS)?;
-    if input.is_empty() || !input.len().is_multiple_of(points) {
-        let message = format!("{} samples do not make frames of {points}", input.len());
-        return Err(JobError::Shape(message).into());
-    }
+    count_frames(input.len(), points)?;
     let budget = Pieces::<1>::budget::<Complex32>(driver, input.len()).max(MIN_POINTS);
     let passes = points.ilog2().div_ceil(longest.min(budget).ilog2());
 

@@ -85,8 +85,7 @@ impl<T: Element> Job for Matmul<T> {
             n: sizes[2],
             complex: T::COMPLEX.into(),
         };
-        let steps = self.shape.multiplications().saturating_mul(if T::COMPLEX { 4 } else { 1 });
-        Ok(Plan::new(&arguments, [a, b], [c], steps))
+        Ok(Plan::new(&arguments, [a, b], [c], real_multiplications::<T>(self.shape)))
     }
 }
 
@@ -100,6 +99,20 @@ pub fn check_unit<T: Element>(unit: &Unit) -> Result<(), JobError> {
     Ok(())
 }
 
+/// Checks that `a` and `b` are dense operands of `shape`, and not empty.
+pub fn check_operands<T>(shape: Shape, a: &[T], b: &[T]) -> Result<(), JobError> {
+    let (a, b) = (a.len(), b.len());
+    if a == 0 || b == 0 || [a, b] != shape.lengths()[..2] {
+        return Err(JobError::Shape(format!("{a} and {b} elements do not make a {shape} product")));
+    }
+    Ok(())
+}
+
+/// The multiply-accumulates in a product, where a complex one counts as four.
+pub fn real_multiplications<T: Element>(shape: Shape) -> u64 {
+    shape.multiplications().saturating_mul(if T::COMPLEX { 4 } else { 1 })
+}
+
 /// Multiplies dense matrices in ordinary memory on `unit`, in as many jobs as it takes. Where K is
 /// cut, the CPU adds up the partial products.
 pub fn run<T: Element>(
@@ -109,11 +122,7 @@ pub fn run<T: Element>(
     a: &[T],
     b: &[T],
 ) -> Result<Vec<T>, Error> {
-    let [a_length, b_length, c_length] = shape.lengths();
-    if a.is_empty() || b.is_empty() || [a.len(), b.len()] != [a_length, b_length] {
-        let message = format!("{} and {} elements do not make a {shape} product", a.len(), b.len());
-        return Err(JobError::Shape(message).into());
-    }
+    check_operands(shape, a, b)?;
     let block = largest_block(shape, Pieces::<3>::budget::<T>(driver, footprint(shape)));
     let blocks = cut(shape.m, block.m).flat_map(|m| {
         cut(shape.n, block.n).flat_map(move |n| {
@@ -130,7 +139,7 @@ pub fn run<T: Element>(
         let [a, b, c] = set.each_ref().map(Buffer::view);
         Ok(Matmul { a, b, c, shape: Shape { m: m.len(), k: k.len(), n: n.len() } })
     };
-    let mut output = bytemuck::try_zeroed_vec(c_length)
+    let mut output = bytemuck::try_zeroed_vec(shape.lengths()[2])
         .map_err(|()| JobError::Shape(format!("the result of {shape} does not fit in memory")))?;
     let unload = |[rows, k, columns]: [Range<usize>; 3], partial: &[T]| {
         Tile { rows, columns, pitch: shape.n }.unpack(

@@ -52,6 +52,14 @@ impl Job for Zip {
     }
 }
 
+/// How often an operand of `b` elements repeats along one of `a`, which must be whole and at least 1.
+pub fn count_rows(a: usize, b: usize) -> Result<usize, JobError> {
+    if a == 0 || !a.is_multiple_of(b) {
+        return Err(JobError::Shape(format!("operands of {a} and {b} elements do not pair up")));
+    }
+    Ok(a / b)
+}
+
 /// Combines operands in ordinary memory on `unit`, in as many jobs as it takes. If `b` is shorter
 /// than `a`, it repeats a whole number of times.
 pub fn run(
@@ -61,11 +69,7 @@ pub fn run(
     a: &[Complex32],
     b: &[Complex32],
 ) -> Result<Vec<Complex32>, Error> {
-    if a.is_empty() || !a.len().is_multiple_of(b.len()) {
-        let message = format!("{} elements do not make rows of {}", a.len(), b.len());
-        return Err(JobError::Shape(message).into());
-    }
-    let (rows, pitch) = (a.len() / b.len(), b.len());
+    let (rows, pitch) = (count_rows(a.len(), b.len())?, b.len());
     let budget = Pieces::<2>::budget::<Complex32>(driver, a.len() + b.len()).max(2);
     let width = pitch.min(budget / 2);
     let height = rows.min(budget / width - 1);
