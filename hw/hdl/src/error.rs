@@ -43,6 +43,8 @@ pub enum Problem {
     UnknownName(String),
     #[error("`[{0}]` is not a fixed index; use literals, loop variables and `len()`")]
     RunTimeIndex(String),
+    #[error("the loop variable `{0}` has the name of a signal or constant; rename it")]
+    ShadowedField(String),
     #[error("arithmetic after `index()` does not wrap like hardware; do it before `index()`")]
     IndexArithmetic,
     #[error("found {found} where {expected} is needed; resize with `bits` or `bits_signed`")]

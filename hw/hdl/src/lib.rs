@@ -23,10 +23,11 @@ pub use error::{Error, Problem};
 
 /// Everything that a file of hardware needs in scope.
 pub mod prelude {
+    pub use ferrogate_hdl_macros::hdl_gen;
     pub use rust_hdl::core::prelude::{
         Bits, Block, In, Local, Logic, LogicBlock, LogicInterface, LogicJoin, LogicLink,
         LogicState, Out, Signal, Synth, ToBits, TypeDescriptor, TypeField, TypeKind, VCDValue,
-        Verilog, VerilogLiteral, ast, block, clog2, hdl_gen, logic, probe, synth, type_descriptor,
+        Verilog, VerilogLiteral, ast, block, clog2, logic, probe, synth, type_descriptor,
     };
 
     pub use crate::clock::Clock;
@@ -38,4 +39,4 @@ pub mod prelude {
 }
 
 #[doc(hidden)]
-pub use pastey::paste;
+pub use {pastey::paste, rust_hdl::core::prelude::hdl_gen as unchecked_hdl_gen};

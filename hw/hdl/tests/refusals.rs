@@ -246,9 +246,20 @@ fn a_run_time_index_or_arithmetic_on_one() {
     assert_eq!(error.problem, assigning("y", Problem::RunTimeIndex("pick.val().index()".into())));
     let error = refusal!({ a: Input, pick: Input<U<2>>, y: Output<U<2>> }
     #[hdl_gen] fn update(&mut self) {
-        self.y.next = self.a.val().get_bits::<2>(self.pick.val().index() * 2);
+        self.y.next = self.a.val().get_bits::<2>(2 * self.pick.val().index());
     });
     assert_eq!(error.problem, assigning("y", Problem::IndexArithmetic));
+}
+
+#[test]
+fn a_loop_variable_that_hides_a_signal() {
+    let error = refusal!({ lane: Input, y: [Output; 2] }
+    #[hdl_gen] fn update(&mut self) {
+        for lane in 0..2 {
+            self.y[lane].next = self.lane.val();
+        }
+    });
+    assert_eq!(error.problem, Problem::ShadowedField("lane".into()));
 }
 
 #[test]

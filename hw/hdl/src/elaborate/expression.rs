@@ -76,18 +76,6 @@ impl Kernel<'_> {
         }
     }
 
-    /// Evaluates a position or the subject of a `match`. The syntax tree drops `index()`, but
-    /// outermost arithmetic without parentheses can only have come after it.
-    pub fn index(&mut self, expression: &Expression) -> Result<Value, Problem> {
-        use Operator::{Add, Mul, Shl, Sub};
-        match (expression, self.evaluate(expression)?) {
-            (Expression::Binary(_, Add | Sub | Mul | Shl, _), Value::Wires(..)) => {
-                Err(Problem::IndexArithmetic)
-            }
-            (_, value) => Ok(value),
-        }
-    }
-
     /// The leaves of `value`, which must suit `shape`.
     pub fn coerce(&mut self, value: Value, shape: &Shape) -> Result<Vec<Node>, Problem> {
         let constant = match (value, shape) {
@@ -164,7 +152,7 @@ impl Kernel<'_> {
         width: usize,
         offset: &Expression,
     ) -> Result<Value, Problem> {
-        let (whole, offset) = (self.evaluate(whole)?, self.index(offset)?);
+        let (whole, offset) = (self.evaluate(whole)?, self.evaluate(offset)?);
         if let (Value::Wires(shape, nodes), &Value::Integer(offset)) = (&whole, &offset)
             && let Some((field, leaves)) = shape.field(|_, at| offset == at.into())
         {

@@ -86,6 +86,10 @@ impl<'a> Kernel<'a> {
         Ok(self.module)
     }
 
+    pub fn has_field(&self, name: &str) -> bool {
+        self.signals.contains_key(name) || self.parameters.iter().any(|p| p.path == name)
+    }
+
     /// The signal or field that `text` names.
     pub fn place(&self, text: &str) -> Result<Place, Problem> {
         let path = self.resolve(text)?;

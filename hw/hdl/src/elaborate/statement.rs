@@ -47,8 +47,12 @@ impl Kernel<'_> {
                 self.branch(condition, &conditional.then, |kernel| kernel.run(otherwise))
             }
             Statement::Match(selection) => {
-                let subject = self.index(&selection.test)?;
+                let subject = self.evaluate(&selection.test)?;
                 self.cases(&subject, &selection.cases)
+            }
+            // The syntax tree spells `self.name` and `name` alike.
+            Statement::Loop(repeat) if self.has_field(&repeat.index) => {
+                Err(Problem::ShadowedField(repeat.index.clone()))
             }
             Statement::Loop(repeat) => {
                 for value in integer_of(&repeat.from)..integer_of(&repeat.to) {

@@ -1,0 +1,120 @@
+//! rust-hdl's `#[hdl_gen]` drops some of a kernel's syntax without a word, so that elaboration
+//! never sees it. This one refuses that syntax first.
+
+use proc_macro::TokenStream;
+use quote::{ToTokens, quote};
+use syn::visit::{self, Visit};
+use syn::{Attribute, BinOp, Error, Expr, ItemFn, Pat, RangeLimits, UnOp, parse_macro_input};
+
+/// rust-hdl knows functions by how their names begin, and would take others for one of these.
+const FUNCTIONS: [&str; 6] =
+    ["bits", "bits_signed", "signed_cast", "unsigned_cast", "link", "join"];
+
+/// Makes `fn update` a kernel: Rust that also describes hardware.
+#[proc_macro_attribute]
+pub fn hdl_gen(_: TokenStream, item: TokenStream) -> TokenStream {
+    let kernel = parse_macro_input!(item as ItemFn);
+    match mistakes(&kernel).as_slice() {
+        [] => quote!(#[::ferrogate_hdl::unchecked_hdl_gen] #kernel),
+        mistakes => {
+            let mistakes = mistakes.iter().map(Error::to_compile_error);
+            quote!(#kernel #(#mistakes)*)
+        }
+    }
+    .into()
+}
+
+fn mistakes(kernel: &ItemFn) -> Vec<Error> {
+    let mut check = Check(Vec::new());
+    check.visit_block(&kernel.block);
+    check.0
+}
+
+struct Check(Vec<Error>);
+
+impl Check {
+    fn refuse(&mut self, syntax: impl ToTokens, message: &str) {
+        self.0.push(Error::new_spanned(syntax, message));
+    }
+}
+
+impl Visit<'_> for Check {
+    fn visit_expr(&mut self, expression: &Expr) {
+        match expression {
+            Expr::Range(range) if matches!(range.limits, RangeLimits::Closed(_)) => {
+                self.refuse(range, "hardware would miss the last pass; write `a..b + 1`");
+            }
+            Expr::Call(call) if !is_known(&call.func) => {
+                self.refuse(&call.func, "a kernel cannot call this; make it a sub-block");
+            }
+            _ if computes_on_index(expression) => {
+                self.refuse(
+                    expression,
+                    "a `usize` does not wrap like a word; compute before `index()`",
+                );
+            }
+            _ => {}
+        }
+        visit::visit_expr(self, expression);
+    }
+
+    fn visit_pat(&mut self, pattern: &Pat) {
+        if let Pat::Guard(_) = pattern {
+            self.refuse(pattern, "hardware would ignore this guard; put an `if` in the arm");
+        }
+    }
+
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        if attribute.path().is_ident("cfg") {
+            self.refuse(attribute, "hardware would ignore this `cfg`; branch on a `Constant`");
+        }
+    }
+}
+
+fn is_known(function: &Expr) -> bool {
+    let Expr::Path(function) = function else { return false };
+    let name = function.path.segments.last().map(|segment| segment.ident.to_string());
+    name.is_some_and(|name| FUNCTIONS.contains(&name.as_str()))
+}
+
+fn computes_on_index(expression: &Expr) -> bool {
+    use BinOp::{Eq, Ge, Gt, Le, Lt, Ne};
+    match expression {
+        Expr::Binary(binary) => {
+            let compares = matches!(binary.op, Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_));
+            !compares && is_index(&binary.left)
+        }
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Not(_)) && is_index(&unary.expr),
+        _ => false,
+    }
+}
+
+fn is_index(expression: &Expr) -> bool {
+    match expression {
+        Expr::Paren(inner) => is_index(&inner.expr),
+        Expr::MethodCall(call) => call.method == "index",
+        _ => false,
+    }
+}
+
+#[test]
+fn only_mistranslated_syntax_is_refused() {
+    let cases = [
+        ("for i in 0..=3 {}", "last pass"),
+        ("match x { A if y => {} _ => {} }", "guard"),
+        ("y = bits_reversed(x);", "cannot call"),
+        ("y = x >> (a.index() * 8);", "does not wrap"),
+        ("y = x.get_bit(!(a.index()));", "does not wrap"),
+        ("#[cfg(test)] if x {}", "`cfg`"),
+        ("for i in 0..4 { y = bits::<8>(x).get_bit((a + 1).index()) && a.index() < i; }", ""),
+        ("Sender::<T>::join(&mut a, &mut b);", ""),
+    ];
+    for (body, expected) in cases {
+        let kernel = syn::parse_str(&format!("fn update(&mut self) {{ {body} }}")).unwrap();
+        let found: String = mistakes(&kernel).iter().map(Error::to_string).collect();
+        assert!(
+            found.contains(expected) && found.is_empty() == expected.is_empty(),
+            "{body}: {found}"
+        );
+    }
+}
