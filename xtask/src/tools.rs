@@ -1,0 +1,31 @@
+//! The outside tools, as `install-tools.sh` leaves them.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use xshell::Shell;
+
+use crate::cache;
+
+/// The root of the repository.
+pub fn repository() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+/// Where the tools are installed.
+pub fn prefix() -> Result<PathBuf> {
+    Ok(cache::root()?.join("tools"))
+}
+
+/// A shell that finds the pinned tools first, or an error if any of `programs` is missing.
+pub fn shell(programs: &[&str]) -> Result<Shell> {
+    let bin = prefix()?.join("bin");
+    for program in programs {
+        ensure!(bin.join(program).exists(), "`{program}` is not installed; run xtask/install-tools.sh");
+    }
+    let shell = Shell::new()?;
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    shell.set_var("PATH", env::join_paths([bin].into_iter().chain(env::split_paths(&inherited)))?);
+    Ok(shell)
+}
