@@ -18,6 +18,7 @@ pub struct RowTerms {
     pub correction: Signal<Out, U<32>>,
     multiplier: Multiplier,
     multiplied: Delay<Arrival>,
+    mid_row: Delay<bool>,
     so_far: Signal<Local, U<32>>,
     sum: Reg<U<32>>,
     summed: Reg<Arrival>,
@@ -29,6 +30,7 @@ impl RowTerms {
     pub fn new(geometry: Geometry) -> Self {
         Self {
             multiplied: Delay::new(Multiplier::LATENCY),
+            mid_row: Delay::new(Multiplier::LATENCY),
             at_read: Delay::new(Lane::LATENCY - BANK_LATENCY),
             rows: Bank::new(SLOTS * geometry.rows),
             ..Self::default()
@@ -39,14 +41,15 @@ impl RowTerms {
 impl Logic for RowTerms {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, multiplier, multiplied, summed, at_read, rows);
+        clock!(self, clock, multiplier, multiplied, mid_row, summed, at_read, rows);
         dff_setup!(self, clock, sum);
         self.multiplier.x.next = self.arrival.val().data.get_bits::<32>(0);
         self.multiplier.y.next = self.arrival.val().data.get_bits::<32>(32);
         self.multiplied.d.next = self.arrival.val();
+        self.mid_row.d.next = self.arrival.val().beat.any();
 
         self.so_far.next = 0.into();
-        if self.multiplied.q.val().beat.any() {
+        if self.mid_row.q.val() {
             self.so_far.next = self.sum.q.val();
         }
         if self.multiplied.q.val().valid {
