@@ -24,8 +24,10 @@ pub struct Accelerator {
 }
 
 /// Every built-in accelerator.
-pub const BUILT_IN: &[Accelerator] =
-    &[Accelerator { kernel: &kernels::fft::KERNEL, build: crate::fft::build }];
+pub const BUILT_IN: &[Accelerator] = &[
+    Accelerator { kernel: &kernels::fft::KERNEL, build: crate::fft::build },
+    Accelerator { kernel: &kernels::matmul::KERNEL, build: crate::matmul::build },
+];
 
 /// Why a design has no circuit.
 #[derive(Debug, thiserror::Error)]

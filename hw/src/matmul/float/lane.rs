@@ -9,7 +9,7 @@ bundle! {
     /// A float as the lanes want it.
     pub struct Operand {
         /// With its leading bit, and zero for a subnormal.
-        pub significand: S<25>,
+        pub significand: U<24>,
         /// The biased exponent plus 256, or 0 for a zero. So any product with a zero has a smaller
         /// exponent than any without, and cannot push real terms out of the sum.
         pub exponent: U<9>,
@@ -32,7 +32,6 @@ pub struct Unpack {
     exponent: Signal<Local, U<8>>,
     fraction: Signal<Local, U<23>>,
     signless: Signal<Local, bool>,
-    flipped: Signal<Local, U<25>>,
     unpacked: Reg<Operand>,
 }
 
@@ -48,15 +47,10 @@ impl Logic for Unpack {
         self.exponent.next = self.word.val().get_bits::<8>(23);
         self.fraction.next = self.word.val().get_bits::<23>(0);
 
-        self.flipped.next = bits::<25>(self.fraction.val()) | 0x80_0000;
-        if self.sign.val() {
-            self.flipped.next = !self.flipped.val();
-        }
         self.unpacked.d.next.significand = 0.into();
         self.unpacked.d.next.exponent = 0.into();
         if self.exponent.val().any() {
-            self.unpacked.d.next.significand =
-                signed_cast(self.flipped.val() + bits::<25>(self.sign.val()));
+            self.unpacked.d.next.significand = bits::<24>(self.fraction.val()) | 0x80_0000;
             self.unpacked.d.next.exponent = bits::<9>(self.exponent.val()) | 0x100;
         }
 
@@ -72,7 +66,7 @@ impl Logic for Unpack {
 }
 
 /// Multiplies in two DSPs, keeps 29 bits after the point, and aligns them to the largest exponent
-/// in the column.
+/// in the column. It cuts magnitudes, so equal and opposite products cancel exactly.
 #[derive(LogicBlock, Default)]
 pub struct Lane {
     pub clock: Signal<In, Clock>,
@@ -80,26 +74,30 @@ pub struct Lane {
     pub next_term: Signal<In, Operand>,
     pub next_weight: Signal<In, Operand>,
     pub term: Signal<Out, Operand>,
-    /// The product's, one cycle after `term`. These are the fields of its [`Scale`].
+    /// These three describe the product, one cycle after `term`.
     pub exponent: Signal<Out, Exponent>,
     pub infinities: Signal<Out, U<2>>,
+    /// 1 if `aligned` will be inverted, and so one too small.
+    pub negative: Signal<Out, U<6>>,
     /// The largest exponent of all lanes, `search` cycles later.
     pub largest: Signal<In, Exponent>,
-    /// The product on that scale, in two's complement.
+    /// The product on that scale, in ones' complement.
     pub aligned: Signal<Out, U<37>>,
     operands: Operands<Operand>,
     weight: Signal<Local, Operand>,
     same_sign: Signal<Local, bool>,
     opposite_sign: Signal<Local, bool>,
     scale: Reg<Scale>,
-    low_product: Reg<S<42>>,
-    late_term: Reg<S<25>>,
-    late_weight: Reg<S<8>>,
-    low: Reg<S<42>>,
-    high: Reg<S<32>>,
-    product: Reg<S<32>>,
+    sign: Reg<bool>,
+    low_product: Reg<U<41>>,
+    late_term: Reg<U<24>>,
+    late_weight: Reg<U<7>>,
+    low: Reg<U<41>>,
+    high: Reg<U<31>>,
+    product: Reg<U<31>>,
+    waiting_sign: Delay<bool>,
     waiting_exponent: Delay<Exponent>,
-    waiting_product: Delay<S<32>>,
+    waiting_product: Delay<U<31>>,
     distance: Reg<Exponent>,
     align: Align<32>,
 }
@@ -112,8 +110,10 @@ impl Lane {
 
     pub fn new(search: usize) -> Self {
         Self {
+            waiting_sign: Delay::new(search + 1),
             waiting_exponent: Delay::new(search),
             waiting_product: Delay::new(search - 1),
+            align: Align::new(),
             ..Self::default()
         }
     }
@@ -122,8 +122,17 @@ impl Lane {
 impl Logic for Lane {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, operands, scale, low_product, late_term, late_weight, low, high);
-        clock!(self, clock, product, waiting_exponent, waiting_product, distance, align);
+        clock!(self, clock, operands, scale, sign, low_product, late_term, late_weight, low, high);
+        clock!(
+            self,
+            clock,
+            product,
+            waiting_sign,
+            waiting_exponent,
+            waiting_product,
+            distance,
+            align
+        );
         self.operands.opens.next = self.opens.val();
         self.operands.next_term.next = self.next_term.val();
         self.operands.next_weight.next = self.next_weight.val();
@@ -142,24 +151,28 @@ impl Logic for Lane {
             self.scale.d.next.infinities =
                 bits::<2>(self.same_sign.val()) | (bits::<2>(self.opposite_sign.val()) << 1);
         }
+        self.sign.d.next = self.opposite_sign.val();
+        self.negative.next = bits::<6>(self.sign.q.val());
         self.exponent.next = self.scale.q.val().exponent;
         self.infinities.next = self.scale.q.val().infinities;
 
-        // The significands: the weight's low 17 bits, and a cycle later its high 8.
-        self.low_product.d.next = bits_signed::<42>(self.term.val().significand)
-            * signed_cast(bits::<42>(self.weight.val().significand.get_bits::<17>(0)));
+        // The significands: the weight's low 17 bits, and a cycle later its high 7.
+        self.low_product.d.next = bits::<41>(self.term.val().significand)
+            * bits::<41>(self.weight.val().significand.get_bits::<17>(0));
         self.late_term.d.next = self.term.val().significand;
-        self.late_weight.d.next = signed_cast(self.weight.val().significand.get_bits::<8>(17));
+        self.late_weight.d.next = self.weight.val().significand.get_bits::<7>(17);
         self.low.d.next = self.low_product.q.val();
         self.high.d.next =
-            bits_signed::<32>(self.late_term.q.val()) * bits_signed::<32>(self.late_weight.q.val());
-        self.product.d.next = self.high.q.val() + bits_signed::<32>(self.low.q.val() >> 17);
+            bits::<31>(self.late_term.q.val()) * bits::<31>(self.late_weight.q.val());
+        self.product.d.next = self.high.q.val() + bits::<31>(self.low.q.val() >> 17);
 
         // Align, once the largest exponent is known.
+        self.waiting_sign.d.next = self.sign.q.val();
         self.waiting_exponent.d.next = self.scale.q.val().exponent;
         self.waiting_product.d.next = self.product.q.val();
         self.distance.d.next = self.largest.val() - self.waiting_exponent.q.val();
-        self.align.value.next = self.waiting_product.q.val();
+        self.align.value.next = signed_cast(bits::<32>(self.waiting_product.q.val()));
+        self.align.invert.next = self.waiting_sign.q.val();
         self.align.distance.next = self.distance.q.val();
         self.aligned.next = unsigned_cast(bits_signed::<37>(self.align.aligned.val()));
     }

@@ -34,6 +34,9 @@ struct Column {
     /// A register of its own, for it goes to every lane.
     largest: Reg<Exponent>,
     scale: Delay<Scale>,
+    negatives: Tree<6>,
+    /// What turns the lanes' ones' complements into two's.
+    carries: Delay<U<6>>,
     products: Tree<37>,
     adder: SumAdder,
     round: Round,
@@ -47,7 +50,7 @@ impl Column {
     }
 
     fn schedule(geometry: Geometry) -> Schedule {
-        let recall = Lane::latency(Self::search(geometry)) + tree_latency(geometry.depth);
+        let recall = Lane::latency(Self::search(geometry)) + tree_latency(1 + geometry.depth);
         let update = recall + SumAdder::LATENCY;
         Schedule { recall, update, finish: update + Round::LATENCY }
     }
@@ -62,9 +65,10 @@ impl Column {
             infinities: Delay::new(search),
             exponents: Tree::new(Reduction::Maximum, geometry.depth),
             scale: Delay::new(schedule.recall - 1 - search),
-            products: Tree::new(Reduction::WrappingSum, geometry.depth),
+            negatives: Tree::new(Reduction::WrappingSum, geometry.depth),
+            carries: Delay::new(Lane::latency(search) - 1 - tree_latency(geometry.depth)),
+            products: Tree::new(Reduction::WrappingSum, 1 + geometry.depth),
             adder: SumAdder::new(),
-            round: Round::new(),
             sums: PartialSums::new(geometry, schedule),
             ..Self::default()
         }
@@ -75,7 +79,7 @@ impl Logic for Column {
     #[hdl_gen]
     fn update(&mut self) {
         clock!(self, clock, current, infinities, exponents, largest, scale, products);
-        clock!(self, clock, adder, round, sums);
+        clock!(self, clock, negatives, carries, adder, round, sums);
         self.current.d.next = self.next_step.val();
         self.step.next = self.current.q.val();
 
@@ -90,8 +94,11 @@ impl Logic for Column {
             self.any_infinities.next = self.any_infinities.val() | self.lanes[i].infinities.val();
             self.exponents.terms[i].next = self.lanes[i].exponent.val();
             self.lanes[i].largest.next = self.largest.q.val();
-            self.products.terms[i].next = self.lanes[i].aligned.val();
+            self.negatives.terms[i].next = self.lanes[i].negative.val();
+            self.products.terms[i + 1].next = self.lanes[i].aligned.val();
         }
+        self.carries.d.next = self.negatives.total.val();
+        self.products.terms[0].next = bits::<37>(self.carries.q.val());
         self.infinities.d.next = self.any_infinities.val();
         self.largest.d.next = self.exponents.total.val();
         self.scale.d.next.exponent = self.largest.q.val();

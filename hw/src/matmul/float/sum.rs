@@ -2,6 +2,8 @@
 
 use ferrogate_hdl::prelude::*;
 
+use crate::float::Lag;
+
 /// The sum of two operands' exponents, so 766 stands for 2⁰.
 pub type Exponent = U<10>;
 
@@ -22,55 +24,51 @@ bundle! {
     }
 }
 
-/// Shifts right, losing less than one unit of the result. A shift of `N` or more gives zero.
-#[derive(LogicBlock)]
+/// Shifts right, losing less than one unit of the result, in stages of one LUT per bit. A shift
+/// of `N` or more gives zero.
+#[derive(LogicBlock, Default)]
 pub struct Align<const N: usize> {
     pub clock: Signal<In, Clock>,
     pub value: Signal<In, S<N>>,
     pub distance: Signal<In, Exponent>,
+    /// Inverts every bit of the result.
+    pub invert: Signal<In, bool>,
     pub aligned: Signal<Out, S<N>>,
+    shifted: Signal<Local, S<N>>,
     coarse: Reg<S<N>>,
-    rest: Reg<U<2>>,
-    vanishes: Reg<bool>,
+    after_coarse: Reg<U<4>>,
+    medium: Reg<S<N>>,
+    after_medium: Reg<U<2>>,
     fine: Reg<S<N>>,
     width: Constant<Exponent>,
-    coarse_bits: Constant<U<6>>,
 }
 
 impl<const N: usize> Align<N> {
-    pub const LATENCY: usize = 2;
-}
+    pub const LATENCY: usize = 3;
 
-impl<const N: usize> Default for Align<N> {
-    fn default() -> Self {
-        Self {
-            clock: Signal::default(),
-            value: Signal::default(),
-            distance: Signal::default(),
-            aligned: Signal::default(),
-            coarse: Reg::default(),
-            rest: Reg::default(),
-            vanishes: Reg::default(),
-            fine: Reg::default(),
-            width: constant(N),
-            coarse_bits: constant(N.next_power_of_two() - 4),
-        }
+    pub fn new() -> Self {
+        Self { width: constant(N), ..Self::default() }
     }
 }
 
 impl<const N: usize> Logic for Align<N> {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, coarse, rest, vanishes, fine);
-        self.coarse.d.next =
-            self.value.val() >> (bits::<6>(self.distance.val()) & self.coarse_bits.val());
-        self.rest.d.next = bits::<2>(self.distance.val());
-        self.vanishes.d.next = self.distance.val() >= self.width.val();
-
-        self.fine.d.next = self.coarse.q.val() >> self.rest.q.val();
-        if self.vanishes.q.val() {
-            self.fine.d.next = 0.into();
+        clock!(self, clock, coarse, after_coarse, medium, after_medium, fine);
+        self.shifted.next = 0.into();
+        if self.distance.val() < self.width.val() {
+            self.shifted.next = self.value.val() >> (bits::<6>(self.distance.val()) & 0x30);
         }
+        self.coarse.d.next = self.shifted.val();
+        if self.invert.val() {
+            self.coarse.d.next = !self.shifted.val();
+        }
+        self.after_coarse.d.next = bits::<4>(self.distance.val());
+
+        self.medium.d.next = self.coarse.q.val() >> (self.after_coarse.q.val() & 0xC);
+        self.after_medium.d.next = bits::<2>(self.after_coarse.q.val());
+
+        self.fine.d.next = self.medium.q.val() >> self.after_medium.q.val();
         self.aligned.next = self.fine.q.val();
     }
 }
@@ -89,14 +87,14 @@ pub struct SumAdder {
     left_align: Align<57>,
     right_align: Align<57>,
     digits: Reg<S<57>>,
-    scale: Delay<Scale>,
+    scale: Lag<Scale, { SumAdder::LATENCY }>,
 }
 
 impl SumAdder {
     pub const LATENCY: usize = 1 + Align::<57>::LATENCY + 1;
 
     pub fn new() -> Self {
-        Self { scale: Delay::new(Self::LATENCY), ..Self::default() }
+        Self { left_align: Align::new(), right_align: Align::new(), ..Self::default() }
     }
 }
 
@@ -126,8 +124,10 @@ impl Logic for SumAdder {
         // Align and add.
         self.left_align.value.next = self.left_digits.q.val();
         self.left_align.distance.next = self.left_distance.q.val();
+        self.left_align.invert.next = false;
         self.right_align.value.next = self.right_digits.q.val();
         self.right_align.distance.next = self.right_distance.q.val();
+        self.right_align.invert.next = false;
         self.digits.d.next = self.left_align.aligned.val() + self.right_align.aligned.val();
         self.total.next.digits = self.digits.q.val();
         self.total.next.scale = self.scale.q.val();
