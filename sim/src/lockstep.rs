@@ -22,9 +22,9 @@ pub enum LockstepError {
 
 /// Set the `next` of the block's inputs, then `settle` or `tick`: the engine gets the same
 /// inputs, and must give the same outputs as the block's own `update` methods.
-pub struct Lockstep<B> {
+pub struct Lockstep<B: ?Sized> {
     /// The block as rust-hdl evaluates it.
-    pub block: B,
+    pub block: Box<B>,
     circuit: Circuit,
     engine: Engine,
 }
@@ -33,11 +33,13 @@ impl<B: Block> Lockstep<B> {
     /// Compares `block` with its own circuit.
     pub fn new(block: B) -> Result<Self, LockstepError> {
         let circuit = Circuit::elaborate("top", &block)?;
-        Self::against(block, circuit)
+        Self::against(Box::new(block), circuit)
     }
+}
 
+impl<B: Block + ?Sized> Lockstep<B> {
     /// Compares `block` with a circuit that has the same ports.
-    pub fn against(block: B, circuit: Circuit) -> Result<Self, LockstepError> {
+    pub fn against(block: Box<B>, circuit: Circuit) -> Result<Self, LockstepError> {
         Ok(Self { block, engine: Engine::new(&circuit)?, circuit })
     }
 
@@ -71,7 +73,7 @@ impl<B: Block> Lockstep<B> {
         while self.block.has_changed() {
             self.block.update_all();
         }
-        port_values(&self.block)
+        port_values(&*self.block)
     }
 
     fn compare(&self, values: &[u64]) -> Result<(), LockstepError> {

@@ -42,7 +42,7 @@ pub struct Circuit {
 
 impl Circuit {
     /// Reads and checks the kernels of `top` and of every block in it.
-    pub fn elaborate(name: &str, top: &dyn Block) -> Result<Self, Error> {
+    pub fn elaborate(name: &str, top: &(impl Block + ?Sized)) -> Result<Self, Error> {
         let modules = elaborate::modules(name, top)?;
         let mut names = HashSet::new();
         let mut ports = Vec::new();

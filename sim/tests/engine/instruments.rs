@@ -66,7 +66,7 @@ fn an_engine_moves_between_threads_with_its_clock_enabled() {
 #[test]
 fn lockstep_notices_a_planted_fault() {
     let faulty = circuit().with_fault("count.d", 0x10).unwrap();
-    let mut pair = Lockstep::against(Counter::default(), faulty).unwrap();
+    let mut pair = Lockstep::against(Box::<Counter>::default(), faulty).unwrap();
     pair.block.clock.next.enable = true;
     let error = pair.tick(|block| &mut block.clock).unwrap_err();
     assert!(matches!(error, LockstepError::Disagreement { cycle: 1, rust: 0, engine: 0x10, .. }));

@@ -18,7 +18,7 @@ use crate::module::{Instance, Module, Role, Storage};
 use crate::prelude::{Block, Verilog, probe::Probe};
 
 /// The distinct modules of a design, each after those that it instantiates.
-pub fn modules(name: &str, top: &dyn Block) -> Result<Vec<Module>, Error> {
+pub fn modules(name: &str, top: &(impl Block + ?Sized)) -> Result<Vec<Module>, Error> {
     let mut walk = Walk::default();
     top.accept(name, &mut walk);
     match walk.error {

@@ -6,7 +6,7 @@ use super::shape::Shape;
 use crate::prelude::{Block, probe::Probe};
 
 /// What the ports of `block` hold now, in the order of [`Circuit::ports`](crate::Circuit::ports).
-pub fn port_values(block: &dyn Block) -> Vec<u64> {
+pub fn port_values(block: &(impl Block + ?Sized)) -> Vec<u64> {
     let mut sampler = Sampler::default();
     block.accept("top", &mut sampler);
     sampler.values
