@@ -7,3 +7,7 @@ mod zynq;
 pub use engine::{Engine, EngineError, StreamState, StreamViolation, Wire};
 pub use lockstep::{Lockstep, LockstepError};
 pub use zynq::{Access, Board, MemoryModel, Response, Rtl, Rule, Traffic, Violation};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/hdl.md")]
+struct ManualExample;
