@@ -7,49 +7,72 @@ use super::{Head, Lag, Number, Unrounded};
 
 /// A significand, its guard bit, and one more in case the quotient is below 1.
 const QUOTIENT_BITS: usize = 26;
+/// Cycles to find them.
+const CYCLES: usize = QUOTIENT_BITS / 2;
 
 bundle! {
     /// A long division under way.
     struct Partial {
-        /// From −`divisor` up to `divisor`. When negative it stands for itself plus `divisor`.
-        remainder: S<25>,
+        /// The complement of the signed remainder, so its top bit is the quotient's latest.
+        complement: U<25>,
         divisor: U<24>,
         quotient: U<QUOTIENT_BITS>,
     }
 }
 
-/// One bit of a non-restoring division, in one cycle: a step that took too much is made up for
-/// by adding in the next, so each needs only one carry chain.
+/// One bit of a non-restoring division: doubles the remainder, then subtracts the divisor, or adds
+/// it if the step before took too much.
+///
+/// On the remainder's complement both cases are one subtraction, which takes one LUT per bit. A sum
+/// can take two, because synthesis is free to swap its operands.
 #[derive(LogicBlock, Default)]
 struct Step {
-    clock: Signal<In, Clock>,
     before: Signal<In, Partial>,
     after: Signal<Out, Partial>,
-    subtract: Signal<Local, bool>,
-    addend: Signal<Local, S<25>>,
-    remainder: Signal<Local, S<25>>,
-    partial: Reg<Partial>,
+    overdrawn: Signal<Local, bool>,
+    subtrahend: Signal<Local, U<25>>,
+    complement: Signal<Local, U<25>>,
 }
 
 impl Logic for Step {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, partial);
-        self.subtract.next = self.before.val().quotient.get_bit(0);
-        self.addend.next = signed_cast(bits::<25>(self.before.val().divisor));
-        if self.subtract.val() {
-            self.addend.next = !self.addend.val();
+        // With c = !r: !(2r − d) = 2c − !d, and !(2r + d) = 2c + 1 − d.
+        self.overdrawn.next = !self.before.val().complement.get_bit(24);
+        self.subtrahend.next = !bits::<25>(self.before.val().divisor);
+        if self.overdrawn.val() {
+            self.subtrahend.next = bits::<25>(self.before.val().divisor);
         }
-        // Doubling frees the lowest bit for the 1 that completes a negation.
-        self.remainder.next = ((self.before.val().remainder << 1)
-            | signed_cast(bits::<25>(self.subtract.val())))
-            + self.addend.val();
+        self.complement.next = ((self.before.val().complement << 1)
+            | bits::<25>(self.overdrawn.val()))
+            - self.subtrahend.val();
 
-        self.partial.d.next.remainder = self.remainder.val();
-        self.partial.d.next.divisor = self.before.val().divisor;
-        self.partial.d.next.quotient =
-            (self.before.val().quotient << 1) | bits::<26>(!self.remainder.val().get_bit(24));
-        self.after.next = self.partial.q.val();
+        self.after.next.complement = self.complement.val();
+        self.after.next.divisor = self.before.val().divisor;
+        self.after.next.quotient =
+            (self.before.val().quotient << 1) | bits::<26>(self.complement.val().get_bit(24));
+    }
+}
+
+/// A register, and the two steps that fit in the cycle after it.
+#[derive(LogicBlock, Default)]
+struct Stage {
+    clock: Signal<In, Clock>,
+    before: Signal<In, Partial>,
+    after: Signal<Out, Partial>,
+    held: Reg<Partial>,
+    first: Step,
+    second: Step,
+}
+
+impl Logic for Stage {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, held);
+        self.held.d.next = self.before.val();
+        self.first.before.next = self.held.q.val();
+        self.second.before.next = self.first.after.val();
+        self.after.next = self.second.after.val();
     }
 }
 
@@ -66,12 +89,13 @@ pub struct Divider {
     pub result: Signal<Out, Unrounded>,
     a_zero: Signal<Local, bool>,
     b_zero: Signal<Local, bool>,
-    difference: Signal<Local, S<25>>,
-    first: Reg<Partial>,
-    steps: [Step; QUOTIENT_BITS - 1],
-    head: Lag<Head, QUOTIENT_BITS>,
-    vanishes: Lag<bool, QUOTIENT_BITS>,
-    last: Signal<Local, Partial>,
+    difference: Signal<Local, U<25>>,
+    second_bit: Step,
+    partial: Signal<Local, Partial>,
+    stages: [Stage; CYCLES - 1],
+    last: Reg<Partial>,
+    head: Lag<Head, CYCLES>,
+    vanishes: Lag<bool, CYCLES>,
     at_least_one: Signal<Local, bool>,
     inexact: Signal<Local, bool>,
     rescaler: Rescaler,
@@ -79,13 +103,13 @@ pub struct Divider {
 
 impl Divider {
     /// Cycles from the operands to `result`.
-    pub const LATENCY: usize = QUOTIENT_BITS + Rescaler::LATENCY;
+    pub const LATENCY: usize = CYCLES + Rescaler::LATENCY;
 }
 
 impl Logic for Divider {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, first, head, vanishes, rescaler);
+        clock!(self, clock, last, head, vanishes, rescaler);
 
         // Classify, and subtract the exponents.
         self.a_zero.next = !self.a.val().significand.get_bit(23) && !self.a.val().head.infinite;
@@ -99,26 +123,26 @@ impl Logic for Divider {
             || (self.a_zero.val() && self.b_zero.val())
             || (self.a.val().head.infinite && self.b.val().head.infinite);
 
-        // The first bit of the quotient, then one more in each cycle.
-        self.difference.next = signed_cast(
-            bits::<25>(self.a.val().significand) - bits::<25>(self.b.val().significand),
-        );
-        self.first.d.next.remainder = self.difference.val();
-        self.first.d.next.divisor = self.b.val().significand;
-        self.first.d.next.quotient = bits::<26>(!self.difference.val().get_bit(24));
-        self.last.next = self.first.q.val();
-        for i in 0..self.steps.len() {
-            self.steps[i].clock.next = self.clock.val();
-            self.steps[i].before.next = self.last.val();
-            self.last.next = self.steps[i].after.val();
+        // Find two bits of the quotient per cycle. The very first is a plain subtraction.
+        self.difference.next =
+            bits::<25>(self.a.val().significand) - bits::<25>(self.b.val().significand);
+        self.second_bit.before.next.complement = !self.difference.val();
+        self.second_bit.before.next.divisor = self.b.val().significand;
+        self.second_bit.before.next.quotient = bits::<26>(!self.difference.val().get_bit(24));
+        self.partial.next = self.second_bit.after.val();
+        for i in 0..self.stages.len() {
+            self.stages[i].clock.next = self.clock.val();
+            self.stages[i].before.next = self.partial.val();
+            self.partial.next = self.stages[i].after.val();
         }
+        self.last.d.next = self.partial.val();
 
         // Normalise a quotient between ½ and 2, and put back the bias. An exact one has at most
-        // 24 bits, so it ends in a zero and leaves a negative remainder.
-        self.at_least_one.next = self.last.val().quotient.get_bit(25);
+        // 24 bits, so it ends in a zero and leaves minus the divisor as its remainder.
+        self.at_least_one.next = self.last.q.val().quotient.get_bit(25);
         self.inexact.next =
-            (self.last.val().remainder + signed_cast(bits::<25>(self.last.val().divisor))).any();
-        self.rescaler.significand.next = (self.last.val().quotient
+            bits::<25>(self.last.q.val().divisor) - self.last.q.val().complement != 1;
+        self.rescaler.significand.next = (self.last.q.val().quotient
             << bits::<1>(!self.at_least_one.val()))
             | bits::<26>(self.inexact.val());
         if self.vanishes.q.val() {

@@ -26,6 +26,7 @@ pub struct Accelerator {
 /// Every built-in accelerator.
 pub const BUILT_IN: &[Accelerator] = &[
     Accelerator { kernel: &kernels::fft::KERNEL, build: crate::fft::build },
+    Accelerator { kernel: &kernels::zip::KERNEL, build: crate::zip::build },
     Accelerator { kernel: &kernels::matmul::KERNEL, build: crate::matmul::build },
 ];
 

@@ -13,20 +13,14 @@ use ferrogate_hdl::prelude::*;
 use super::plan::Plan;
 use crate::float::{
     Adder, ComplexFloat, Divider, Float, Lag, Multiplier, Narrower, Number, Packer, Rounder,
-    Unpacker, Unrounded,
+    Unpacker,
 };
 
 /// Cycles from the operands to the result. Steps that an operation does not need cost it nothing.
 pub fn latency(multiply: bool, divide: bool) -> usize {
     let products = if multiply { Multiplier::LATENCY + Narrower::LATENCY } else { 0 };
     let quotient = if divide { Rounder::LATENCY + Divider::LATENCY } else { 0 };
-    Unpacker::LATENCY
-        + products
-        + Term::CHOICE
-        + Adder::LATENCY
-        + quotient
-        + Part::CHOICE
-        + Packer::LATENCY
+    Unpacker::LATENCY + products + Term::CHOICE + Adder::LATENCY + quotient + Packer::LATENCY
 }
 
 /// One term of a sum: a rounded product, or an operand as it is.
@@ -96,18 +90,13 @@ struct Part {
     adder: Adder,
     dividend: Rounder,
     divider: Divider,
-    chosen: Reg<Unrounded>,
     packer: Packer,
-}
-
-impl Part {
-    const CHOICE: usize = 1;
 }
 
 impl Logic for Part {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, first, second, adder, chosen, packer);
+        clock!(self, clock, first, second, adder, packer);
         clock!(self, dividing, dividend, divider);
 
         // Form the two terms.
@@ -132,11 +121,10 @@ impl Logic for Part {
         self.divider.b.next = self.divisor.val();
 
         // Choose, and round to a float.
-        self.chosen.d.next = self.adder.result.val();
+        self.packer.unrounded.next = self.adder.result.val();
         if self.plan.val().divide {
-            self.chosen.d.next = self.divider.result.val();
+            self.packer.unrounded.next = self.divider.result.val();
         }
-        self.packer.unrounded.next = self.chosen.q.val();
         self.result.next = self.packer.float.val();
     }
 }

@@ -1,8 +1,16 @@
 //! Floats chosen to be hard on arithmetic.
 
+use ferrogate_driver::Complex32;
 use rand::prelude::*;
 
 const FRACTION: u32 = (1 << 23) - 1;
+
+/// How many seeded pairs each float unit and each ZIP operation gets.
+pub fn count() -> usize {
+    std::env::var_os("FERROGATE_FLOAT_PAIRS").map_or(200_000, |text| {
+        text.to_string_lossy().parse().expect("FERROGATE_FLOAT_PAIRS should be a whole number")
+    })
+}
 
 /// Every boundary of the format, with both signs.
 pub fn landmarks() -> Vec<f32> {
@@ -28,8 +36,20 @@ pub fn pair(rng: &mut impl Rng) -> (f32, f32) {
     (a, with_exponent(rng, partner))
 }
 
+/// Two complex numbers with such parts, whose products often cancel too.
+pub fn complex_pair(rng: &mut impl Rng) -> (Complex32, Complex32) {
+    let (p, r) = pair(rng);
+    let (q, s) = match rng.random_range(0..4) {
+        0 => (neighbour(rng, p), neighbour(rng, r)),
+        1 => (neighbour(rng, r), neighbour(rng, p)),
+        2 => (p * rng.random_range(-4.0..4.0), r * rng.random_range(-4.0..4.0)),
+        _ => pair(rng),
+    };
+    (Complex32::new(p, q), Complex32::new(r, s))
+}
+
 /// A float of either sign, within a few steps of the size of `value`.
-pub fn neighbour(rng: &mut impl Rng, value: f32) -> f32 {
+fn neighbour(rng: &mut impl Rng, value: f32) -> f32 {
     let bits = value.to_bits().wrapping_add_signed(rng.random_range(-2..=2));
     f32::from_bits(bits ^ u32::from(rng.random::<bool>()) << 31)
 }

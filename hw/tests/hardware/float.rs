@@ -1,8 +1,4 @@
 //! The float units against the host's arithmetic, bit for bit.
-//!
-//! `FERROGATE_FLOAT_PAIRS` sets the number of seeded operand pairs that each unit gets.
-
-mod operands;
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -13,7 +9,7 @@ use ferrogate_sim::{Engine, Wire};
 use rand::prelude::*;
 use rand_pcg::Pcg64;
 
-const QUICK_PAIRS: usize = 500_000;
+use crate::operands;
 
 /// The three wires of a float.
 struct FloatPort([Wire; 3]);
@@ -66,9 +62,7 @@ impl Corner {
 
 /// Feeds `unit` a new pair on every clock: all pairs of landmarks, then the seeded ones.
 fn check(unit: &dyn Block, latency: usize, host: fn(f32, f32) -> f32, exact: fn(f64, f64) -> f64) {
-    let count = std::env::var_os("FERROGATE_FLOAT_PAIRS").map_or(QUICK_PAIRS, |text| {
-        text.to_string_lossy().parse().expect("FERROGATE_FLOAT_PAIRS should be a whole number")
-    });
+    let count = operands::count();
     let mut engine = Engine::new(&Circuit::elaborate("unit", unit).unwrap()).unwrap();
     let [a_port, b_port, result_port] =
         ["a", "b", "result"].map(|port| FloatPort::new(&engine, port));
