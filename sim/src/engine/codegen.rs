@@ -3,16 +3,17 @@
 //! A value stays in a machine register only for a short while, and after that in a slot. That
 //! keeps register allocation linear in the size of the design.
 
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::ir::{InstBuilder, Value};
 use cranelift_frontend::FunctionBuilder;
 use ferrogate_hdl::graph::{Graph, Node, Op};
 
+use super::access::{Address, Pointers};
 use super::layout::{Layout, Slot};
-use super::operations::{self, container, convert};
+use super::operations::{self, container};
 use super::schedule::{Effect, Step};
 
 /// For how many steps a value is used without being loaded again.
-const WINDOW: usize = 24;
+const WINDOW: usize = 64;
 
 /// Positions in the function, counted in steps.
 #[derive(Clone, Copy, Default)]
@@ -21,11 +22,39 @@ struct Lifetime {
     overwritten: Option<usize>,
 }
 
+/// How a function's steps use each node.
+struct Survey {
+    position: usize,
+    lifetimes: Vec<Lifetime>,
+}
+
+impl Survey {
+    fn walk(&mut self, graph: &Graph, steps: &[Step]) {
+        for step in steps {
+            self.position += 1;
+            let mut used = |node: Node| self.lifetimes[node.index()].last_use = self.position;
+            match step {
+                Step::Compute(node) => graph[*node].operands().for_each(used),
+                Step::Apply(effect) => {
+                    effect.operands().for_each(used);
+                    if let Effect::Load { q, .. } | Effect::Clear { q } = effect {
+                        self.lifetimes[q.index()].overwritten.get_or_insert(self.position);
+                    }
+                }
+                Step::When((condition, _), inner) => {
+                    used(*condition);
+                    self.walk(graph, inner);
+                }
+            }
+        }
+    }
+}
+
 struct Generator<'a, 'f> {
     builder: &'a mut FunctionBuilder<'f>,
     graph: &'a Graph,
     layout: &'a mut Layout,
-    state: Value,
+    pointers: Pointers,
     position: usize,
     lifetimes: Vec<Lifetime>,
     /// Each node's latest value and the position at which it arose.
@@ -41,45 +70,26 @@ pub fn generate(builder: &mut FunctionBuilder, graph: &Graph, layout: &mut Layou
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let count = graph.nodes().len();
+    let lifetimes = vec![Lifetime::default(); count];
+    let mut survey = Survey { position: 0, lifetimes };
+    survey.walk(graph, steps);
     let mut generator = Generator {
-        state: builder.block_params(entry)[0],
+        pointers: Pointers::new(builder.block_params(entry)[0]),
         builder,
         graph,
         layout,
         position: 0,
-        lifetimes: vec![Lifetime::default(); count],
+        lifetimes: survey.lifetimes,
         recent: vec![None; count],
         arrivals: Vec::new(),
         spilled: vec![None; count],
     };
-    generator.measure(steps);
-    generator.position = 0;
     generator.steps(steps);
     builder.ins().return_(&[]);
     builder.seal_all_blocks();
 }
 
 impl Generator<'_, '_> {
-    fn measure(&mut self, steps: &[Step]) {
-        for step in steps {
-            self.position += 1;
-            let mut used = |node: Node| self.lifetimes[node.index()].last_use = self.position;
-            match step {
-                Step::Compute(node) => self.graph[*node].operands().for_each(used),
-                Step::Apply(effect) => {
-                    effect.operands().for_each(used);
-                    if let Effect::Load { q, .. } | Effect::Clear { q } = effect {
-                        self.lifetimes[q.index()].overwritten.get_or_insert(self.position);
-                    }
-                }
-                Step::When((condition, _), inner) => {
-                    used(*condition);
-                    self.measure(inner);
-                }
-            }
-        }
-    }
-
     fn steps(&mut self, steps: &[Step]) {
         for step in steps {
             self.position += 1;
@@ -97,22 +107,21 @@ impl Generator<'_, '_> {
         let condition = self.value(condition);
         self.builder.ins().brif(condition, if_set, &[], if_clear, &[]);
         self.builder.switch_to_block(inside);
-        let outside = self.arrivals.len();
+        let (outside, pointers) = (self.arrivals.len(), self.pointers);
         self.steps(steps);
         self.arrivals.drain(outside..).for_each(|node| self.recent[node.index()] = None);
+        self.pointers = pointers;
         self.builder.ins().jump(after, &[]);
         self.builder.switch_to_block(after);
     }
 
     fn compute(&mut self, node: Node) {
         let Lifetime { last_use, overwritten } = self.lifetimes[node.index()];
+        let kind = container(self.graph.width(node));
         let value = match self.graph[node] {
             Op::Source(_) if overwritten.is_none_or(|position| position >= last_use) => return,
-            Op::Source(_) => self.load(self.state, self.layout.sources[&node], node),
-            Op::Read(memory, address) => {
-                let (base, slot) = self.word(memory, address);
-                self.load(base, slot, node)
-            }
+            Op::Source(_) => self.source(node).load(self.builder, kind),
+            Op::Read(memory, index) => self.word(memory, index).load(self.builder, kind),
             op => {
                 let operands: Vec<_> = op.operands().map(|operand| self.value(operand)).collect();
                 operations::lower(self.builder, self.graph, node, &operands)
@@ -120,23 +129,22 @@ impl Generator<'_, '_> {
         };
         self.remember(node, value);
         if last_use > self.position + WINDOW {
-            let slot = self.layout.allocate(self.graph.width(node));
-            self.store(self.state, slot, value);
+            let slot = self.allocate(node);
+            self.pointers.slot(slot).store(self.builder, value);
             self.spilled[node.index()] = Some(slot);
         }
     }
 
     fn apply(&mut self, effect: Effect) {
-        let (base, slot, value) = match effect {
-            Effect::Load { q, d } => (self.state, self.layout.sources[&q], self.value(d)),
-            Effect::Clear { q } => (self.state, self.layout.sources[&q], self.constant(q, 0)),
-            Effect::Publish { slot, value } => (self.state, slot, self.value(value)),
+        let (value, address) = match effect {
+            Effect::Load { q, d } => (self.value(d), self.source(q)),
+            Effect::Clear { q } => (self.constant(q, 0), self.source(q)),
+            Effect::Publish { slot, value } => (self.value(value), self.pointers.slot(slot)),
             Effect::Write { memory, address, data } => {
-                let (base, slot) = self.word(memory, address);
-                (base, slot, self.value(data))
+                (self.value(data), self.word(memory, address))
             }
         };
-        self.store(base, slot, value);
+        address.store(self.builder, value);
     }
 
     fn value(&mut self, node: Node) -> Value {
@@ -148,8 +156,11 @@ impl Generator<'_, '_> {
         {
             return value;
         }
-        let slot = self.spilled[node.index()].unwrap_or_else(|| self.layout.sources[&node]);
-        let value = self.load(self.state, slot, node);
+        let address = match self.spilled[node.index()] {
+            Some(slot) => self.pointers.slot(slot),
+            None => self.source(node),
+        };
+        let value = address.load(self.builder, container(self.graph.width(node)));
         self.remember(node, value);
         value
     }
@@ -163,29 +174,21 @@ impl Generator<'_, '_> {
         self.builder.ins().iconst(container(self.graph.width(like)), value as i64)
     }
 
-    /// A base and a slot that together locate a word of a memory.
-    fn word(&mut self, memory: usize, address: Node) -> (Value, Slot) {
-        let first = self.layout.memories[memory];
-        let (address, pointer) =
-            (self.value(address), self.builder.func.dfg.value_type(self.state));
-        let address = convert(self.builder, address, pointer);
-        let offset = self.builder.ins().ishl_imm_u(address, i64::from(first.bytes.ilog2()));
-        (self.builder.ins().iadd(self.state, offset), first)
+    fn word(&mut self, memory: usize, index: Node) -> Address {
+        let index = self.value(index);
+        self.pointers.word(self.builder, self.layout.memories[memory], index)
     }
 
-    fn load(&mut self, base: Value, slot: Slot, node: Node) -> Value {
-        let value = self.builder.ins().load(stored(slot), ACCESS, base, slot.offset as i32);
-        convert(self.builder, value, container(self.graph.width(node)))
+    /// Where an input or register lives.
+    fn source(&mut self, node: Node) -> Address {
+        let slot = self.layout.sources.get(&node).copied().unwrap_or_else(|| self.allocate(node));
+        self.layout.sources.insert(node, slot);
+        self.pointers.slot(slot)
     }
 
-    fn store(&mut self, base: Value, slot: Slot, value: Value) {
-        let value = convert(self.builder, value, stored(slot));
-        self.builder.ins().store(ACCESS, value, base, slot.offset as i32);
+    fn allocate(&mut self, node: Node) -> Slot {
+        let slot = self.layout.allocate(self.graph.width(node));
+        self.pointers.follow(self.builder, slot);
+        slot
     }
-}
-
-const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
-
-fn stored(slot: Slot) -> Type {
-    Type::int_with_byte_size(slot.bytes as u16).expect("a slot has 1, 2, 4 or 8 bytes")
 }

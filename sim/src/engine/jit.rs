@@ -28,6 +28,7 @@ impl Drop for Code {
 
 pub struct Machine<const FUNCTIONS: usize> {
     state: Box<[u8]>,
+    port_masks: Vec<u64>,
     functions: [Function; FUNCTIONS],
     _code: Code,
 }
@@ -52,13 +53,15 @@ impl<const FUNCTIONS: usize> Machine<FUNCTIONS> {
             // SAFETY: `define` gave the function this signature, in the host's C convention.
             unsafe { std::mem::transmute::<*const u8, Function>(address) }
         });
-        Ok(Self { state: layout.initial_state(netlist), functions, _code: code })
+        let (state, port_masks) = (layout.initial_state(netlist), layout.port_masks.clone());
+        Ok(Self { state, port_masks, functions, _code: code })
     }
 
     #[inline]
     pub fn run(&mut self, function: usize) {
         // SAFETY: the code touches only slots of the layout that sized `state`, and memories at
-        // addresses that it has just masked to their depth.
+        // addresses exactly as wide as their depths need. No value exceeds its width, because every
+        // operation wraps and `set_port`, the only other way into the state, masks.
         unsafe { self.functions[function](self.state.as_mut_ptr()) }
     }
 
@@ -68,8 +71,13 @@ impl<const FUNCTIONS: usize> Machine<FUNCTIONS> {
     }
 
     #[inline]
-    pub fn state_mut(&mut self) -> &mut [u8] {
-        &mut self.state
+    pub fn port(&self, port: usize) -> u64 {
+        u64::from_le_bytes(self.state.as_chunks().0[port])
+    }
+
+    #[inline]
+    pub fn set_port(&mut self, port: usize, value: u64) {
+        self.state.as_chunks_mut().0[port] = (value & self.port_masks[port]).to_le_bytes();
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use ferrogate_hdl::graph::Node;
+use ferrogate_hdl::Direction;
+use ferrogate_hdl::graph::{Node, mask};
 use ferrogate_hdl::netlist::Netlist;
 
 /// Memories of one size and address would otherwise all compete for one set of the host's cache.
@@ -21,7 +22,6 @@ impl Slot {
         Self { offset: self.offset + index * self.bytes, ..self }
     }
 
-    #[inline]
     pub fn read(self, state: &[u8]) -> u64 {
         let mut word = [0; 8];
         word[..self.bytes].copy_from_slice(&state[self.offset..][..self.bytes]);
@@ -35,7 +35,11 @@ impl Slot {
 
 #[derive(Default)]
 pub struct Layout {
-    /// Inputs and registers.
+    /// The bits of each port. Ports come first in the state, at eight bytes each.
+    pub port_masks: Vec<u64>,
+    /// Where each output goes.
+    pub outputs: Vec<(Slot, Node)>,
+    /// Inputs and registers. A register that no code touches has no slot, and stays zero.
     pub sources: HashMap<Node, Slot>,
     /// The first word of each memory.
     pub memories: Vec<Slot>,
@@ -43,17 +47,22 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Places the registers and memories.
+    /// Places the ports and memories. Everything else gets its slot when it is first used.
     pub fn new(netlist: &Netlist) -> Self {
         let mut layout = Self::default();
+        for signal in &netlist.scopes[0].signals {
+            let Some(direction) = signal.direction else { continue };
+            let slot = layout.allocate(u64::BITS);
+            layout.port_masks.push(mask(netlist.graph.width(signal.node)));
+            match direction {
+                Direction::Input => _ = layout.sources.insert(signal.node, slot),
+                Direction::Output => layout.outputs.push((slot, signal.node)),
+            }
+        }
         for memory in &netlist.memories {
             let first = layout.allocate(memory.width);
             layout.size = first.nth(memory.contents.len()).offset + CACHE_LINE;
             layout.memories.push(first);
-        }
-        for register in &netlist.registers {
-            let slot = layout.allocate(netlist.graph.width(register.q));
-            layout.sources.insert(register.q, slot);
         }
         layout
     }

@@ -1,5 +1,6 @@
 //! Simulates a circuit cycle by cycle, as machine code.
 
+mod access;
 mod codegen;
 mod jit;
 mod layout;
@@ -12,9 +13,9 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use ferrogate_hdl::graph::{Node, Op, mask};
+use ferrogate_hdl::Circuit;
+use ferrogate_hdl::graph::{Node, Op};
 use ferrogate_hdl::netlist::Netlist;
-use ferrogate_hdl::{Circuit, Direction};
 
 use self::jit::Machine;
 use self::layout::Layout;
@@ -44,10 +45,7 @@ pub enum EngineError {
 
 /// A port of the top block, for the engine that gave it out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Wire {
-    offset: usize,
-    mask: u64,
-}
+pub struct Wire(usize);
 
 /// A running circuit. Storage and inputs start at zero, except that `clock_enable` starts set.
 pub struct Engine {
@@ -65,16 +63,10 @@ impl Engine {
     pub fn new(circuit: &Circuit) -> Result<Self, EngineError> {
         let netlist = Arc::clone(circuit.netlist());
         let mut layout = Layout::new(&netlist);
-        let (mut wires, mut outputs) = (HashMap::new(), Vec::new());
-        for (port, signal) in circuit.ports().iter().zip(&netlist.scopes[0].signals) {
-            let slot = layout.allocate(u64::BITS);
-            wires.insert(port.name.clone(), Wire { offset: slot.offset, mask: mask(port.width) });
-            match port.direction {
-                Direction::Input => _ = layout.sources.insert(signal.node, slot),
-                Direction::Output => outputs.push((slot, signal.node)),
-            }
-        }
-        let programs = [schedule::tick(&netlist), schedule::settle(&netlist.graph, &outputs)];
+        let names = circuit.ports().iter().map(|port| port.name.clone());
+        let wires = names.zip((0..).map(Wire)).collect();
+        let programs =
+            [schedule::tick(&netlist), schedule::settle(&netlist.graph, &layout.outputs)];
         let machine = Machine::compile(&netlist, &mut layout, programs)?;
         let mut engine =
             Self { netlist, layout, machine, wires, cycle: 0, waveform: None, checker: None };
@@ -93,14 +85,13 @@ impl Engine {
     /// Drives an input with as many low bits of `value` as it has.
     #[inline]
     pub fn set(&mut self, wire: Wire, value: u64) {
-        let bytes = (value & wire.mask).to_le_bytes();
-        self.machine.state_mut()[wire.offset..wire.offset + 8].copy_from_slice(&bytes);
+        self.machine.set_port(wire.0, value);
     }
 
     /// A port's bits, zero-extended. Outputs are as of the last `settle` or `tick`.
     #[inline]
     pub fn get(&self, wire: Wire) -> u64 {
-        layout::Slot { offset: wire.offset, bytes: 8 }.read(self.machine.state())
+        self.machine.port(wire.0)
     }
 
     /// Brings the outputs up to date with the inputs. A `tick` needs no `settle` before or after.
@@ -186,7 +177,7 @@ impl Engine {
         let mut values = vec![0; graph.nodes().len()];
         for node in nodes {
             values[node.index()] = match graph[node] {
-                Op::Source(_) => self.layout.sources[&node].read(state),
+                Op::Source(_) => self.layout.sources.get(&node).map_or(0, |slot| slot.read(state)),
                 Op::Read(memory, address) => {
                     self.layout.memories[memory].nth(values[address.index()] as usize).read(state)
                 }
