@@ -1,1 +1,14 @@
-//! Rust-to-FPGA toolkit for the ZedBoard.
+//! Rust-to-FPGA toolkit for the ZedBoard: the `ferrogate` command, and the parts of it that other
+//! tools build on.
+
+mod commands;
+pub mod designs;
+pub mod exercise;
+pub mod npy;
+pub mod output;
+#[cfg(feature = "sim")]
+pub mod simulator;
+mod terminal;
+
+pub use commands::Command;
+pub use terminal::{Classify, Failure, Outcome, main, notice, one_of, table};

@@ -1,0 +1,33 @@
+//! Finds the design that `--design` names.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use ferrogate_spec::design::{Design, SHIPPED};
+use ferrogate_spec::kernels::BUILT_IN;
+use ferrogate_spec::suggest::advice;
+
+/// The design that commands use when none is named.
+pub const DEFAULT: &str = SHIPPED[0].0;
+
+/// The shipped design of that name, or else the design file at that path.
+pub fn load(name_or_path: &Path) -> Result<Design> {
+    if let Some(design) = name_or_path.to_str().and_then(Design::shipped) {
+        return Ok(design);
+    }
+    let shown = name_or_path.display();
+    let name = name_or_path.file_stem().unwrap_or_default().to_string_lossy();
+    if !name_or_path.exists() {
+        let choices = advice(&name, SHIPPED.iter().map(|(name, _)| name));
+        bail!("`{shown}` is neither a file nor a shipped design; {choices}");
+    }
+    let text = fs::read_to_string(name_or_path)
+        .with_context(|| format!("cannot read {shown} as UTF-8 text"))?;
+    Design::parse(&name, &text, BUILT_IN).or_else(|mistake| bail!("{shown}, {mistake}"))
+}
+
+/// Every shipped design.
+pub fn shipped() -> impl Iterator<Item = Design> {
+    SHIPPED.iter().filter_map(|(name, _)| Design::shipped(name))
+}

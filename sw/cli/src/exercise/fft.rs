@@ -1,0 +1,69 @@
+//! The FFT against a double-precision transform.
+
+use anyhow::{Context, Result, ensure};
+use ferrogate_driver::kernels::fft::{self as job, Direction, MAX_DECOMPOSED_POINTS};
+use ferrogate_kernels::compare::{self, ANY_FRAME_SNR_DB, NOISE_SNR_DB};
+use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::kernel::Kernel;
+use ferrogate_spec::kernels::fft::{KERNEL, MAX_POINTS};
+
+use super::{Exercise, Request, Trial, Workload, units};
+use crate::npy::Array;
+
+const DEFAULT_POINTS: usize = 1024;
+const DEFAULT_FRAMES: usize = 256;
+
+pub struct Fft;
+
+impl Exercise for Fft {
+    fn kernel(&self) -> &'static Kernel {
+        &KERNEL
+    }
+
+    fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {
+        request.allow_only(KERNEL.name, &["--size", "--batch", "--input", "--inverse"])?;
+        let units = units(design, request, KERNEL.name, |unit| *unit.kernel == KERNEL)?;
+        let longest = |unit: &Unit| unit.number(&MAX_POINTS);
+
+        let mut notices = Vec::new();
+        let (shape, input, min_snr_db) = match request.files(KERNEL.name)? {
+            Some([file]) => {
+                let shape = file.shape.clone();
+                let wanted = "an FFT takes (n,) or (batch, n)";
+                ensure!(matches!(shape.len(), 1 | 2), "{}, but {wanted}", file.describe());
+                job::check_points(shape[shape.len() - 1], MAX_DECOMPOSED_POINTS)
+                    .with_context(|| file.describe())?;
+                (shape, file.read(&mut notices)?, ANY_FRAME_SNR_DB)
+            }
+            None => {
+                let default_points = DEFAULT_POINTS.min(longest(units[0]));
+                let shape = request.batch_shape([DEFAULT_FRAMES, default_points])?;
+                job::check_points(shape[shape.len() - 1], MAX_DECOMPOSED_POINTS)?;
+                let [input] = request.noise([shape.iter().product()]);
+                (shape, input, NOISE_SNR_DB)
+            }
+        };
+        let points = shape[shape.len() - 1];
+        let (direction, word) = match request.inverse {
+            true => (Direction::Inverse, "inverse"),
+            false => (Direction::Forward, "forward"),
+        };
+
+        let workload = Workload {
+            unit: units
+                .iter()
+                .copied()
+                .find(|unit| longest(unit) >= points)
+                .unwrap_or(units[0])
+                .clone(),
+            description: format!("{word}, {points} points × {}", input.len() / points),
+            amount: input.len() as u64,
+            counted_in: "samples",
+        };
+        Ok(Trial::new(workload, notices, move |driver, unit| {
+            let elements = job::run(driver, unit, direction, points, &input)?;
+            let verdict = compare::fft(direction, points, &input, &elements, min_snr_db);
+            Ok((Array { shape: shape.clone(), elements }, verdict))
+        }))
+    }
+}

@@ -1,0 +1,5 @@
+//! The `ferrogate` command.
+
+fn main() -> std::process::ExitCode {
+    ferrogate::main("ferrogate", ferrogate::Command::execute)
+}

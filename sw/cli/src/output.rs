@@ -1,0 +1,35 @@
+//! Files that appear whole or not at all.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
+
+/// Checks that [`write`] could write `path`, so that a long run does not end in vain.
+pub fn check(path: &Path) -> Result<()> {
+    open(path)?.discard().with_context(|| cannot_write(path))
+}
+
+/// Replaces `path` by what `fill` writes. If that fails, `path` stays as it was.
+pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut writer = BufWriter::new(open(path)?);
+    let filled = fill(&mut writer).and_then(|()| Ok(writer.into_inner()?));
+    filled.and_then(AtomicWriteFile::commit).with_context(|| cannot_write(path))
+}
+
+/// Makes a folder for outputs, unless it exists.
+pub fn make_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot make the folder {}", path.display()))
+}
+
+fn open(path: &Path) -> Result<AtomicWriteFile> {
+    // Renaming a file into place would destroy a device or a pipe.
+    ensure!(path.is_file() || !path.exists(), "{}: it is not a regular file", cannot_write(path));
+    AtomicWriteFile::open(path).with_context(|| cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

@@ -1,0 +1,101 @@
+//! `sim` on `.npy` files.
+
+use std::fs::File;
+
+use bytemuck::{Pod, cast_slice};
+use npyz::{Deserialize, NpyFile};
+use num_complex::{Complex32, c32, c64};
+
+use crate::Folder;
+
+impl Folder {
+    /// Writes the file byte by byte, so that the test does not lean on the reader's library.
+    fn save<T: Pod>(&self, name: &str, dtype: &str, fortran: bool, shape: &str, data: &[T]) {
+        let order = if fortran { "True" } else { "False" };
+        let header =
+            format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': {shape}, }}");
+        let header = format!("{header:117}\n");
+        let length = (header.len() as u16).to_le_bytes();
+        self.write(
+            name,
+            [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), cast_slice(data)].concat(),
+        );
+    }
+
+    fn load<T: Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
+        let file = NpyFile::new(File::open(self.path(name)).unwrap()).unwrap();
+        (file.shape().to_vec(), file.into_vec().unwrap())
+    }
+}
+
+#[test]
+fn matrices_multiply_in_either_order_and_byte_order() {
+    let folder = Folder::new();
+    folder.save("a.npy", "<i8", true, "(2, 3)", &[1_i64, 4, 2, 5, 3, 6]);
+    folder.save("b.npy", ">i4", false, "(3, 1)", &[1, 10, -100].map(i32::to_be));
+    let command = "sim matmul --design matmul.toml --input a.npy --input b.npy --output c.npy";
+    let (_, notices) = folder.json(command, 0);
+    assert_eq!(notices, "note: a.npy holds int64; converted to int32\n");
+    assert_eq!(folder.load::<i32>("c.npy"), (vec![2, 1], vec![-279, -546]));
+}
+
+#[test]
+fn a_transform_keeps_its_shape_and_may_replace_its_input() {
+    let folder = Folder::new();
+    folder.save("a.npy", "<c16", false, "(2, 8)", &[[c64(1, 0); 8], [c64(0, 0); 8]].concat());
+    folder.succeed("sim fft --design fft.toml --input a.npy --output a.npy");
+    let (shape, bins) = folder.load::<Complex32>("a.npy");
+    assert_eq!(shape, [2, 8]);
+    assert!((bins[0] - 8.0).norm() < 1e-5 && bins[1..].iter().all(|bin| bin.norm() < 1e-5));
+}
+
+#[test]
+fn zip_takes_any_number_of_axes() {
+    let folder = Folder::new();
+    folder.save("a.npy", "<c8", true, "(2, 1, 2)", &[1.0, 3.0, 2.0, 3e20].map(Complex32::from));
+    folder.save("b.npy", "<f4", false, "(2, 1, 2)", &[1.0_f32, 4.0, -3.0, 3e20]);
+    folder.succeed("sim zip --design zip.toml --op div --input a.npy --input b.npy --output c.npy");
+    let quotients = [1.0, 0.5, -1.0, 1.0].map(|re: f32| c32(re, 0.0)).to_vec();
+    assert_eq!(folder.load("c.npy"), (vec![2, 1, 2], quotients));
+}
+
+#[test]
+fn an_unusable_file_is_refused_and_the_old_output_kept() {
+    let folder = Folder::new();
+    let zeros = [0_u64; 16];
+    folder.write("c.npy", "old");
+    folder.write("text.npy", "1, 2, 3");
+    folder.save("row.npy", "<c8", false, "(8,)", &zeros);
+    folder.save("odd.npy", "<c8", false, "(12,)", &zeros);
+    folder.save("cube.npy", "<c8", false, "(1, 1, 8)", &zeros);
+    folder.save("empty.npy", "<c8", false, "(0, 8)", &zeros);
+    folder.save("short.npy", "<c8", false, "(4096, 4096)", &zeros);
+    folder.save("vast.npy", "<c8", false, "(4294967296, 4294967296, 8)", &zeros);
+    folder.save("bytes.npy", "|u1", false, "(8, 8)", &zeros);
+    folder.save("objects.npy", "|O", false, "(8,)", &zeros);
+    folder.save("huge.npy", "<f8", false, "(8,)", &[1e300; 8]);
+    folder.save("wide.npy", "<i8", false, "(1, 1)", &[1_i64 << 31]);
+    folder.save("flat.npy", "<i4", false, "(1, 2)", &zeros);
+    let cases = [
+        ("fft --input missing.npy", "cannot read missing.npy"),
+        ("fft --input text.npy", "not a .npy file"),
+        ("fft --input odd.npy", "pad it to 16"),
+        ("fft --input cube.npy", "(n,) or (batch, n)"),
+        ("fft --input empty.npy", "no elements"),
+        ("fft --input short.npy", "ends before its data"),
+        ("fft --input vast.npy", "over the limit"),
+        ("fft --input bytes.npy", "holds uint8, not complex64"),
+        ("fft --input objects.npy", "not complex64"),
+        ("fft --input huge.npy", "1e300 does not fit float32"),
+        ("fft --input row.npy --size 8", "cannot be used with"),
+        ("zip --input row.npy", "takes 2 --input"),
+        ("zip --input row.npy --input cube.npy", "two of one shape"),
+        ("matmul --input flat.npy --input flat.npy", "(m, k) and (k, n)"),
+        ("matmul --input wide.npy --input flat.npy", "2147483648 does not fit int32"),
+        ("matmul --input bytes.npy --input bytes.npy", "save it as int32"),
+    ];
+    for (arguments, words) in cases {
+        folder.refuses(&[(&format!("sim {arguments} --output c.npy"), words)]);
+    }
+    assert_eq!(folder.text("c.npy"), "old");
+}

@@ -1,0 +1,77 @@
+//! `run`.
+
+use std::f64::consts::PI;
+
+use serde_json::Value;
+
+use crate::Folder;
+
+/// Writes a chirp's sample times and its echo, `delay` samples late. Both files are short.
+fn write_echo(folder: &Folder, delay: usize) {
+    let times = (0..200).map(|sample| f64::from(sample) * 2e-6);
+    let echo = times.clone().map(|time| {
+        let (sin, cos) = (PI * 500_000.0 / 0.000_512 * time * time).sin_cos();
+        format!("{sin:.4}, {cos:.4}\r\n")
+    });
+    folder.write("time_input.txt", times.map(|time| format!("{time:e} ")).collect::<String>());
+    folder.write("received_input.txt", "0, 0\r\n".repeat(delay) + &echo.collect::<String>());
+}
+
+#[test]
+fn radar_finds_a_users_echo_on_cpus_and_accelerators() {
+    let folder = Folder::new();
+    write_echo(&folder, 23);
+    let (json, notices) = folder.json("run radar --input . --instances 10 --scheduler rr", 0);
+    let lags: Vec<_> = json["results"].as_array().unwrap().iter().map(|one| &one["lag"]).collect();
+    assert_eq!(lags, [&Value::from(0.023); 10]);
+    for unit in ["cpu1", "cpu2", "fft1", "zip1"] {
+        assert!(json["tasks_per_unit"][unit].as_u64() > Some(0), "{json}");
+    }
+    assert!(notices.contains("time_input.txt has 200 numbers"), "{notices}");
+}
+
+#[test]
+fn a_simulated_run_repeats_from_its_seed() {
+    let folder = Folder::new();
+    let [first, again, other] = [(1, "first"), (1, "again"), (2, "other")].map(|(seed, out)| {
+        let options = "--design zip.toml --scheduler rr --instances 2,3 --period-us 0,5000";
+        let json = folder.succeed(&format!("run radar radar {options} --seed {seed} --out {out}"));
+        assert_eq!(folder.text(&format!("{out}/results.json")), format!("{json:#}\n"));
+        (json, folder.text(&format!("{out}/timing_trace.log")))
+    });
+    assert!(first == again && first != other);
+    let (json, trace) = first;
+    assert!((10_000_000..11_000_000).contains(&json["makespan_ns"].as_u64().unwrap()), "{json}");
+    assert_eq!(trace.lines().count(), 5 * 6);
+}
+
+#[test]
+fn the_cpu_platform_has_only_cpus() {
+    let json = Folder::new().succeed("run radar --platform cpu --cpus 1 --instances 3");
+    assert_eq!(json["tasks_per_unit"], serde_json::json!({ "cpu1": 18 }));
+    assert_eq!(json["passed"], true);
+}
+
+#[test]
+fn an_instance_with_no_answer_fails_the_run() {
+    let folder = Folder::new();
+    write_echo(&folder, 200);
+    let (json, _) = folder.json("run radar --platform cpu --input .", 1);
+    assert!(json["results"][0]["error"].as_str().unwrap().contains("no echo"), "{json}");
+}
+
+#[test]
+fn bad_input_is_refused_before_anything_runs() {
+    let folder = Folder::new();
+    folder.refuses(&[
+        ("run sonar", "radar"),
+        ("run radar --scheduler fastest", "eft, rr"),
+        ("run radar --cpus 0", "1..=32"),
+        ("run radar --instances 0", "between 1 and"),
+        ("run radar --instances 1,2", "one per application"),
+        ("run radar --input zip.toml", "not a folder"),
+        ("run radar --input . --out new", "cannot read ./time_input.txt"),
+    ]);
+    folder.write("time_input.txt", "0\n1 two\n");
+    folder.refuses(&[("run radar --input .", "time_input.txt, line 2: `two`")]);
+}
