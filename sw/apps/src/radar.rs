@@ -70,7 +70,9 @@ impl Scene {
 }
 
 fn chirp(time: f64) -> Complex32 {
-    let (sin, cos) = (PI * BANDWIDTH_HZ / PULSE_SECONDS * time * time).sin_cos();
+    // The time is squared first, as in CEDR. Its sample files reach phases of 3e11 radians, where
+    // the order of the roundings decides which peak wins.
+    let (sin, cos) = (PI * BANDWIDTH_HZ / PULSE_SECONDS * (time * time)).sin_cos();
     Complex32::new(sin as f32, cos as f32)
 }
 
@@ -118,4 +120,14 @@ fn peak(correlation: &[Complex32]) -> Result<usize, String> {
         if correlation[next].re > correlation[best].re { next } else { best }
     };
     Ok((0..correlation.len()).fold(0, higher))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vast_phase_rounds_as_it_does_in_numpy() {
+        assert!((chirp(8.1) - Complex32::new(2.1363e-05, -1.0)).norm() < 1e-6);
+    }
 }
