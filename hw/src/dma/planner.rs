@@ -61,8 +61,10 @@ struct RowWalker {
     rows: Sender<Row>,
     stuck: Signal<Out, bool>,
     active: StateReg<bool>,
-    /// What is left of the region.
-    rest: Reg<Region>,
+    /// The region, with the address of the present row.
+    region: Reg<Region>,
+    /// Counted from 1, and upwards, which takes no LUTs.
+    row: Reg<U<32>>,
     wrapped: Reg<bool>,
     next_address: Signal<Local, U<33>>,
     bad: Signal<Local, bool>,
@@ -71,27 +73,28 @@ struct RowWalker {
 impl Logic for RowWalker {
     #[hdl_gen]
     fn update(&mut self) {
-        dff_setup!(self, clock, active, rest, wrapped);
+        dff_setup!(self, clock, active, region, row, wrapped);
         self.bad.next = self.wrapped.q.val()
-            || bits::<2>(self.rest.q.val().address).any()
-            || self.rest.q.val().words == 0
-            || self.rest.q.val().rows == 0;
+            || bits::<2>(self.region.q.val().address).any()
+            || self.region.q.val().words == 0
+            || self.region.q.val().rows == 0;
         self.stuck.next = self.active.q.val() && self.bad.val();
         self.regions.ready.next = !self.active.q.val();
         self.rows.valid.next = self.active.q.val() && !self.bad.val();
-        self.rows.data.next.address = self.rest.q.val().address;
-        self.rows.data.next.words = self.rest.q.val().words;
+        self.rows.data.next.address = self.region.q.val().address;
+        self.rows.data.next.words = self.region.q.val().words;
 
         self.next_address.next =
-            bits::<33>(self.rest.q.val().address) + bits::<33>(self.rest.q.val().stride);
+            bits::<33>(self.region.q.val().address) + bits::<33>(self.region.q.val().stride);
         if !self.active.q.val() {
             self.active.d.next = self.regions.valid.val();
-            self.rest.d.next = self.regions.data.val();
+            self.region.d.next = self.regions.data.val();
+            self.row.d.next = 1.into();
             self.wrapped.d.next = false;
         } else if self.rows.valid.val() && self.rows.ready.val() {
-            self.active.d.next = self.rest.q.val().rows != 1;
-            self.rest.d.next.address = bits::<32>(self.next_address.val());
-            self.rest.d.next.rows = self.rest.q.val().rows - 1;
+            self.active.d.next = self.row.q.val() != self.region.q.val().rows;
+            self.region.d.next.address = bits::<32>(self.next_address.val());
+            self.row.d.next = self.row.q.val() + 1;
             self.wrapped.d.next = self.next_address.val().get_bit(32);
         }
     }

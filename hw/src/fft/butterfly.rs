@@ -2,10 +2,8 @@
 
 use ferrogate_hdl::prelude::*;
 
-use super::sample::{Sample, Slot, Step};
-
-/// Delays from this length up go in block RAM, shorter ones in shift-register LUTs.
-const SHORTEST_IN_RAM: usize = 64;
+use super::delay::SampleDelay;
+use super::sample::{Part, Sample, Slot, Step};
 
 /// A radix-2 stage with a feedback delay: combines samples that are `distance` slots apart.
 ///
@@ -23,6 +21,8 @@ pub struct Butterfly {
     line: SampleDelay,
     count: StateReg<Step>,
     differences_left: StateReg<Step>,
+    sum_re: GatedSum,
+    sum_im: GatedSum,
     sum: Reg<Sample>,
     valid: StateReg<bool>,
     distance: Constant<Step>,
@@ -61,8 +61,12 @@ impl Logic for Butterfly {
             self.a.next = self.line.q.val();
             self.b.next = self.inlet.val().sample;
         }
-        self.sum.d.next.re = self.line.q.val().re + self.b.val().re;
-        self.sum.d.next.im = self.line.q.val().im + self.b.val().im;
+        self.sum_re.kept.next = self.line.q.val().re;
+        self.sum_re.gated.next = self.b.val().re;
+        self.sum_im.kept.next = self.line.q.val().im;
+        self.sum_im.gated.next = self.b.val().im;
+        self.sum.d.next.re = self.sum_re.sum.val();
+        self.sum.d.next.im = self.sum_im.sum.val();
         self.line.d.next.re = self.inlet.val().sample.re - self.a.val().re;
         self.line.d.next.im = self.inlet.val().sample.im - self.a.val().im;
 
@@ -74,6 +78,26 @@ impl Logic for Butterfly {
         self.valid.d.next = self.second_half.val() || self.differences_left.q.val().any();
         self.outlet.next.valid = self.valid.q.val();
         self.outlet.next.sample = self.sum.q.val();
+    }
+}
+
+/// `kept + gated`, written as a subtraction so that synthesis cannot swap the operands. The carry
+/// chain takes its first operand as it is, so only the second can share its LUT with a gate.
+#[derive(LogicBlock, Default)]
+struct GatedSum {
+    kept: Signal<In, Part>,
+    gated: Signal<In, Part>,
+    sum: Signal<Out, Part>,
+}
+
+impl Logic for GatedSum {
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.sum.next = bits_signed::<35>(
+            ((bits_signed::<36>(self.kept.val()) << 1)
+                - !(bits_signed::<36>(self.gated.val()) << 1))
+                >> 1,
+        );
     }
 }
 
@@ -161,68 +185,5 @@ impl Logic for QuarterTurn {
         self.valid.d.next = self.inlet.val().valid;
         self.outlet.next.valid = self.valid.q.val();
         self.outlet.next.sample = self.result.q.val();
-    }
-}
-
-/// A delay of any power of two, in whichever storage suits it: exactly one of the lists is filled.
-#[derive(LogicBlock, Default)]
-struct SampleDelay {
-    clock: Signal<In, Clock>,
-    d: Signal<In, Sample>,
-    q: Signal<Out, Sample>,
-    short: Vec<Delay<Sample>>,
-    long: Vec<RamDelay>,
-}
-
-impl SampleDelay {
-    fn new(cycles: usize) -> Self {
-        if cycles < SHORTEST_IN_RAM {
-            return Self { short: vec![Delay::new(cycles)], ..Self::default() };
-        }
-        let long = RamDelay { ring: Ram::new(cycles), ..RamDelay::default() };
-        Self { long: vec![long], ..Self::default() }
-    }
-}
-
-impl Logic for SampleDelay {
-    #[hdl_gen]
-    fn update(&mut self) {
-        for i in 0..self.short.len() {
-            self.short[i].clock.next = self.clock.val();
-            self.short[i].d.next = self.d.val();
-            self.q.next = self.short[i].q.val();
-        }
-        for i in 0..self.long.len() {
-            self.long[i].clock.next = self.clock.val();
-            self.long[i].d.next = self.d.val();
-            self.q.next = self.long[i].q.val();
-        }
-    }
-}
-
-/// Delays by the depth of its ring.
-#[derive(LogicBlock, Default)]
-struct RamDelay {
-    clock: Signal<In, Clock>,
-    d: Signal<In, Sample>,
-    q: Signal<Out, Sample>,
-    ring: Ram<Sample>,
-    address: Reg<RamAddress>,
-    fetched: Reg<Sample>,
-}
-
-impl Logic for RamDelay {
-    #[hdl_gen]
-    fn update(&mut self) {
-        clock!(self, clock, ring, address, fetched);
-        self.address.d.next = self.address.q.val() + 1;
-        self.ring.write_enable.next = true;
-        self.ring.write_address.next = self.address.q.val();
-        self.ring.write_data.next = self.d.val();
-        // Reading ahead makes up for the RAM's own cycle and that of `fetched`.
-        self.ring.read_enable.next = true;
-        self.ring.read_address.next = self.address.q.val() + 2;
-        self.fetched.d.next = self.ring.read_data.val();
-        self.q.next = self.fetched.q.val();
     }
 }

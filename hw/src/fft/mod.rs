@@ -11,6 +11,7 @@
 
 mod butterfly;
 mod convert;
+mod delay;
 mod frame_buffer;
 mod lane;
 mod pipeline;

@@ -3,7 +3,7 @@
 
 use ferrogate_hdl::prelude::*;
 
-use super::{Receiver, Sender, SkidBuffer};
+use super::{Receiver, Sender};
 
 /// The addresses and flags of a queue.
 #[derive(LogicBlock, Default)]
@@ -108,7 +108,9 @@ pub struct BlockFifo<T: Synth> {
     words: Ram<T>,
     /// The RAM's output holds a word that `front` has not taken.
     fetched: StateReg<bool>,
-    front: SkidBuffer<T>,
+    front: Reg<T>,
+    front_full: StateReg<bool>,
+    refill: Signal<Local, bool>,
     fetch: Signal<Local, bool>,
 }
 
@@ -122,15 +124,16 @@ impl<T: Synth> BlockFifo<T> {
 impl<T: Synth> Logic for BlockFifo<T> {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, pointers, words, front);
-        dff_setup!(self, clock, fetched);
+        clock!(self, clock, pointers, words);
+        dff_setup!(self, clock, fetched, front, front_full);
         self.pointers.offered.next = self.inlet.valid.val();
         self.inlet.ready.next = self.pointers.has_room.val();
         self.words.write_enable.next = self.pointers.push.val();
         self.words.write_address.next = self.pointers.write_address.val();
         self.words.write_data.next = self.inlet.data.val();
 
-        self.fetch.next = self.front.inlet.ready.val() || !self.fetched.q.val();
+        self.refill.next = self.outlet.ready.val() || !self.front_full.q.val();
+        self.fetch.next = self.refill.val() || !self.fetched.q.val();
         self.pointers.wanted.next = self.fetch.val();
         self.words.read_enable.next = self.fetch.val();
         self.words.read_address.next = self.pointers.read_address.val();
@@ -138,8 +141,11 @@ impl<T: Synth> Logic for BlockFifo<T> {
             self.fetched.d.next = self.pointers.has_words.val();
         }
 
-        self.front.inlet.valid.next = self.fetched.q.val();
-        self.front.inlet.data.next = self.words.read_data.val();
-        Sender::<T>::link(&mut self.outlet, &mut self.front.outlet);
+        if self.refill.val() {
+            self.front_full.d.next = self.fetched.q.val();
+            self.front.d.next = self.words.read_data.val();
+        }
+        self.outlet.valid.next = self.front_full.q.val();
+        self.outlet.data.next = self.front.q.val();
     }
 }
