@@ -6,10 +6,10 @@ use ferrogate_kernels::compare::{self, ANY_FRAME_SNR_DB, NOISE_SNR_DB};
 use ferrogate_sim::MemoryModel::{Hostile, Ideal, Typical};
 use ferrogate_spec::design::Design;
 use proptest::prelude::*;
-use rand::{Rng, SeedableRng};
-use rand_pcg::Pcg64;
 
-use crate::support::{self, Guarded, Placement, circuit, driver, driver_of, placement, property};
+use crate::support::{
+    self, Guarded, Placement, circuit, driver, driver_of, noise, placement, property,
+};
 
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];
 
@@ -17,12 +17,6 @@ fn design(lanes: usize, max_points: usize) -> Design {
     support::design(&format!(
         "[[unit]]\nkernel = 'fft'\nlanes = {lanes}\nmax_points = {max_points}"
     ))
-}
-
-fn noise(samples: usize, seed: u64) -> Vec<Complex32> {
-    let mut random = Pcg64::seed_from_u64(seed);
-    let mut part = || random.random_range(-1.0..1.0);
-    (0..samples).map(|_| Complex32::new(part(), part())).collect()
 }
 
 /// Runs one job. Without a second placement it runs in place.

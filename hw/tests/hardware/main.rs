@@ -1,9 +1,15 @@
 //! Whole designs, run cycle by cycle through the real driver.
 
+mod checkers;
+mod export;
+mod faults;
 mod fft;
 mod float;
 mod lockstep;
 mod matmul;
 mod operands;
+mod registers;
+mod soak;
 mod support;
+mod trial;
 mod zip;

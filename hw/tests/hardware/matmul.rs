@@ -2,11 +2,10 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use ferrogate_driver::kernels::matmul::{self, Matmul, Shape};
-use ferrogate_driver::{Complex32, Driver, Error, Failure, Job, JobError, Plan};
+use ferrogate_driver::{Complex32, Driver};
 use ferrogate_kernels::compare::{Accuracy, Mismatch};
 use ferrogate_sim::MemoryModel::{Hostile, Ideal, Typical};
-use ferrogate_spec::design::{Design, Unit};
-use ferrogate_spec::kernel::Kernel;
+use ferrogate_spec::design::Design;
 use ferrogate_spec::kernels::matmul::{self as spec, MAX_DIMENSION};
 use ferrogate_spec::registers::Fault;
 use proptest::prelude::*;
@@ -14,7 +13,9 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::support::{self, Guarded, Placement, circuit, driver, driver_of, placement, property};
+use crate::support::{
+    self, Guarded, Placement, Unchecked, circuit, driver, driver_of, placement, property,
+};
 
 /// `depth`, `columns`, `tile_rows` and `tile_blocks`.
 type Geometry = [usize; 4];
@@ -213,25 +214,9 @@ fn the_error_bound_holds_for_the_shortest_and_for_long_sums() {
     assert_eq!(sum, [-largest * largest * k as f32]);
 }
 
-/// Arguments that go to the unit unchecked.
-struct Raw(spec::Job);
-
-impl Job for Raw {
-    fn kernel(&self) -> &'static Kernel {
-        &spec::KERNEL
-    }
-
-    fn plan(&self, _: &Unit) -> Result<Plan, JobError> {
-        Ok(Plan::new(&self.0, [], [], 1 << 16))
-    }
-}
-
 fn assert_faults(driver: &mut Driver, job: spec::Job, fault: Fault) {
-    let outcome = driver.run(0, &Raw(job));
-    assert!(
-        matches!(outcome, Err(Error::Failed { failure: Failure::Fault(it), .. }) if it == fault),
-        "{job:?} gave {outcome:?}"
-    );
+    let outcome = driver.run(0, &Unchecked(&spec::KERNEL, job));
+    assert_eq!(support::fault(outcome), Some(fault), "{job:?}");
 }
 
 #[test]
@@ -240,7 +225,7 @@ fn bad_arguments_and_addresses_fault_and_the_next_job_works() {
     let memory = driver.alloc::<u32>(3 << 10).unwrap();
     let [a, b, c] = [0, 1, 2].map(|page| memory.address() + (page << 12));
     let good = spec::Job { a, b, c, c_stride: 64, m: 9, k: 7, n: 9, ..Default::default() };
-    driver.run(0, &Raw(good)).unwrap();
+    driver.run(0, &Unchecked(&spec::KERNEL, good)).unwrap();
 
     let too_long = MAX_DIMENSION as u32 + 1;
     let bad_arguments = [
@@ -277,7 +262,7 @@ fn an_address_that_wraps_between_slabs_faults() {
     let [a, b, c] = [0, 128, 192].map(|offset| memory.address() + offset);
     let b_stride = 64_u32.wrapping_neg();
     let job = spec::Job { a, b, b_stride, c, m: 1, k: 1, n: 1, complex: 1, ..Default::default() };
-    driver.run(0, &Raw(job)).unwrap();
+    driver.run(0, &Unchecked(&spec::KERNEL, job)).unwrap();
     assert_faults(&mut driver, spec::Job { k: 2, ..job }, Fault::BadAddress);
 }
 

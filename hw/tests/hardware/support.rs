@@ -1,22 +1,37 @@
 //! What the tests of every accelerator share.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use bytemuck::Pod;
-use ferrogate_driver::{Buffer, Driver, View};
+use ferrogate_driver::{Buffer, Complex32, Driver, Error, Failure, Job, JobError, Plan, View};
 use ferrogate_hdl::Circuit;
 use ferrogate_hw::soc;
 use ferrogate_sim::{Board, MemoryModel};
-use ferrogate_spec::design::Design;
+use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::kernel::{Arguments, Kernel};
 use ferrogate_spec::kernels;
+use ferrogate_spec::registers::Fault;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64;
 
 const WORDS_PER_PAGE: usize = 1024;
 
 /// The design that `text` describes.
 pub fn design(text: &str) -> Design {
     Design::parse("test", text, kernels::BUILT_IN).unwrap()
+}
+
+/// Small units of every kind: FFT, ZIP, int32 matmul and float matmul, on all four ports.
+pub fn one_of_each() -> Design {
+    let matmul =
+        "[[unit]]\nkernel = 'matmul'\ndepth = 4\ncolumns = 2\ntile_rows = 8\ntile_blocks = 4";
+    design(&format!(
+        "[[unit]]\nkernel = 'fft'\nmax_points = 256\n[[unit]]\nkernel = 'zip'\n\
+         {matmul}\nports = ['hp0']\n{matmul}\ndtype = 'f32'\nports = ['hp1', 'hp3']"
+    ))
 }
 
 pub fn circuit(design: &Design) -> Circuit {
@@ -31,6 +46,37 @@ pub fn driver(design: &Design, memory: MemoryModel) -> Driver {
 /// The same for a given circuit, such as one with a planted fault.
 pub fn driver_of(design: &Design, circuit: &Circuit, memory: MemoryModel) -> Driver {
     Driver::open(Board::new(design, circuit, memory, 1).unwrap(), design).unwrap()
+}
+
+pub fn board(driver: &mut Driver) -> &mut Board {
+    driver.bus().unwrap()
+}
+
+/// Arguments that go to a unit of that kernel without the driver's checks.
+pub struct Unchecked<A>(pub &'static Kernel, pub A);
+
+impl<A: Arguments<Word = u32>> Job for Unchecked<A> {
+    fn kernel(&self) -> &'static Kernel {
+        self.0
+    }
+
+    fn plan(&self, _: &Unit) -> Result<Plan, JobError> {
+        Ok(Plan::new(&self.1, [], [], 1 << 16))
+    }
+}
+
+/// The fault with which a unit stopped a job, if that is how it ended.
+pub fn fault<T>(outcome: Result<T, Error>) -> Option<Fault> {
+    match outcome {
+        Err(Error::Failed { failure: Failure::Fault(fault), .. }) => Some(fault),
+        _ => None,
+    }
+}
+
+pub fn noise(samples: usize, seed: u64) -> Vec<Complex32> {
+    let mut random = Pcg64::seed_from_u64(seed);
+    let mut part = || random.random_range(-1.0..1.0);
+    (0..samples).map(|_| Complex32::new(part(), part())).collect()
 }
 
 /// Runs seeded cases on one driver, so that each also starts from what the one before left behind.
@@ -60,6 +106,13 @@ pub struct Placement {
     pub offset: usize,
     /// The space between its rows.
     pub gap: usize,
+}
+
+impl Placement {
+    pub fn random(random: &mut Pcg64) -> Self {
+        let offset = WORDS_PER_PAGE - random.random_range(1..200);
+        Self { offset, gap: random.random_range(0..12_usize).saturating_sub(6) }
+    }
 }
 
 /// Starts that crowd around a page boundary, with and without gaps.
@@ -106,6 +159,12 @@ impl<T: Pod> Guarded<T> {
             row[..this.row_words].copy_from_slice(bytemuck::cast_slice(data));
         }
         this
+    }
+
+    /// The addresses of the first row.
+    pub fn first_row(&self) -> Range<u64> {
+        let start = u64::from(self.buffer.address()) + 4 * self.start as u64;
+        start..start + 4 * self.row_words as u64
     }
 
     /// The rows. Panics if any sentinel has changed.

@@ -1,10 +1,9 @@
 use ferrogate_driver::kernels::zip::{self, Operation, Zip};
-use ferrogate_driver::{Complex32, Driver, Error, Failure, Job, JobError, Plan};
+use ferrogate_driver::{Complex32, Driver};
 use ferrogate_kernels::compare::{self, Accuracy, Mismatch};
 use ferrogate_kernels::zip::apply;
 use ferrogate_sim::MemoryModel::{Hostile, Ideal, Typical};
-use ferrogate_spec::design::{Design, Unit};
-use ferrogate_spec::kernel::Kernel;
+use ferrogate_spec::design::Design;
 use ferrogate_spec::kernels::zip as spec;
 use ferrogate_spec::registers::Fault;
 use proptest::prelude::*;
@@ -12,7 +11,9 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
 use crate::operands;
-use crate::support::{self, Guarded, Placement, circuit, driver, driver_of, placement, property};
+use crate::support::{
+    self, Guarded, Placement, Unchecked, circuit, driver, driver_of, fault, placement, property,
+};
 
 type Operands = (Vec<Complex32>, Vec<Complex32>);
 
@@ -166,26 +167,6 @@ fn an_aborted_job_leaves_nothing_in_the_pipeline() {
     }
 }
 
-fn fault<T>(outcome: Result<T, Error>) -> Option<Fault> {
-    match outcome {
-        Err(Error::Failed { failure: Failure::Fault(fault), .. }) => Some(fault),
-        _ => None,
-    }
-}
-
-/// Arguments that reach the unit without the driver's checks.
-struct Unchecked(spec::Job);
-
-impl Job for Unchecked {
-    fn kernel(&self) -> &'static Kernel {
-        &spec::KERNEL
-    }
-
-    fn plan(&self, _: &Unit) -> Result<Plan, JobError> {
-        Ok(Plan::new(&self.0, [], [], 1))
-    }
-}
-
 #[test]
 fn bad_arguments_are_refused_before_memory_is_touched() {
     let mut driver = driver(&design(), Ideal);
@@ -218,14 +199,18 @@ fn bad_arguments_are_refused_before_memory_is_touched() {
         spec::Job { destination: a, destination_stride: 40, ..good },
         spec::Job { destination: b, ..good },
     ] {
-        assert_eq!(fault(driver.run(0, &Unchecked(bad))), Some(Fault::BadArguments), "{bad:?}");
+        assert_eq!(
+            fault(driver.run(0, &Unchecked(&spec::KERNEL, bad))),
+            Some(Fault::BadArguments),
+            "{bad:?}"
+        );
     }
     let counters = driver.counters(0).unwrap();
     assert_eq!((counters.bytes_read, counters.bytes_written), (0, 0));
 
     let one_row = spec::Job { destination: b, destination_stride: 4, rows: 1, ..good };
     for accepted in [good, one_row] {
-        driver.run(0, &Unchecked(accepted)).unwrap();
+        driver.run(0, &Unchecked(&spec::KERNEL, accepted)).unwrap();
     }
 }
 

@@ -226,6 +226,12 @@ impl<R: Rtl> Board<R> {
     }
 }
 
+/// Whether a stream of a unit carries data between its datapath and a DMA engine. Most other empty
+/// streams are merely idle.
+fn is_engine_data(path: &str) -> bool {
+    path.split_once('.').is_some_and(|(_, stream)| stream == "beats")
+}
+
 impl<R: Rtl> Bus for Board<R> {
     fn read(&mut self, address: u32) -> Result<u32, BusError> {
         self.access(address, None)
@@ -280,7 +286,7 @@ impl<R: Rtl> Bus for Board<R> {
                 let path = stream.path.strip_prefix(&prefix)?;
                 match (stream.valid, stream.ready) {
                     (true, false) => Some(format!("{name}.{path} waits for its receiver")),
-                    (false, true) if path.starts_with("datapath.shell") => {
+                    (false, _) if is_engine_data(path) => {
                         Some(format!("{name}.{path} waits for its sender"))
                     }
                     _ => None,

@@ -1,0 +1,44 @@
+//! The files for Vivado. `cargo xtask verify` gives them to outside tools.
+
+use std::collections::HashSet;
+
+use ferrogate_hw::export::files;
+use ferrogate_spec::design::Design;
+
+use crate::support::{self, circuit};
+
+#[test]
+fn a_design_always_gives_the_same_bytes_and_no_module_twice() {
+    let design = Design::shipped("tutorial").unwrap();
+    let exported = files(&design, &circuit(&design));
+    assert!(exported == files(&design, &circuit(&design)));
+
+    let (_, core) = exported.iter().find(|(name, _)| *name == "ferrogate_core.v").unwrap();
+    let bodies: Vec<_> =
+        core.split("\nmodule ").skip(1).map(|it| it.split_once(' ').unwrap().1).collect();
+    assert!(bodies.len() > 100);
+    assert_eq!(HashSet::<&&str>::from_iter(&bodies).len(), bodies.len());
+}
+
+#[test]
+fn the_files_follow_the_design_and_its_name_stays_text() {
+    let text = "clock_mhz = 125\n[[unit]]\nkernel = 'fft'\nmax_points = 16\ncount = 9\nports = ['hp3', 'hp1']";
+    let design = Design { name: "a\"]; exit\n*/".into(), ..support::design(text) };
+    let exported = files(&design, &circuit(&design));
+    let file = |wanted| &exported.iter().find(|(name, _)| *name == wanted).unwrap().1;
+    for (name, expected) in [
+        ("zedboard.xdc", "-period 8 "),
+        ("ferrogate_top.v", ".SAXIHP1ARADDR(m_axi_mem0_araddr)"),
+        ("ferrogate_top.v", ".SAXIHP3WDATA(m_axi_mem1_wdata)"),
+        ("ferrogate_core.v", "ASSOCIATED_BUSIF s_axi:m_axi_mem0:m_axi_mem1,"),
+        ("ferrogate.dtso", "ferrogate-fft9@43c08000"),
+        ("ferrogate.dtso", "interrupts = <0 36 4>"),
+        ("ferrogate.dtso", "interrupts = <0 52 4>"),
+        ("registers.md", "| 0x90 | log2_points |"),
+    ] {
+        assert!(file(name).contains(expected), "{name} lacks {expected}");
+    }
+    let manifest: serde_json::Value = serde_json::from_str(file("manifest.json")).unwrap();
+    assert_eq!(manifest["design"], design.name);
+    assert_eq!(exported.iter().filter(|(_, text)| text.contains("exit")).count(), 1);
+}
