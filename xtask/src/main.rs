@@ -1,5 +1,11 @@
 //! Project tasks: the `ferrogate` command, and those that need the repository or outside tools.
 
+mod bench;
+mod budgets;
+mod cache;
+mod synth;
+mod tools;
+
 use std::process::ExitCode;
 
 use clap::Subcommand;
@@ -8,10 +14,14 @@ use clap::Subcommand;
 enum Task {
     #[command(flatten)]
     Product(ferrogate::Command),
+    Synth(synth::Synth),
+    Bench(bench::Bench),
 }
 
 fn main() -> ExitCode {
     ferrogate::main("cargo xtask", |task| match task {
         Task::Product(command) => command.execute(),
+        Task::Synth(synth) => synth.execute(),
+        Task::Bench(bench) => bench.execute(),
     })
 }

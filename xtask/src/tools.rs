@@ -22,7 +22,10 @@ pub fn prefix() -> Result<PathBuf> {
 pub fn shell(programs: &[&str]) -> Result<Shell> {
     let bin = prefix()?.join("bin");
     for program in programs {
-        ensure!(bin.join(program).exists(), "`{program}` is not installed; run xtask/install-tools.sh");
+        ensure!(
+            bin.join(program).exists(),
+            "`{program}` is not installed; run xtask/install-tools.sh"
+        );
     }
     let shell = Shell::new()?;
     let inherited = env::var_os("PATH").unwrap_or_default();

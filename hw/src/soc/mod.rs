@@ -43,11 +43,17 @@ pub enum Error {
 
 /// Builds the units of `design` from `accelerators`, and joins them to the Zynq's ports.
 pub fn elaborate(design: &Design, accelerators: &[Accelerator]) -> Result<Circuit, Error> {
-    let shell = |unit: &Unit| {
-        let accelerator = accelerators.iter().find(|known| known.kernel == unit.kernel);
-        let accelerator = accelerator.ok_or(Error::NoHardware(unit.kernel.name))?;
-        Ok(Shell::new(unit, design.hash(), (accelerator.build)(unit)))
-    };
-    let shells = design.units.iter().map(shell).collect::<Result<_, Error>>()?;
-    Ok(Circuit::elaborate(CORE_MODULE, &Core::new(design, shells))?)
+    let shells = design.units.iter().map(|unit| shell(unit, design.hash(), accelerators));
+    Ok(Circuit::elaborate(CORE_MODULE, &Core::new(design, shells.collect::<Result<_, _>>()?))?)
+}
+
+/// One unit in its shell, to measure it by itself. It belongs to no design, so its hash is 0.
+pub fn elaborate_unit(unit: &Unit, accelerators: &[Accelerator]) -> Result<Circuit, Error> {
+    Ok(Circuit::elaborate("ferrogate_unit", &shell(unit, 0, accelerators)?)?)
+}
+
+fn shell(unit: &Unit, design_hash: u32, accelerators: &[Accelerator]) -> Result<Shell, Error> {
+    let accelerator = accelerators.iter().find(|known| known.kernel == unit.kernel);
+    let accelerator = accelerator.ok_or(Error::NoHardware(unit.kernel.name))?;
+    Ok(Shell::new(unit, design_hash, (accelerator.build)(unit)))
 }

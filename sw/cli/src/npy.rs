@@ -26,7 +26,7 @@ pub struct Input {
 }
 
 /// A type that kernels compute in.
-pub trait Element: AutoSerialize + Copy + 'static {
+pub trait Element: Send + AutoSerialize + Copy + 'static {
     /// NumPy's name for it.
     const DTYPE: &str;
 
@@ -158,7 +158,7 @@ impl Element for Complex32 {
 }
 
 /// An array of any element type, ready to be saved.
-pub trait Save {
+pub trait Save: Send {
     /// Writes it as a `.npy` file.
     fn save(&self, writer: &mut dyn Write) -> io::Result<()>;
 }

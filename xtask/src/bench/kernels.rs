@@ -1,0 +1,105 @@
+//! Each kernel's cycles, beside its best peer and its limit.
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use ferrogate::exercise::{self, Measurement, Request, Trial};
+use ferrogate::simulator;
+use ferrogate_sim::MemoryModel;
+use ferrogate_spec::design::Design;
+
+/// A rival's work per clock. docs/performance.md gives the sources.
+pub type Peer = (&'static str, f64);
+
+const XILINX_FFT: Peer = ("Xilinx FFT IP", 1.0);
+/// 87 µs a call, counted in cycles of 100 MHz.
+const CEDR_FFT: Peer = ("CEDR's FFT", 1024.0 / 8700.0);
+const CEDR_ZIP: Peer = ("CEDR's HLS ZIP", 2048.0 / 16445.0);
+const TILED_HLS_256: Peer = ("ideal tiled HLS", 32.0);
+const TILED_HLS_512: Peer = ("ideal tiled HLS", 36.6);
+const NAIVE_HLS: Peer = ("ideal naive HLS", 1.0);
+const YOLO_F32: Peer = ("yolov2_xilinx_fpga", 24.0);
+
+/// One run of `ferrogate sim`.
+pub struct Case {
+    pub design: &'static str,
+    pub command: &'static str,
+    /// The least work per clock that is acceptable.
+    pub must: f64,
+    pub peer: Peer,
+    /// Arithmetic operations in one unit of work, by the usual conventions.
+    pub operations: f64,
+}
+
+const fn case(
+    design: &'static str,
+    command: &'static str,
+    must: f64,
+    peer: Peer,
+    operations: f64,
+) -> Case {
+    Case { design, command, must, peer, operations }
+}
+
+#[rustfmt::skip]
+pub const CASES: &[Case] = &[
+    case("zedboard", "fft --size 1024 --batch 256", 1.9, XILINX_FFT, 50.0),
+    case("zedboard", "fft --size 4096 --batch 64", 1.9, XILINX_FFT, 60.0),
+    case("zedboard", "fft --size 64 --batch 4096", 1.8, XILINX_FFT, 30.0),
+    case("zedboard", "fft --size 1024", 1024.0 / 2600.0, CEDR_FFT, 50.0),
+    case("zedboard", "zip --size 65536 --op add", 0.95, CEDR_ZIP, 2.0),
+    case("zedboard", "zip --size 65536 --op sub", 0.95, CEDR_ZIP, 2.0),
+    case("zedboard", "zip --size 65536 --op mul", 0.95, CEDR_ZIP, 6.0),
+    case("zedboard", "zip --size 65536 --op mul-conj", 0.95, CEDR_ZIP, 6.0),
+    case("zedboard", "zip --size 65536 --op div", 0.95, CEDR_ZIP, 11.0),
+    case("zedboard", "zip --size 2048 --op mul", 2048.0 / 2400.0, CEDR_ZIP, 6.0),
+    case("zedboard", "zip --size 2048 --op div", 2048.0 / 2400.0, CEDR_ZIP, 11.0),
+    case("zedboard", "matmul --size 256x256x256", 50.0, TILED_HLS_256, 2.0),
+    case("matmul-i32", "matmul --size 512x512x512", 120.0, TILED_HLS_512, 2.0),
+    case("matmul-i32", "matmul --size 333x257x190", 75.0, TILED_HLS_256, 2.0),
+    case("matmul-f32", "matmul --size 256x256x256", 48.0, YOLO_F32, 2.0),
+    case("matmul-f32", "matmul --size 256x256x256 --dtype complex64", 48.0, YOLO_F32, 2.0),
+    case("matmul-naive", "matmul --size 128x128x128", 1.0, NAIVE_HLS, 2.0),
+];
+
+/// What a case achieved.
+pub struct Score {
+    pub case: &'static Case,
+    pub measurement: Measurement,
+    pub counted_in: &'static str,
+    /// The most that the unit's ports or multipliers allow.
+    pub limit: f64,
+}
+
+/// Seeded operands for a kernel and its options, written as after `ferrogate sim`.
+pub fn trial(design: &Design, command: &str) -> Result<Trial> {
+    #[derive(Parser)]
+    #[command(no_binary_name = true)]
+    struct Command {
+        kernel: String,
+        #[command(flatten)]
+        request: Request,
+    }
+    let Command { kernel, request } = Command::try_parse_from(command.split(' '))?;
+    exercise::find(&kernel).context("no such kernel")?.prepare(&request, design)
+}
+
+impl Case {
+    pub fn run(&'static self) -> Result<Score> {
+        let design = Design::shipped(self.design).context("no such design")?;
+        let trial = trial(&design, self.command)?;
+        let measurement = trial.run(&mut simulator::open(&design, MemoryModel::Typical, 0)?)?;
+        measurement.verdict.clone().with_context(|| self.name())?;
+        let unit = &trial.workload.unit;
+        let widths = unit
+            .kernel
+            .parameters
+            .iter()
+            .filter(|it| ["lanes", "depth", "columns"].contains(&it.name));
+        let limit = widths.map(|width| unit.number(width) as f64).product();
+        Ok(Score { case: self, measurement, counted_in: trial.workload.counted_in, limit })
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}: {}", self.design, self.command)
+    }
+}

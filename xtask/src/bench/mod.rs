@@ -1,0 +1,128 @@
+//! `cargo xtask bench`: our figures beside the peers' and the limits.
+
+mod kernels;
+mod memory;
+mod roofline;
+
+use anyhow::Result;
+use ferrogate::{Classify, Failure, Outcome, notice, table};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use self::kernels::{CASES, Case, Score};
+use self::memory::Shares;
+use crate::budgets::Budgets;
+use crate::tools::repository;
+
+const LEAST_MISALIGNED_SHARE: f64 = 0.9;
+const LEAST_CONTENDED_SHARE: f64 = 0.25;
+const LEAST_READ_CHANNEL_LOAD: f64 = 0.85;
+
+/// Cycle counts against peers, limits and recorded budgets; the simulator against Verilator
+#[derive(clap::Args)]
+pub struct Bench {
+    /// Leave out what is timed on this machine, and so needs no outside tool
+    #[arg(long)]
+    cycles_only: bool,
+    /// Make these cycle counts the budgets, and redraw docs/roofline.svg
+    #[arg(long)]
+    record: bool,
+}
+
+/// One table of the report, for people and for scripts.
+struct Section {
+    key: &'static str,
+    text: String,
+    rows: Vec<Value>,
+}
+
+impl Bench {
+    pub fn execute(self) -> Result<Outcome, Failure> {
+        self.report().or_failed()
+    }
+
+    fn report(self) -> Result<Outcome> {
+        notice("Simulating the kernels");
+        let mut budgets = Budgets::load(self.record)?;
+        let (scores, shares) = rayon::join(
+            || CASES.par_iter().map(Case::run).collect::<Result<Vec<_>>>(),
+            memory::measure,
+        );
+        let scores = scores?;
+        if self.record {
+            roofline::draw(&scores, &repository().join("docs/roofline.svg"))?;
+        }
+        let sections =
+            [kernel_section(&scores, &mut budgets), memory_section(&shares?, &mut budgets)];
+
+        let text: Vec<_> = sections.iter().map(|section| section.text.as_str()).collect();
+        Ok(Outcome {
+            text: text.join("\n"),
+            json: sections.iter().map(|section| (section.key, section.rows.clone())).collect(),
+            failed_check: budgets.close()?,
+        })
+    }
+}
+
+fn kernel_section(scores: &[Score], budgets: &mut Budgets) -> Section {
+    let row = |&Score { case, ref measurement, counted_in, limit }: &Score| {
+        let (name, cycles, rate, (peer, peer_rate)) =
+            (case.name(), measurement.cycles, measurement.per_cycle, case.peer);
+        let stalls =
+            [measurement.counters.load_stall_cycles, measurement.counters.store_stall_cycles];
+        budgets.hold("cycles", &name, cycles, 0);
+        budgets.require(
+            rate >= case.must,
+            format!("{name}: {rate:.3} per clock is under {:.3}", case.must),
+        );
+        let json = json!({
+            "case": name, "timing": "simulated", "cycles": cycles, "per_clock": rate, "counted_in": counted_in,
+            "peer": peer, "peer_per_clock": peer_rate, "limit_per_clock": limit,
+            "load_stall_cycles": stalls[0], "store_stall_cycles": stalls[1],
+        });
+        let cells = [
+            name,
+            cycles.to_string(),
+            format!("{rate:.3} {counted_in}"),
+            format!("{peer_rate:.2} {peer}"),
+            format!("{:.2}×", rate / peer_rate),
+            format!("{} of {limit}", percent(rate / limit)),
+            stalls.map(|stalled| percent(f64::from(stalled) / cycles as f64)).join(", "),
+        ];
+        (cells, json)
+    };
+    let (cells, rows): (Vec<_>, _) = scores.iter().map(row).unzip();
+    let heading = [
+        "simulated, typical memory",
+        "cycles",
+        "per clock",
+        "peer",
+        "ratio",
+        "limit",
+        "load, store stalls",
+    ];
+    Section { key: "kernels", text: table(heading, &cells), rows }
+}
+
+fn memory_section(shares: &[Shares], budgets: &mut Budgets) -> Section {
+    let row = |&Shares { ref unit, misaligned, contended, read_channels }: &Shares| {
+        let mut json = json!({ "unit": unit, "timing": "simulated" });
+        for (name, share, least) in [
+            ("misaligned", misaligned, LEAST_MISALIGNED_SHARE),
+            ("contended", contended, LEAST_CONTENDED_SHARE),
+            ("read_channels", read_channels, LEAST_READ_CHANNEL_LOAD),
+        ] {
+            json[name] = json!(share);
+            budgets.require(share >= least, format!("{unit}: {name} is {share:.3}, under {least}"));
+        }
+        ([unit.clone(), percent(misaligned), percent(contended), percent(read_channels)], json)
+    };
+    let (cells, rows): (Vec<_>, _) = shares.iter().map(row).unzip();
+    let heading =
+        ["simulated share of solo rate", "misaligned", "all units at once", "read channels busy"];
+    Section { key: "memory", text: table(heading, &cells), rows }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
