@@ -1,8 +1,9 @@
 //! Text files of decimal numbers.
 //!
-//! Commas and white space both separate numbers, and `#` starts a comment. A mistake that would
-//! shift or change the numbers is an error, never a guess.
+//! Commas and white space both separate numbers; so do a spreadsheet's semicolons. A mistake that
+//! would shift or change the numbers is an error, never a guess.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -57,36 +58,70 @@ pub fn read(
 
 fn parse(text: &str) -> Result<Vec<f64>, (usize, String)> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let has_points = text.contains('.');
+    let separator = if text.contains(';') { ';' } else { ',' };
+    let lines = (1..).zip(text.split(['\n', '\r']));
+    if !text.contains('.')
+        && let Some((number, word)) =
+            lines.clone().find_map(|(number, line)| Some((number, decimal_comma(line)?)))
+    {
+        let fix = "write decimals with a point, or put a space after each separating comma";
+        return Err((number, format!("`{word}` could be one number or two; {fix}")));
+    }
+
+    let cells = |line| str::split(line, separator).map(|cell| cell.trim().trim_matches('"'));
+    let rows: Vec<Row> = lines
+        .map(|(line, text)| Row { line, cells: cells(text).collect() })
+        .filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
+        .collect();
+    if rows.is_empty() {
+        return Err((1, "the file holds no numbers".to_owned()));
+    }
+    if let Some(line) = missing_value(&rows) {
+        return Err((line, "a value is missing; write 0 in its place".to_owned()));
+    }
     let mut numbers = Vec::new();
-    for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
-        let line = line.split('#').next().unwrap_or_default();
-        if !has_points && let Some(word) = decimal_comma(line) {
-            let fix = "write decimals with a point, or put a space after each separating comma";
-            return Err((number, format!("`{word}` could be one number or two; {fix}")));
-        }
-        // Spreadsheets pad short rows with empty cells.
-        let cells = line.trim_matches(|c: char| c == ',' || c.is_whitespace());
-        if cells.split(',').skip(1).any(|cell| cell.trim().is_empty()) {
-            return Err((
-                number,
-                "a value is missing between two commas; write 0 there".to_owned(),
-            ));
-        }
-        for token in cells.split(',').flat_map(str::split_whitespace) {
-            numbers.push(parse_token(token).map_err(|message| (number, message))?);
+    for Row { line, cells } in rows {
+        for token in cells.into_iter().flat_map(str::split_whitespace) {
+            numbers.push(parse_token(token).map_err(|message| (line, message))?);
         }
     }
     Ok(numbers)
 }
 
-/// Finds a word such as the second in `0 0,25 0,5`, where spaces separate and commas need not.
-fn decimal_comma(line: &str) -> Option<&str> {
-    let is_decimal = |word: &&str| {
-        word.contains(',') && !word.ends_with(',') && word.replace(',', ".").parse::<f64>().is_ok()
+/// A line that is not blank, split at its commas.
+struct Row<'a> {
+    line: usize,
+    cells: Vec<&'a str>,
+}
+
+/// Finds the line of an empty cell that would shift later numbers. Cells that only pad a table or
+/// follow a line's last comma do not: no row as long fills them, or they end the file.
+fn missing_value(rows: &[Row]) -> Option<usize> {
+    fn columns<'a>(row: &'a Row) -> impl Iterator<Item = usize> + 'a {
+        (0..row.cells.len()).filter(|&column| !row.cells[column].is_empty())
+    }
+    let filled: HashSet<_> =
+        rows.iter().flat_map(|row| columns(row).map(|column| (row.cells.len(), column))).collect();
+    let has_gap = |(position, row): &(usize, &Row)| {
+        let span = columns(row).next().unwrap_or(0)..columns(row).last().unwrap_or(0);
+        let end = if position + 1 == rows.len() { span.end } else { row.cells.len() };
+        (0..end).any(|column| {
+            let is_expected = span.contains(&column) || filled.contains(&(row.cells.len(), column));
+            is_expected && row.cells[column].is_empty()
+        })
     };
-    let mut words = line.split_whitespace();
-    words.clone().nth(1).and_then(|_| words.find(is_decimal))
+    rows.iter().enumerate().find(has_gap).map(|(_, row)| row.line)
+}
+
+/// Finds a number that seems to have a decimal comma: one of several, as in `0,25 0,5`, or one whose
+/// second part starts as no integer does, as in `0,05`.
+fn decimal_comma(line: &str) -> Option<&str> {
+    let has_company = line.split_whitespace().nth(1).is_some();
+    line.split_whitespace().find(|word| {
+        let fraction = word.split_once(',').map_or("", |(_, fraction)| fraction).as_bytes();
+        let reads_as_one = !fraction.is_empty() && word.replace(',', ".").parse::<f64>().is_ok();
+        reads_as_one && (has_company || matches!(fraction, [b'0', b'0'..=b'9', ..]))
+    })
 }
 
 fn parse_token(token: &str) -> Result<f64, String> {

@@ -95,11 +95,13 @@ fn correlate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     let peak =
         context.call(Stage { name: "peak", flops: POINTS, body: move || peak(&correlation) })?;
 
-    let lag = (SAMPLES as f64 - peak.map_err(Error::Invalid)? as f64) / SAMPLES_PER_LAG;
+    let lag =
+        peak.map_err(Error::Invalid)?.map(|peak| (SAMPLES as f64 - peak as f64) / SAMPLES_PER_LAG);
     let mut answer = Answer {
         values: Map::from_iter([("lag".to_owned(), lag.into())]),
-        summary: format!("lag {lag}"),
-        passed: known_lag.map(|known| known == lag),
+        summary: lag
+            .map_or("no echo: the signal is all zeros".to_owned(), |lag| format!("lag {lag}")),
+        passed: known_lag.map(|known| Some(known) == lag),
     };
     if let Some(known) = known_lag {
         answer.values.insert("expected_lag".to_owned(), known.into());
@@ -108,18 +110,18 @@ fn correlate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     Ok(answer)
 }
 
-/// The first position of the largest real part.
-fn peak(correlation: &[Complex32]) -> Result<usize, String> {
+/// The first position of the largest real part, unless there is no signal at all.
+fn peak(correlation: &[Complex32]) -> Result<Option<usize>, String> {
     if !correlation.iter().all(|value| value.is_finite()) {
         return Err("the correlation overflows; scale the received signal down".to_owned());
     }
     if correlation.iter().all(|value| *value == Complex32::ZERO) {
-        return Err(format!("there is no echo: the first {WINDOW} received samples are zero"));
+        return Ok(None);
     }
     let higher = |best: usize, next: usize| {
         if correlation[next].re > correlation[best].re { next } else { best }
     };
-    Ok((0..correlation.len()).fold(0, higher))
+    Ok((0..correlation.len()).reduce(higher))
 }
 
 #[cfg(test)]

@@ -34,7 +34,9 @@ fn number_files_read_alike_however_they_were_saved() {
         "1,-2.5\n3e2,0\n",
         "\u{feff}1, -2.5,\r\n+300.\t.0\r\n\r\n",
         "1\r-2.5\r3E+02\u{a0}0",
-        "# re, im\n1,-2.5,,\n,,,\n300,0 # last\n",
+        ",1,-2.5,,\n,,,,\n,300,0,,\n",
+        "1,-2.5,300\n0,,\n",
+        "\"1\";\"-2.5\"\n300;0",
     ] {
         assert_eq!(read(text, 4), (Ok(vec![1.0, -2.5, 300.0, 0.0]), vec![]), "{text:?}");
     }
@@ -56,6 +58,12 @@ fn a_bad_token_is_an_error_with_its_line() {
         ("1\r\n\r\n2 x3", "line 3: `x3` is not a number"),
         ("1\nnan", "line 2: `nan` is not a finite"),
         ("1e39", "line 1: `1e39` is not a finite"),
+        ("1\n#DIV/0!", "line 2: `#DIV/0!` is not a number"),
+        ("1,2\n3,\n5,6", "line 2: a value is missing"),
+        ("1,2\n,4", "line 2: a value is missing"),
+        ("1,5;2,5", "line 1: `1,5` is not a number"),
+        ("0\n0,05", "line 2: `0,05` could be one number or two"),
+        (" \n", "holds no numbers"),
         ("1,,2", "line 1: a value is missing"),
         ("0\n0,25 0,5", "line 2: `0,25` could be one number or two"),
     ] {

@@ -53,11 +53,14 @@ fn the_cpu_platform_has_only_cpus() {
 }
 
 #[test]
-fn an_instance_with_no_answer_fails_the_run() {
+fn silence_has_no_lag_and_an_overflow_fails_the_run() {
     let folder = Folder::new();
     write_echo(&folder, 200);
+    let json = folder.succeed("run radar --platform cpu --input .");
+    assert_eq!(json["results"][0].get("lag"), Some(&Value::Null));
+    folder.write("received_input.txt", "3e38 ".repeat(512));
     let (json, _) = folder.json("run radar --platform cpu --input .", 1);
-    assert!(json["results"][0]["error"].as_str().unwrap().contains("no echo"), "{json}");
+    assert!(json["results"][0]["error"].as_str().unwrap().contains("overflows"), "{json}");
 }
 
 #[test]
