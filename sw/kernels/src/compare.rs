@@ -23,7 +23,7 @@ pub enum Accuracy {
     Exact,
     /// The signal-to-noise ratio of frames.
     Snr {
-        /// That of the worst frame. It is infinite if no frame has any error.
+        /// That of the worst frame. It is infinite if every frame is exact, excused or not finite.
         worst_db: f64,
         /// Frames that fell short, but lie outside [`FFT_RANGE`].
         excused_frames: usize,
@@ -36,12 +36,17 @@ impl Display for Accuracy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Exact => write!(f, "bit-exact"),
-            Self::Snr { worst_db, excused_frames: 0 } => write!(f, "SNR {worst_db:.1} dB"),
-            Self::Snr { worst_db, excused_frames } => write!(
-                f,
-                "SNR {worst_db:.1} dB; {excused_frames} inaccurate frames peak outside 1e-30 to 1e30"
-            ),
-            Self::OfBound(fraction) => write!(f, "{:.1}% of the bound", 100.0 * fraction),
+            Self::Snr { worst_db, excused_frames } => {
+                match worst_db.is_finite() {
+                    true => write!(f, "SNR {worst_db:.1} dB")?,
+                    false => write!(f, "no SNR to give")?,
+                }
+                if excused_frames > 0 {
+                    write!(f, "; {excused_frames} inaccurate frames peak outside 1e-30 to 1e30")?;
+                }
+                Ok(())
+            }
+            Self::OfBound(fraction) => write!(f, "{:.2}% of the bound", 100.0 * fraction),
         }
     }
 }

@@ -1,13 +1,16 @@
-//! Fourier transforms of any length, with plans and scratch space cached per thread.
+//! Fourier transforms of any length, planned once per process.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use ferrogate_spec::kernels::fft::Direction;
 use num_complex::Complex32;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
+static PLANNER: LazyLock<Mutex<FftPlanner<f32>>> = LazyLock::new(|| FftPlanner::new().into());
+
+/// What one thread has used, so that a repeated call takes no lock and allocates nothing.
 #[derive(Default)]
 struct Cache {
     plans: HashMap<(usize, Direction), Arc<dyn Fft<f32>>>,
@@ -24,9 +27,9 @@ thread_local! {
 /// If `frames` is not a whole number of frames.
 pub fn transform(direction: Direction, points: usize, frames: &mut [Complex32]) {
     CACHE.with_borrow_mut(|Cache { plans, scratch }| {
-        let plan = plans
-            .entry((points, direction))
-            .or_insert_with(|| FftPlanner::new().plan_fft(points, sign(direction)));
+        let plan = plans.entry((points, direction)).or_insert_with(|| {
+            PLANNER.lock().unwrap_or_else(PoisonError::into_inner).plan_fft(points, sign(direction))
+        });
         if scratch.len() < plan.get_inplace_scratch_len() {
             scratch.resize(plan.get_inplace_scratch_len(), Complex32::ZERO);
         }

@@ -47,6 +47,8 @@ fn each_mistake_gets_its_line_and_its_fix() {
         ("\n[[units]]\nkernel = 'fft'", 2, "did you mean `unit`?"),
         ("kernel = 'fft'", 1, "put a line `[[unit]]` above it"),
         ("\nclock_mhz = 150", 2, "try 143 or 167"),
+        ("clock_mhz\u{a0}= 100", 1, "(U+00A0)"),
+        ("[[unit]]\nkernel = “fft”", 2, "retype `“`"),
         ("clock_mhz = nan", 1, "from 31 to 250"),
         ("clock_mhz = '100'", 1, "must be a number"),
         ("\n[[unit]]\nlanes = 2", 2, "fft, zip, matmul"),

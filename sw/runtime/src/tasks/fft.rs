@@ -53,8 +53,8 @@ impl Task for Fft {
 
     fn offload(&self, unit: &Unit) -> Option<Offload> {
         job::check_points(self.points, job::max_points(unit).ok()?).ok()?;
-        // The pipeline holds about three frames.
-        let steps = (self.samples.len() + 3 * self.points) / unit.number(&LANES);
+        // The pipeline holds about two frames.
+        let steps = (self.samples.len() + 2 * self.points) / unit.number(&LANES);
         let bytes = size_of_val(&self.samples[..]);
         let cycles = steps as u64 + JOB_OVERHEAD_CYCLES;
         Some(Offload { cycles, buffers: 1, bytes_in: bytes, bytes_out: bytes })

@@ -14,4 +14,4 @@ pub use stage::Stage;
 pub use zip::Zip;
 
 /// An estimate of the cycles that any job spends on starting, memory latency and finishing.
-const JOB_OVERHEAD_CYCLES: u64 = 200;
+const JOB_OVERHEAD_CYCLES: u64 = 120;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use toml::{Spanned, Value};
 
 use super::{Design, HpPort, Unit};
@@ -44,23 +45,29 @@ struct UnitTables {
 impl Design {
     /// Checks the text of a design file, whose units may be any of `kernels`.
     pub fn parse(name: &str, text: &str, kernels: &[&'static Kernel]) -> Result<Self, DesignError> {
-        design(name, text, kernels).map_err(|Mistake(byte, message)| {
-            let line = 1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count();
-            DesignError { line, message }
-        })
+        design(name, text, kernels)
+            .map_err(|Mistake(byte, message)| DesignError { line: line_at(text, byte), message })
     }
 }
 
-impl From<toml::de::Error> for Mistake {
-    fn from(error: toml::de::Error) -> Self {
+fn read<T: DeserializeOwned>(text: &str) -> Result<T, Mistake> {
+    toml::from_str(text).map_err(|error| {
         let byte = error.span().map_or(0, |span| span.start);
-        // TOML takes a bare `fft` for a misspelt `false`, and `i32` for a misspelt `inf`.
-        let cause = match error.message().split(',').next() {
-            Some("invalid boolean" | "invalid float") => "string values must be quoted",
-            _ => error.message(),
+        let line = text.trim_start_matches('\u{feff}').lines().nth(line_at(text, byte) - 1);
+        let code = line.and_then(|line| line.split('#').next()).unwrap_or_default();
+        let cause = match (code.chars().find(|c| !c.is_ascii()), error.message().split(',').next())
+        {
+            (Some(odd), _) => format!("retype `{odd}` (U+{:04X}) in plain ASCII", u32::from(odd)),
+            // TOML takes a bare `fft` for a misspelt `false`, and `i32` for a misspelt `inf`.
+            (_, Some("invalid boolean" | "invalid float")) => "string values must be quoted".into(),
+            _ => error.message().into(),
         };
-        Self(byte, format!("this is not valid TOML: {cause}"))
-    }
+        Mistake(byte, format!("this is not valid TOML: {cause}"))
+    })
+}
+
+fn line_at(text: &str, byte: usize) -> usize {
+    1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
 }
 
 fn mistake<T>(key: &Spanned<String>, message: String) -> Result<T, Mistake> {
@@ -68,7 +75,7 @@ fn mistake<T>(key: &Spanned<String>, message: String) -> Result<T, Mistake> {
 }
 
 fn design(name: &str, text: &str, kernels: &[&'static Kernel]) -> Result<Design, Mistake> {
-    let file: Table = toml::from_str(text)?;
+    let file: Table = read(text)?;
     check_keys(&file, &FILE_KEYS, "a design file")?;
     let clock_mhz = file.get_key_value("clock_mhz").map_or(Ok(DEFAULT_CLOCK_MHZ), clock)?;
 
@@ -79,7 +86,7 @@ fn design(name: &str, text: &str, kernels: &[&'static Kernel]) -> Result<Design,
         None => return Err(Mistake(0, format!("the design has no units; {how}"))),
     }
     let mut units = Vec::new();
-    for table in toml::from_str::<UnitTables>(text)?.unit {
+    for table in read::<UnitTables>(text)?.unit {
         add_units(&mut units, &table, kernels)?;
     }
     Ok(Design { name: name.to_owned(), clock_mhz, units })
