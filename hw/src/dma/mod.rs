@@ -52,7 +52,7 @@ bundle! {
     }
 }
 
-/// One block RAM's worth.
-const BUFFERED_BEATS: usize = 512;
-/// As many full bursts as that buffer holds, and as many words as one LUT does.
-const BUFFERED_BURSTS: usize = BUFFERED_BEATS / 16;
+/// The longest burst of AXI3.
+const BURST_BEATS: usize = 16;
+/// As many full bursts as one block RAM holds, and as many words as one LUT does.
+const BUFFERED_BURSTS: usize = 32;

@@ -5,7 +5,7 @@ use ferrogate_hdl::prelude::*;
 use super::issuer::Issuer;
 use super::planner::{PlannedBurst, Planner, RowEdges};
 use super::positions::{Position, Positions};
-use super::{BUFFERED_BEATS, BUFFERED_BURSTS, Beat, EngineStatus, Region};
+use super::{BUFFERED_BURSTS, BURST_BEATS, Beat, EngineStatus, Region};
 use crate::axi::{Burst, ReadMaster};
 use crate::stream::{BlockFifo, Fifo, Receiver, Sender, SkidBuffer};
 
@@ -44,10 +44,15 @@ pub struct Reader {
 impl Reader {
     /// A reader with its buffers.
     pub fn new() -> Self {
+        Self::buffering(BUFFERED_BURSTS)
+    }
+
+    /// A reader with room for that many full bursts: a power of two from 2 to 32.
+    pub fn buffering(bursts: usize) -> Self {
         Self {
-            expected: Fifo::new(BUFFERED_BURSTS),
-            answers: BlockFifo::new(BUFFERED_BEATS),
-            most_reserved: constant(BUFFERED_BURSTS),
+            expected: Fifo::new(bursts),
+            answers: BlockFifo::new(bursts * BURST_BEATS),
+            most_reserved: constant(bursts),
             ..Self::default()
         }
     }

@@ -5,7 +5,7 @@ use ferrogate_hdl::prelude::*;
 use super::issuer::Issuer;
 use super::planner::{PlannedBurst, Planner, RowEdges};
 use super::positions::Positions;
-use super::{BUFFERED_BEATS, BUFFERED_BURSTS, Beat, EngineStatus, Region};
+use super::{BUFFERED_BURSTS, BURST_BEATS, Beat, EngineStatus, Region};
 use crate::axi::{Burst, WriteBeat, WriteMaster};
 use crate::stream::{BlockFifo, Fifo, Receiver, Sender, SkidBuffer};
 
@@ -45,9 +45,14 @@ pub struct Writer {
 impl Writer {
     /// A writer with its buffers.
     pub fn new() -> Self {
+        Self::buffering(BUFFERED_BURSTS)
+    }
+
+    /// A writer with room for that many full bursts: a power of two from 2 up.
+    pub fn buffering(bursts: usize) -> Self {
         Self {
-            in_hand: BlockFifo::new(BUFFERED_BEATS),
-            complete: Fifo::new(BUFFERED_BURSTS),
+            in_hand: BlockFifo::new(bursts * BURST_BEATS),
+            complete: Fifo::new(bursts),
             ..Self::default()
         }
     }
