@@ -5,6 +5,8 @@ mod budgets;
 mod cache;
 mod synth;
 mod tools;
+mod verify;
+mod verilator;
 
 use std::process::ExitCode;
 
@@ -16,6 +18,7 @@ enum Task {
     Product(ferrogate::Command),
     Synth(synth::Synth),
     Bench(bench::Bench),
+    Verify(verify::Verify),
 }
 
 fn main() -> ExitCode {
@@ -23,5 +26,6 @@ fn main() -> ExitCode {
         Task::Product(command) => command.execute(),
         Task::Synth(synth) => synth.execute(),
         Task::Bench(bench) => bench.execute(),
+        Task::Verify(verify) => verify.execute(),
     })
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use xshell::Shell;
+use xshell::{Cmd, Shell};
 
 use crate::cache;
 
@@ -31,4 +31,18 @@ pub fn shell(programs: &[&str]) -> Result<Shell> {
     let inherited = env::var_os("PATH").unwrap_or_default();
     shell.set_var("PATH", env::join_paths([bin].into_iter().chain(env::split_paths(&inherited)))?);
     Ok(shell)
+}
+
+/// Runs `command` silently, and gives what it printed. If it fails, so does the error.
+pub fn read(command: Cmd) -> Result<String> {
+    let command = command.quiet().ignore_status();
+    let output = command.output()?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    ensure!(output.status.success(), "`{command}` failed:\n{stdout}{stderr}");
+    Ok(stdout.into_owned())
+}
+
+/// Like [`read`], for a command that leaves its results in files.
+pub fn run(command: Cmd) -> Result<()> {
+    read(command).map(drop)
 }

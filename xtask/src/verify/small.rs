@@ -1,0 +1,32 @@
+//! Each accelerator at parameters that the slow tools can manage.
+
+use anyhow::Result;
+use ferrogate_spec::design::Design;
+use ferrogate_spec::kernels::BUILT_IN;
+
+const UNITS: [(&str, &str); 4] = [
+    ("small fft", r#"{ kernel = "fft", lanes = 2, max_points = 64 }"#),
+    ("small zip", r#"{ kernel = "zip" }"#),
+    (
+        "small i32 matmul",
+        r#"{ kernel = "matmul", dtype = "i32", depth = 4, columns = 2, tile_rows = 8, tile_blocks = 2 }"#,
+    ),
+    (
+        "small f32 matmul",
+        r#"{ kernel = "matmul", dtype = "f32", depth = 2, columns = 2, tile_rows = 8, tile_blocks = 2 }"#,
+    ),
+];
+
+/// One design for each accelerator.
+pub fn apart() -> Result<Vec<Design>> {
+    UNITS.iter().map(|(name, unit)| design(name, unit)).collect()
+}
+
+/// One design in which they all share the ports.
+pub fn together() -> Result<Design> {
+    design("small units", &UNITS.map(|(_, unit)| unit).join(", "))
+}
+
+fn design(name: &str, units: &str) -> Result<Design> {
+    Ok(Design::parse(name, &format!("clock_mhz = 100\nunit = [{units}]"), BUILT_IN)?)
+}

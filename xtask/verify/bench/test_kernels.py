@@ -1,0 +1,86 @@
+"""Every accelerator at once on shared ports, against NumPy."""
+
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.handle import HierarchyObject
+from cocotb.triggers import gather
+from numpy.typing import NDArray
+
+from exported import find
+from zynq import Zynq
+
+RANDOM = np.random.default_rng(1)
+NOISE_SNR_DB = 130
+
+
+def noise(rows: int, columns: int, dtype: type[np.generic] = np.complex64) -> NDArray[Any]:
+    if dtype is np.int32:
+        return RANDOM.integers(-(2**31), 2**31, (rows, columns), np.int32)
+    parts = 2 if dtype is np.complex64 else 1
+    return RANDOM.uniform(-1, 1, (rows, parts * columns)).astype(np.float32).view(dtype)
+
+
+async def ffts(zynq: Zynq) -> None:
+    unit = find("fft")
+    for frames, points, inverse in [(2, int(unit.parameters["max_points"]), 0), (3, 8, 1)]:
+        signal = noise(frames, points)
+        result = zynq.reserve(signal)
+        await zynq.run(
+            unit,
+            source=zynq.put(signal),
+            destination=result,
+            log2_points=points.bit_length() - 1,
+            frames=frames,
+            inverse=inverse,
+        )
+        expected = (np.fft.ifft if inverse else np.fft.fft)(signal.astype(np.complex128))
+        error = np.linalg.norm(zynq.get(result, signal) - expected) / np.linalg.norm(expected)
+        assert -20 * np.log10(error) >= NOISE_SNR_DB
+
+
+async def zips(zynq: Zynq) -> None:
+    a, b = noise(2, 11), noise(2, 11)
+    operands = {"a": zynq.put(a), "b": zynq.put(b)}
+    # Spelled out in f32, because NumPy's own complex arithmetic may fuse or rescale.
+    p, q, r, s = a.real, a.imag, b.real, b.imag
+    norm = r * r + s * s
+    by_operation = [
+        (p + r, q + s),
+        (p - r, q - s),
+        (p * r - q * s, p * s + q * r),
+        ((p * r + q * s) / norm, (q * r - p * s) / norm),
+        (p * r + q * s, q * r - p * s),
+    ]
+    for operation, (real, imaginary) in enumerate(by_operation):
+        result = zynq.reserve(a)
+        await zynq.run(
+            find("zip"), **operands, destination=result, length=11, rows=2, operation=operation
+        )
+        np.testing.assert_array_equal(zynq.get(result, a), real + 1j * imaginary, strict=True)
+
+
+async def product(zynq: Zynq, dtype: type[np.generic], m: int, k: int, n: int) -> None:
+    a, b, like = noise(m, k, dtype), noise(k, n, dtype), noise(m, n, dtype)
+    result = zynq.reserve(like)
+    unit = find("matmul", dtype="i32" if dtype is np.int32 else "f32")
+    is_complex = int(dtype is np.complex64)
+    await zynq.run(unit, a=zynq.put(a), b=zynq.put(b), c=result, m=m, k=k, n=n, complex=is_complex)
+    c = zynq.get(result, like)
+    if dtype is np.int32:
+        np.testing.assert_array_equal(c, a @ b)
+    else:
+        bound = k * 2.0**-23 * (np.abs(a) @ np.abs(b))
+        assert (np.abs(c - a.astype(np.complex128) @ b) <= bound).all()
+
+
+async def float_products(zynq: Zynq) -> None:
+    await product(zynq, np.float32, 9, 5, 5)
+    await product(zynq, np.complex64, 3, 4, 3)
+
+
+@cocotb.test(timeout_time=100, timeout_unit="us")
+async def every_kernel_agrees_with_numpy(dut: HierarchyObject) -> None:
+    zynq = await Zynq.start(dut)
+    await gather(ffts(zynq), zips(zynq), product(zynq, np.int32, 9, 11, 5), float_products(zynq))

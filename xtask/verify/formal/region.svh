@@ -1,0 +1,21 @@
+// An engine is offered one region, any at all, as often as its datapath likes.
+
+reg started = 0;
+reg [$bits(regions_word)-1:0] region = 0;
+always @(posedge clock_tick) {started, region} <= {1'b1, regions_word};
+`GIVEN(!clock_reset && (!started || regions_word == region))
+
+wire [31:0] address = regions_data_address, stride = regions_data_stride, rows = regions_data_rows;
+wire [29:0] words = regions_data_words;
+wire [31:0] next_beat;
+wire fits_the_row, ends_region;
+region_walk requested (
+    .moves(bus_requests_moves), .more(bus_requests_data_more),
+    .low_word_inside(), .high_word_inside(), .*);
+wire [2:0] regions_owed;
+tally #(7) owed (
+    .up(regions_moves), .down(bus_requests_moves && ends_region), .count(regions_owed), .*);
+
+`CHECK(bursts_cover_the_region,
+       !bus_requests_valid || regions_owed != 0 && bus_requests_data_start == next_beat && fits_the_row)
+`CHECK(done_means_all_requested, !status_done || regions_owed == 0)
