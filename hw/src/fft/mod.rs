@@ -49,7 +49,7 @@ pub fn build(unit: &Unit) -> Box<dyn Datapath> {
 /// Transforms one sample per lane and clock, with no gap between frames.
 ///
 /// Each lane has a load and a store. With two, the loads fetch the two halves of a frame, and the
-/// stores take turns of up to 16 samples.
+/// stores take turns of up to 32 samples.
 #[derive(LogicBlock, Default)]
 struct Fft {
     shell: ShellPorts,
@@ -102,12 +102,12 @@ impl Logic for Fft {
         self.plan.d.next.last_step = !(!bits::<12>(false) << self.log2_steps.val());
         self.plan.d.next.reversed_step =
             bits::<12>(bits::<13>(true) << 12 >> self.log2_steps.val());
-        self.log2_stripe.d.next = 4.into();
-        if self.log2_steps.val() < 4 {
+        self.log2_stripe.d.next = 5.into();
+        if self.log2_steps.val() < 5 {
             self.log2_stripe.d.next = self.log2_steps.val();
         }
         self.steps.next = bits::<32>(self.plan.q.val().last_step) + 1;
-        self.stripe_bytes.next = bits::<32>(bits::<8>(true) << 3 << self.log2_stripe.q.val());
+        self.stripe_bytes.next = bits::<32>(bits::<9>(true) << 3 << self.log2_stripe.q.val());
 
         // One lane's share of one frame.
         self.source.next.address = self.job.source.val();
@@ -116,7 +116,7 @@ impl Logic for Fft {
         self.source.next.stride = 0.into();
         self.destination.next.address = self.job.destination.val();
         self.destination.next.words = self.stripe_bytes.val().get_bits::<30>(2);
-        self.destination.next.rows = bits::<32>(self.plan.q.val().last_step >> 4) + 1;
+        self.destination.next.rows = bits::<32>(self.plan.q.val().last_step >> 5) + 1;
         self.destination.next.stride = self.stripe_bytes.val() << self.log2_lanes.val();
 
         self.shell.finished.next = true;
@@ -154,6 +154,6 @@ impl Logic for Fft {
         self.pipeline.step.next = self.frames.step.val();
         self.stripe.valid.next = self.pipeline.output_valid.val();
         self.stripe.last_step.next =
-            bits::<5>(self.plan.q.val().last_step & 15) >> self.log2_lanes.val();
+            bits::<5>(self.plan.q.val().last_step) >> self.log2_lanes.val();
     }
 }
