@@ -9,11 +9,13 @@ use rand_pcg::Pcg64;
 use crate::support::{self, board, circuit};
 use crate::trial::Trial;
 
+type Expectation = fn(&Rule) -> bool;
+
 #[test]
 fn each_planted_bus_fault_breaks_its_rule() {
     let design = support::design("[[unit]]\nkernel = 'fft'\nmax_points = 16");
     let circuit = circuit(&design);
-    let faults: [(_, _, fn(&Rule) -> bool); _] = [
+    let faults: [(_, _, Expectation); _] = [
         ("ports0.axi_arready", 1, |rule| *rule == Rule::Unstable),
         ("ports0.axi_awsize", 1, |rule| matches!(rule, Rule::BurstKind(_))),
         ("ports0.axi_araddr", 0xFF8, |rule| matches!(rule, Rule::CrossesPage(_))),
