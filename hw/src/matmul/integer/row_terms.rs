@@ -7,6 +7,7 @@ use crate::matmul::bank::{BANK_LATENCY, Bank};
 use crate::matmul::geometry::{Geometry, SLOTS};
 use crate::matmul::loader::Arrival;
 use crate::matmul::sequencer::Step;
+use crate::stream::Validity;
 
 /// Works out −Σ a₀a₁ for each row of a slab as its beats arrive, so that one multiplier serves the
 /// whole array. A step gets its row's value after [`Lane::LATENCY`], or zero if it is not live.
@@ -18,7 +19,8 @@ pub struct RowTerms {
     pub correction: Signal<Out, U<32>>,
     multiplier: Multiplier,
     multiplied: Delay<Arrival>,
-    mid_row: Delay<bool>,
+    /// Flip-flops: a shift register's output comes too late for the subtraction.
+    mid_row: Validity<{ Multiplier::LATENCY }>,
     so_far: Signal<Local, U<32>>,
     sum: Reg<U<32>>,
     summed: Reg<Arrival>,
@@ -30,7 +32,6 @@ impl RowTerms {
     pub fn new(geometry: Geometry) -> Self {
         Self {
             multiplied: Delay::new(Multiplier::LATENCY),
-            mid_row: Delay::new(Multiplier::LATENCY),
             at_read: Delay::new(Lane::LATENCY - BANK_LATENCY),
             rows: Bank::new(SLOTS * geometry.rows),
             ..Self::default()
@@ -46,10 +47,10 @@ impl Logic for RowTerms {
         self.multiplier.x.next = self.arrival.val().data.get_bits::<32>(0);
         self.multiplier.y.next = self.arrival.val().data.get_bits::<32>(32);
         self.multiplied.d.next = self.arrival.val();
-        self.mid_row.d.next = self.arrival.val().beat.any();
+        self.mid_row.entering.next = self.arrival.val().beat.any();
 
         self.so_far.next = 0.into();
-        if self.mid_row.q.val() {
+        if self.mid_row.leaving.val() {
             self.so_far.next = self.sum.q.val();
         }
         if self.multiplied.q.val().valid {
