@@ -1,5 +1,7 @@
 //! On-chip copies of the slabs of A and B, each with a bank per term so that a whole slice along K
 //! is read in one cycle. Terms beyond a slab's real depth read as zero.
+//!
+//! The low two bits of an address are the slab's slot.
 
 use ferrogate_hdl::prelude::*;
 

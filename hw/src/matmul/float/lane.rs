@@ -25,8 +25,7 @@ bundle! {
 #[derive(LogicBlock, Default)]
 pub struct Unpack {
     pub clock: Signal<In, Clock>,
-    /// The word is the lower half.
-    pub word: Signal<In, U<64>>,
+    pub word: Signal<In, U<32>>,
     pub operand: Signal<Out, Operand>,
     sign: Signal<Local, bool>,
     exponent: Signal<Local, U<8>>,

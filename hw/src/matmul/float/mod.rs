@@ -156,10 +156,10 @@ impl Logic for FloatArray {
         clock!(self, clock, unpacked_step);
         self.unpacked_step.d.next = self.step.val();
         for i in 0..self.row.len() {
-            self.unpacked_row[2 * i].word.next = self.row[i].val();
-            self.unpacked_row[2 * i + 1].word.next = self.row[i].val() >> 32;
-            self.unpacked_weights[2 * i].word.next = self.weights[i].val();
-            self.unpacked_weights[2 * i + 1].word.next = self.weights[i].val() >> 32;
+            self.unpacked_row[2 * i].word.next = self.row[i].val().get_bits::<32>(0);
+            self.unpacked_row[2 * i + 1].word.next = self.row[i].val().get_bits::<32>(32);
+            self.unpacked_weights[2 * i].word.next = self.weights[i].val().get_bits::<32>(0);
+            self.unpacked_weights[2 * i + 1].word.next = self.weights[i].val().get_bits::<32>(32);
         }
 
         self.columns[0].next_step.next = self.unpacked_step.q.val();
