@@ -7,8 +7,8 @@ use super::{Head, Lag, Number, Unrounded};
 
 /// A significand, its guard bit, and one more in case the quotient is below 1.
 const QUOTIENT_BITS: usize = 26;
-/// Cycles to find them.
-const CYCLES: usize = QUOTIENT_BITS / 2;
+/// Cycles to find them. The first two bits share one; two full [`Step`]s would not fit.
+const CYCLES: usize = QUOTIENT_BITS - 1;
 
 bundle! {
     /// A long division under way.
@@ -54,29 +54,7 @@ impl Logic for Step {
     }
 }
 
-/// A register, and the two steps that fit in the cycle after it.
-#[derive(LogicBlock, Default)]
-struct Stage {
-    clock: Signal<In, Clock>,
-    before: Signal<In, Partial>,
-    after: Signal<Out, Partial>,
-    held: Reg<Partial>,
-    first: Step,
-    second: Step,
-}
-
-impl Logic for Stage {
-    #[hdl_gen]
-    fn update(&mut self) {
-        clock!(self, clock, held);
-        self.held.d.next = self.before.val();
-        self.first.before.next = self.held.q.val();
-        self.second.before.next = self.first.after.val();
-        self.after.next = self.second.after.val();
-    }
-}
-
-/// Divides two numbers, with no DSP slice. 0/0 and ∞/∞ are NaN, and x/0 is infinite and x/∞ is zero.
+/// Divides two numbers, with no DSP slice. 0/0 and ∞/∞ are NaN, x/0 is ∞, and x/∞ is zero.
 #[derive(LogicBlock, Default)]
 pub struct Divider {
     /// Clock and enable.
@@ -90,10 +68,9 @@ pub struct Divider {
     a_zero: Signal<Local, bool>,
     b_zero: Signal<Local, bool>,
     difference: Signal<Local, U<25>>,
-    second_bit: Step,
     partial: Signal<Local, Partial>,
-    stages: [Stage; CYCLES - 1],
-    last: Reg<Partial>,
+    steps: [Step; CYCLES],
+    partials: [Reg<Partial>; CYCLES],
     head: Lag<Head, CYCLES>,
     vanishes: Lag<bool, CYCLES>,
     at_least_one: Signal<Local, bool>,
@@ -109,7 +86,7 @@ impl Divider {
 impl Logic for Divider {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, last, head, vanishes, rescaler);
+        clock!(self, clock, head, vanishes, rescaler);
 
         // Classify, and subtract the exponents.
         self.a_zero.next = !self.a.val().significand.get_bit(23) && !self.a.val().head.infinite;
@@ -123,26 +100,25 @@ impl Logic for Divider {
             || (self.a_zero.val() && self.b_zero.val())
             || (self.a.val().head.infinite && self.b.val().head.infinite);
 
-        // Find two bits of the quotient per cycle. The very first is a plain subtraction.
+        // Find the bits of the quotient, the first by a plain subtraction.
         self.difference.next =
             bits::<25>(self.a.val().significand) - bits::<25>(self.b.val().significand);
-        self.second_bit.before.next.complement = !self.difference.val();
-        self.second_bit.before.next.divisor = self.b.val().significand;
-        self.second_bit.before.next.quotient = bits::<26>(!self.difference.val().get_bit(24));
-        self.partial.next = self.second_bit.after.val();
-        for i in 0..self.stages.len() {
-            self.stages[i].clock.next = self.clock.val();
-            self.stages[i].before.next = self.partial.val();
-            self.partial.next = self.stages[i].after.val();
+        self.partial.next.complement = !self.difference.val();
+        self.partial.next.divisor = self.b.val().significand;
+        self.partial.next.quotient = bits::<26>(!self.difference.val().get_bit(24));
+        for i in 0..self.steps.len() {
+            self.steps[i].before.next = self.partial.val();
+            self.partials[i].clock.next = self.clock.val();
+            self.partials[i].d.next = self.steps[i].after.val();
+            self.partial.next = self.partials[i].q.val();
         }
-        self.last.d.next = self.partial.val();
 
         // Normalise a quotient between ½ and 2, and put back the bias. An exact one has at most
         // 24 bits, so it ends in a zero and leaves minus the divisor as its remainder.
-        self.at_least_one.next = self.last.q.val().quotient.get_bit(25);
+        self.at_least_one.next = self.partial.val().quotient.get_bit(25);
         self.inexact.next =
-            bits::<25>(self.last.q.val().divisor) - self.last.q.val().complement != 1;
-        self.rescaler.significand.next = (self.last.q.val().quotient
+            bits::<25>(self.partial.val().divisor) - self.partial.val().complement != 1;
+        self.rescaler.significand.next = (self.partial.val().quotient
             << bits::<1>(!self.at_least_one.val()))
             | bits::<26>(self.inexact.val());
         if self.vanishes.q.val() {

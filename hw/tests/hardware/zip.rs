@@ -145,7 +145,7 @@ fn every_operation_streams_at_one_element_per_clock() {
 fn a_short_job_has_little_overhead() {
     let mut driver = driver(&design(), Typical);
     for operation in Operation::ALL {
-        let mut jobs = [(); 9].map(|()| cycles(&mut driver, operation, 1, 2048));
+        let mut jobs = [(); 25].map(|()| cycles(&mut driver, operation, 1, 2048));
         jobs.sort_unstable();
         assert!(jobs[jobs.len() / 2] <= 2200, "{operation:?} on 2,048 elements: {jobs:?} cycles");
     }
@@ -221,7 +221,7 @@ fn a_planted_fault_fails_the_comparison_of_the_operations_that_pass_it() {
     for (signal, spoiled) in [
         ("re.adder.aligner.shifted", &Operation::ALL[..]),
         ("im.second.multiplier.significands.product", &[Mul, Div, MulConj]),
-        ("im.divider.stages10.after_complement", &[Div]),
+        ("im.divider.steps20.after_complement", &[Div]),
     ] {
         let signal = format!("units0.datapath.pipeline.arithmetic.{signal}");
         let circuit = circuit(&design).with_fault(&signal, 1).unwrap();
