@@ -55,34 +55,40 @@ fn gemm<T: LinalgScalar>(Shape { m, k, n }: Shape, a: &[T], b: &[T], c: &mut [T]
     general_mat_mul(T::one(), &a, &b, T::zero(), &mut c);
 }
 
-/// Columns of C that are summed in registers.
-const PANEL_WIDTH: usize = 32;
-/// Rows of B in a panel, which then fills half of a 32 KiB cache.
-const PANEL_DEPTH: usize = 128;
+/// The columns and rows of B that stay in the cache while every row of A passes.
+const PANEL: (usize, usize) = (256, 32);
+/// Rows of B that are added to a row of C in one sweep, to save loads and stores of C.
+const TERMS: usize = 8;
 
-/// Packs B a panel at a time, and runs every row of A past the panel.
 #[multiversion::multiversion(targets("x86_64+avx2", "x86_64+sse4.1"))]
-fn add_wrapping_product(shape: Shape, a: &[i32], b: &[i32], c: &mut [i32]) {
-    let Shape { k, n, .. } = shape;
-    let mut panel = [[0; PANEL_WIDTH]; PANEL_DEPTH];
-    for top in (0..k).step_by(PANEL_DEPTH) {
-        let depth = PANEL_DEPTH.min(k - top);
-        for left in (0..n).step_by(PANEL_WIDTH) {
-            let width = PANEL_WIDTH.min(n - left);
-            for (packed, row) in panel.iter_mut().zip(b[top * n..].chunks(n)) {
-                packed[..width].copy_from_slice(&row[left..][..width]);
-            }
+fn add_wrapping_product(Shape { k, n, .. }: Shape, a: &[i32], b: &[i32], c: &mut [i32]) {
+    let (panel_width, panel_depth) = PANEL;
+    for left in (0..n).step_by(panel_width) {
+        for top in (0..k).step_by(panel_depth) {
+            let (width, depth) = (panel_width.min(n - left), panel_depth.min(k - top));
             for (a_row, c_row) in a.chunks(k).zip(c.chunks_mut(n)) {
-                let mut sums = [0_i32; PANEL_WIDTH];
-                for (factor, packed) in a_row[top..][..depth].iter().zip(&panel) {
-                    for (sum, element) in sums.iter_mut().zip(packed) {
-                        *sum = sum.wrapping_add(factor.wrapping_mul(*element));
-                    }
+                let sums = &mut c_row[left..][..width];
+                let (groups, rest) = a_row[top..][..depth].as_chunks::<TERMS>();
+                let b_from = |row: usize| &b[(top + row) * n + left..];
+                for (group, factors) in groups.iter().enumerate() {
+                    add_rows(sums, *factors, b_from(group * TERMS), n);
                 }
-                for (total, sum) in c_row[left..].iter_mut().zip(sums) {
-                    *total = total.wrapping_add(sum);
+                for (row, factor) in (groups.len() * TERMS..).zip(rest) {
+                    add_rows(sums, [*factor], b_from(row), n);
                 }
             }
+        }
+    }
+}
+
+/// Adds `N` rows that start `pitch` apart, each times its factor. Inlined so that it is vectorised
+/// for each of the caller's targets.
+#[inline(always)]
+fn add_rows<const N: usize>(sums: &mut [i32], factors: [i32; N], rows: &[i32], pitch: usize) {
+    let rows: [_; N] = std::array::from_fn(|row| &rows[row * pitch..][..sums.len()]);
+    for (column, sum) in sums.iter_mut().enumerate() {
+        for (factor, row) in factors.iter().zip(&rows) {
+            *sum = sum.wrapping_add(factor.wrapping_mul(row[column]));
         }
     }
 }

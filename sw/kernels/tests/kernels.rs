@@ -68,7 +68,7 @@ fn the_fft_comparison_judges_each_frame() {
 #[test]
 fn products_of_every_type_and_awkward_shapes_are_accurate() {
     fn sweep<T: Element + std::ops::Neg<Output = T>>(draw: fn(&mut Pcg64) -> T) {
-        for (m, k, n) in [(1, 1, 1), (3, 129, 33), (17, 5, 64), (40, 300, 31)] {
+        for (m, k, n) in [(1, 1, 1), (3, 129, 33), (17, 5, 300), (40, 300, 31)] {
             let shape = Shape { m, k, n };
             let [a, b, mut c] = shape.lengths().map(|length| noise(length, draw));
             T::multiply(shape, &a, &b, &mut c);
