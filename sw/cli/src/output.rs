@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 
-/// Checks that [`write`] could write `path`, so that a long run does not end in vain.
+/// Checks that [`write()`] could write `path`, so that a long run does not end in vain.
 pub fn check(path: &Path) -> Result<()> {
     open(path)?.discard().with_context(|| cannot_write(path))
 }

@@ -12,7 +12,7 @@ use ferrogate_spec::design::Design;
 use serde_json::{Value, json};
 
 use super::{DesignOption, run};
-use crate::exercise::{self, Exercise, Measurement, Request, Trial, Workload};
+use crate::exercise::{self, Exercise, Measurement, Request, Workload};
 use crate::{Classify, Failure, Outcome, notice, one_of, output, simulator, table};
 
 #[derive(Args)]
@@ -59,7 +59,9 @@ impl Sim {
     }
 
     fn one_kernel(&self, design: &Design, exercise: &dyn Exercise) -> Result<Outcome, Failure> {
-        let trial = exercise.prepare(&self.request, design).or_bad_input()?;
+        // A waveform grows by kilobytes a cycle.
+        let request = Request { brief: self.vcd.is_some(), ..self.request.clone() };
+        let trial = exercise.prepare(&request, design).or_bad_input()?;
         self.output.as_deref().map(output::check).transpose().or_bad_input()?;
         let create = |path: &PathBuf| {
             File::create(path).with_context(|| format!("cannot write {}", path.display()))
@@ -88,7 +90,7 @@ impl Sim {
         let rows = design.units.iter().map(|unit| {
             let exercise = exercise::find(unit.kernel.name).context("a kernel has no exercise")?;
             let request = Request { unit: Some(unit.index), ..self.request.clone() };
-            let trial: Trial = exercise.prepare(&request, design)?;
+            let trial = exercise.prepare(&request, design)?;
             Ok(Row { measurement: trial.run(&mut driver)?, workload: trial.workload })
         });
         let rows = rows.collect::<Result<Vec<_>>>().or_failed()?;

@@ -37,7 +37,8 @@ impl Exercise for Fft {
             }
             None => {
                 let default_points = DEFAULT_POINTS.min(longest(units[0]));
-                let shape = request.batch_shape([DEFAULT_FRAMES, default_points])?;
+                let default_frames = if request.brief { 1 } else { DEFAULT_FRAMES };
+                let shape = request.batch_shape([default_frames, default_points])?;
                 job::check_points(shape[shape.len() - 1], MAX_DECOMPOSED_POINTS)?;
                 let [input] = request.noise([shape.iter().product()]);
                 (shape, input, NOISE_SNR_DB)

@@ -63,6 +63,7 @@ where
     let shape = match (&files, &request.size) {
         (Some(files), _) => shape_of(files)?,
         (None, Some(size)) => parse_shape(size)?,
+        (None, None) if request.brief => cube(16),
         (None, None) => default_shape(unit),
     };
     let [a_length, b_length, c_length] = shape.lengths();

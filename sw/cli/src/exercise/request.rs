@@ -39,6 +39,9 @@ pub struct Request {
     /// The index of the one unit to use, if it matters.
     #[arg(skip)]
     pub unit: Option<usize>,
+    /// Where no size is given, take a small one instead of one that shows the sustained rate.
+    #[arg(skip)]
+    pub brief: bool,
 }
 
 /// The element type of a matmul.

@@ -12,6 +12,7 @@ use super::{Exercise, Request, Trial, Workload, units};
 use crate::npy::Array;
 
 const DEFAULT_ELEMENTS: usize = 65_536;
+const BRIEF_ELEMENTS: usize = 256;
 
 pub struct Zip;
 
@@ -33,7 +34,9 @@ impl Exercise for Zip {
                 (a.shape.clone(), [a.read(&mut notices)?, b.read(&mut notices)?])
             }
             None => {
-                let shape = request.batch_shape([1, DEFAULT_ELEMENTS])?;
+                let default_elements =
+                    if request.brief { BRIEF_ELEMENTS } else { DEFAULT_ELEMENTS };
+                let shape = request.batch_shape([1, default_elements])?;
                 let operands = request.noise([shape.iter().product(); 2]);
                 (shape, operands)
             }

@@ -57,7 +57,8 @@ fn cycles_repeat_and_follow_the_memory_model() {
 #[test]
 fn a_waveform_covers_the_job() {
     let folder = Folder::new();
-    let json = folder.succeed("sim zip --design zip.toml --size 4 --vcd job.vcd");
+    let json = folder.succeed("sim zip --design zip.toml --vcd job.vcd");
+    assert_eq!(json["work"], "mul, 256 elements");
     let dump = folder.text("job.vcd");
     let moments = dump.lines().filter(|line| line.starts_with('#')).count() as u64;
     assert!(dump.contains("$enddefinitions") && moments >= json["cycles"].as_u64().unwrap());
