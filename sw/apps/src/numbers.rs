@@ -68,7 +68,7 @@ fn parse(text: &str) -> Result<Vec<f64>, (usize, String)> {
         return Err((number, format!("`{word}` could be one number or two; {fix}")));
     }
 
-    let cells = |line| str::split(line, separator).map(|cell| cell.trim().trim_matches('"'));
+    let cells = |line| str::split(line, separator).map(str::trim);
     let rows: Vec<Row> = lines
         .map(|(line, text)| Row { line, cells: cells(text).collect() })
         .filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
@@ -76,16 +76,16 @@ fn parse(text: &str) -> Result<Vec<f64>, (usize, String)> {
     if rows.is_empty() {
         return Err((1, "the file holds no numbers".to_owned()));
     }
-    if let Some(line) = missing_value(&rows) {
-        return Err((line, "a value is missing; write 0 in its place".to_owned()));
-    }
     let mut numbers = Vec::new();
-    for Row { line, cells } in rows {
-        for token in cells.into_iter().flat_map(str::split_whitespace) {
-            numbers.push(parse_token(token).map_err(|message| (line, message))?);
+    for Row { line, cells } in &rows {
+        for token in cells.iter().flat_map(|cell| cell.split_whitespace()) {
+            numbers.push(parse_token(token).map_err(|message| (*line, message))?);
         }
     }
-    Ok(numbers)
+    match missing_value(&rows) {
+        Some(line) => Err((line, "a value is missing; write 0 in its place".to_owned())),
+        None => Ok(numbers),
+    }
 }
 
 /// A line that is not blank, split at its commas.
@@ -125,7 +125,8 @@ fn decimal_comma(line: &str) -> Option<&str> {
 }
 
 fn parse_token(token: &str) -> Result<f64, String> {
-    let problem = match token.parse::<f64>() {
+    let unquoted = token.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let problem = match unquoted.unwrap_or(token).parse::<f64>() {
         Ok(number) if (number as f32).is_finite() => return Ok(number),
         Ok(_) => "is not a finite number within the range of a 32-bit float",
         Err(_) => "is not a number; write numbers like -1.5e-3, between commas or spaces",

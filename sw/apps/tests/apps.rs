@@ -64,6 +64,9 @@ fn a_bad_token_is_an_error_with_its_line() {
         ("1,5;2,5", "line 1: `1,5` is not a number"),
         ("0\n0,05", "line 2: `0,05` could be one number or two"),
         (" \n", "holds no numbers"),
+        ("1\n\"\"\n2", "line 2"),
+        ("\"1,500\"", "line 1"),
+        ("Title,\n1,2", "line 1: `Title` is not a number"),
         ("1,,2", "line 1: a value is missing"),
         ("0\n0,25 0,5", "line 2: `0,25` could be one number or two"),
     ] {
