@@ -1,38 +1,88 @@
-//! Applications on the ferrogate runtime.
+//! Applications on the ferrogate runtime, and workloads made of them.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use ferrogate_apps::{Arrivals, Program, PulseDoppler, Series, Workload};
+//! use ferrogate_runtime::{Platform, Runtime};
+//!
+//! let program = Program::load(&PulseDoppler, None, &mut |warning| eprintln!("{warning}"))?;
+//! let series = Series { program, instances: 5, period: Duration::from_micros(100) };
+//! let workload = Workload::new(vec![series], Arrivals::Poisson, 0)?;
+//! for result in Runtime::new(Platform::Cpu).run(workload.launches())?.results {
+//!     assert_eq!(result??.passed, Some(true));
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod answer;
+mod input;
+mod lane_detection;
+mod matmul;
 pub mod numbers;
+pub mod picture;
+mod pulse_doppler;
 mod radar;
+mod sar;
+mod signal;
+mod temporal_mitigation;
+mod workload;
 
-use std::path::Path;
-
+pub use answer::{Answer, OutputFile};
 use ferrogate_runtime::{Context, Error};
-pub use numbers::InputError;
+pub use input::{Input, InputError, MAX_FILE_MIB};
+pub use lane_detection::LaneDetection;
+pub use matmul::Matmul;
+pub use pulse_doppler::PulseDoppler;
 pub use radar::Radar;
-use serde_json::{Map, Value};
+use rand::SeedableRng;
+use rand_pcg::Pcg64Mcg;
+pub use sar::Sar;
+pub use temporal_mitigation::TemporalMitigation;
+pub use workload::{
+    Arrivals, Instance, MAX_INSTANCES, MAX_MEMORY_MIB, MAX_PERIOD, Program, Series, Workload,
+    WorkloadError,
+};
 
 /// The built-in applications.
-pub const BUILT_IN: &[&dyn App] = &[&Radar];
+pub const BUILT_IN: &[&dyn App] =
+    &[&Radar, &PulseDoppler, &Sar, &TemporalMitigation, &LaneDetection, &Matmul];
 
 /// An application that `ferrogate run` can start.
 pub trait App: Sync {
     /// Its name on the command line.
     fn name(&self) -> &'static str;
 
-    /// Reads its files from the folder `input`, once for all instances. With no folder, each
-    /// instance makes a scene whose answer is known.
-    fn load(&self, input: Option<&Path>, warn: &mut dyn FnMut(String)) -> Result<Body, InputError>;
+    /// The names of the files in its answers.
+    fn outputs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Has each instance make a scene whose answer is known, and check what it finds.
+    fn built_in(&self) -> Body;
+
+    /// Reads a user's files, once for all instances.
+    fn read(&self, input: &mut Input) -> Result<Body, InputError>;
 }
 
-/// Runs one instance, given a seed for its scene.
-pub type Body = Box<dyn Fn(&Context, u64) -> Result<Answer, Error> + Sync>;
+/// The generator from which an instance draws its scene.
+pub type SceneRng = Pcg64Mcg;
 
-/// What one instance found.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Answer {
-    /// For scripts.
-    pub values: Map<String, Value>,
-    /// For people, on one line.
-    pub summary: String,
-    /// Whether it is right, where that is known.
-    pub passed: Option<bool>,
+type Run = Box<dyn Fn(&Context, u64) -> Result<Answer, Error> + Send + Sync>;
+
+/// What each instance of an application does.
+pub struct Body {
+    bytes: usize,
+    run: Run,
+}
+
+impl Body {
+    /// `bytes` is about the most memory that one instance holds.
+    pub fn new(
+        bytes: usize,
+        run: impl Fn(&Context, &mut SceneRng) -> Result<Answer, Error> + Send + Sync + 'static,
+    ) -> Self {
+        let run = move |context: &Context, seed| run(context, &mut SceneRng::seed_from_u64(seed));
+        Self { bytes, run: Box::new(run) }
+    }
 }

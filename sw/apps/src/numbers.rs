@@ -3,114 +3,137 @@
 //! Commas and white space both separate numbers; so do a spreadsheet's semicolons. A mistake that
 //! would shift or change the numbers is an error, never a guess.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+
+use crate::{InputError, input};
 
 /// The most of a bad token that a message shows.
 const SHOWN_CHARACTERS: usize = 40;
+const MISSING_VALUE: &str = "a value is missing; write 0 in its place";
 
-/// An input file that cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub enum InputError {
-    /// It is missing, or is not UTF-8 text.
-    #[error("cannot read {} as UTF-8 text: {cause}", .path.display())]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// The system's reason.
-        cause: io::Error,
-    },
-    /// It holds something other than numbers.
-    #[error("{}, line {line}: {message}", .path.display())]
-    Malformed {
-        /// The file.
-        path: PathBuf,
-        /// The line, counting from 1.
-        line: usize,
-        /// What is wrong and how to fix it.
-        message: String,
-    },
+/// A line's number, and what is wrong with the line.
+type Mistake = (usize, String);
+
+/// The numbers of a file.
+#[derive(Debug)]
+pub struct Table {
+    /// Where they came from.
+    pub path: PathBuf,
+    /// At least one, each within the range of an `f32`.
+    pub numbers: Vec<f64>,
+    rows: Vec<Row>,
 }
 
-/// Reads exactly `wanted` numbers. A short file is filled with zeros and a long one is cut, each
-/// with a warning.
-pub fn read(
-    path: &Path,
-    wanted: usize,
-    warn: &mut dyn FnMut(String),
-) -> Result<Vec<f64>, InputError> {
-    let text = fs::read_to_string(path)
-        .map_err(|cause| InputError::Unreadable { path: path.to_owned(), cause })?;
-    let mut numbers = parse(&text).map_err(|(line, message)| InputError::Malformed {
-        path: path.to_owned(),
-        line,
-        message,
-    })?;
-    if numbers.len() != wanted {
-        let rest = if numbers.len() < wanted { "taken as zero" } else { "ignored" };
-        let (path, found) = (path.display(), numbers.len());
-        warn(format!("{path} has {found} numbers and {wanted} are wanted; the rest are {rest}"));
-    }
-    numbers.resize(wanted, 0.0);
-    Ok(numbers)
+/// A line that holds numbers.
+#[derive(Debug)]
+struct Row {
+    line: usize,
+    numbers: usize,
+    /// How many cells its commas make, and which of those are filled.
+    cells: usize,
+    filled: Range<usize>,
 }
 
-fn parse(text: &str) -> Result<Vec<f64>, (usize, String)> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    let separator = if text.contains(';') { ';' } else { ',' };
-    let lines = (1..).zip(text.split(['\n', '\r']));
-    if !text.contains('.')
-        && let Some((number, word)) =
-            lines.clone().find_map(|(number, line)| Some((number, decimal_comma(line)?)))
-    {
-        let fix = "write decimals with a point, or put a space after each separating comma";
-        return Err((number, format!("`{word}` could be one number or two; {fix}")));
+impl Table {
+    /// Reads UTF-8 text.
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let text = String::from_utf8(input::read(path)?).map_err(|_| {
+            InputError::unsuitable(path, "is not UTF-8 text; save the numbers as UTF-8 or ASCII")
+        })?;
+        let mut table = Self { path: path.to_owned(), numbers: Vec::new(), rows: Vec::new() };
+        table.parse(&text).map_err(|mistake| table.malformed(mistake))?;
+        Ok(table)
     }
 
-    let cells = |line| str::split(line, separator).map(str::trim);
-    let rows: Vec<Row> = lines
-        .map(|(line, text)| Row { line, cells: cells(text).collect() })
-        .filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
-        .collect();
-    if rows.is_empty() {
-        return Err((1, "the file holds no numbers".to_owned()));
-    }
-    let mut numbers = Vec::new();
-    for Row { line, cells } in &rows {
-        for token in cells.iter().flat_map(|cell| cell.split_whitespace()) {
-            numbers.push(parse_token(token).map_err(|message| (*line, message))?);
+    /// Its rows and columns, as a matrix with a row on each line.
+    pub fn shape(&self) -> Result<(usize, usize), InputError> {
+        let Row { line: first, numbers: columns, .. } = self.rows[0];
+        match self.rows.iter().find(|row| row.numbers != columns) {
+            None => Ok((self.rows.len(), columns)),
+            Some(Row { line, numbers, .. }) => {
+                let fix = "put one whole row of the matrix on each line";
+                let message = format!("{numbers} numbers, but line {first} has {columns}; {fix}");
+                Err(self.malformed((*line, message)))
+            }
         }
     }
-    match missing_value(&rows) {
-        Some(line) => Err((line, "a value is missing; write 0 in its place".to_owned())),
-        None => Ok(numbers),
-    }
-}
 
-/// A line that is not blank, split at its commas.
-struct Row<'a> {
-    line: usize,
-    cells: Vec<&'a str>,
-}
-
-/// Finds the line of an empty cell that would shift later numbers. Cells that only pad a table or
-/// follow a line's last comma do not: no row as long fills them, or they end the file.
-fn missing_value(rows: &[Row]) -> Option<usize> {
-    fn columns<'a>(row: &'a Row) -> impl Iterator<Item = usize> + 'a {
-        (0..row.cells.len()).filter(|&column| !row.cells[column].is_empty())
+    /// Its numbers, each of which must be an `i32`.
+    pub fn integers(&self) -> Result<Vec<i32>, InputError> {
+        let lines = self.rows.iter().flat_map(|row| std::iter::repeat_n(row.line, row.numbers));
+        let integer = |(&number, line): (&f64, usize)| {
+            Some(number as i32).filter(|&integer| f64::from(integer) == number).ok_or_else(|| {
+                let fix = format!("write whole numbers from {} to {}", i32::MIN, i32::MAX);
+                self.malformed((line, format!("{number} is not an int32; {fix}")))
+            })
+        };
+        self.numbers.iter().zip(lines).map(integer).collect()
     }
-    let filled: HashSet<_> =
-        rows.iter().flat_map(|row| columns(row).map(|column| (row.cells.len(), column))).collect();
-    let has_gap = |(position, row): &(usize, &Row)| {
-        let span = columns(row).next().unwrap_or(0)..columns(row).last().unwrap_or(0);
-        let end = if position + 1 == rows.len() { span.end } else { row.cells.len() };
-        (0..end).any(|column| {
-            let is_expected = span.contains(&column) || filled.contains(&(row.cells.len(), column));
-            is_expected && row.cells[column].is_empty()
+
+    fn malformed(&self, (line, message): Mistake) -> InputError {
+        InputError::Malformed { path: self.path.clone(), line, message }
+    }
+
+    fn parse(&mut self, text: &str) -> Result<(), Mistake> {
+        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        // Such lines are the headers that NumPy and Octave write.
+        let lines = (1..).zip(lines).filter(|(_, line)| !line.starts_with("# "));
+        let holds = |symbol| lines.clone().any(|(_, line)| line.contains(symbol));
+        let (separator, has_points) = (if holds(';') { ';' } else { ',' }, holds('.'));
+        for (line, text) in lines {
+            if !has_points && let Some(word) = decimal_comma(text) {
+                let fix = "write decimals with a point, or put a space after each separating comma";
+                return Err((line, format!("`{}` could be one number or two; {fix}", shown(word))));
+            }
+            self.parse_row(line, text.split(separator)).map_err(|message| (line, message))?;
+        }
+        if self.rows.is_empty() {
+            return Err((1, "the file holds no numbers".to_owned()));
+        }
+        self.short_row().map_or(Ok(()), |row| Err((row.line, MISSING_VALUE.to_owned())))
+    }
+
+    fn parse_row<'a>(
+        &mut self,
+        line: usize,
+        cells: impl Iterator<Item = &'a str>,
+    ) -> Result<(), String> {
+        let mut row = Row { line, numbers: 0, cells: 0, filled: 0..0 };
+        for (column, cell) in cells.enumerate() {
+            row.cells += 1;
+            for token in cell.split_whitespace() {
+                if row.numbers == 0 {
+                    row.filled.start = column;
+                } else if column > row.filled.end {
+                    return Err(MISSING_VALUE.to_owned());
+                }
+                self.numbers.push(parse_token(token)?);
+                row.numbers += 1;
+                row.filled.end = column + 1;
+            }
+        }
+        self.rows.extend(Some(row).filter(|row| row.numbers > 0));
+        Ok(())
+    }
+
+    /// Finds a row whose empty first or last cells would shift later numbers. Cells that only pad a
+    /// table or follow a line's last comma do not: no row as long fills them, or they end the file.
+    fn short_row(&self) -> Option<&Row> {
+        let mut spans = HashMap::new();
+        for Row { cells, filled, .. } in &self.rows {
+            let span = spans.entry(cells).or_insert(filled.clone());
+            *span = span.start.min(filled.start)..span.end.max(filled.end);
+        }
+        let last_line = self.rows.last()?.line;
+        self.rows.iter().find(|Row { line, cells, filled, .. }| {
+            filled.start > spans[cells].start
+                || (filled.end < spans[cells].end && *line != last_line)
         })
-    };
-    rows.iter().enumerate().find(has_gap).map(|(_, row)| row.line)
+    }
 }
 
 /// Finds a number that seems to have a decimal comma: one of several, as in `0,25 0,5`, or one whose
@@ -131,6 +154,51 @@ fn parse_token(token: &str) -> Result<f64, String> {
         Ok(_) => "is not a finite number within the range of a 32-bit float",
         Err(_) => "is not a number; write numbers like -1.5e-3, between commas or spaces",
     };
-    let shown: String = token.chars().take(SHOWN_CHARACTERS).collect();
-    Err(format!("`{}` {problem}", shown.escape_debug()))
+    Err(format!("`{}` {problem}", shown(token)))
+}
+
+fn shown(token: &str) -> String {
+    token.chars().take(SHOWN_CHARACTERS).collect::<String>().escape_debug().to_string()
+}
+
+/// Writes `columns` numbers to a line, each followed by `separator`, as CEDR does.
+pub(crate) fn write_rows(
+    file: &mut dyn Write,
+    numbers: impl Iterator<Item = impl Display>,
+    columns: usize,
+    separator: &str,
+) -> io::Result<()> {
+    (1..).zip(numbers).try_for_each(|(count, number)| {
+        write!(file, "{number}{separator}{}", if count % columns == 0 { "\n" } else { "" })
+    })
+}
+
+/// Shows a number as C's `%f` does, several times faster than `{:.6}`.
+pub(crate) struct SixDecimals(pub f32);
+
+impl Display for SixDecimals {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        // The product is exact, so it rounds only once.
+        let millionths = (f64::from(self.0.abs()) * 1e6).round_ties_even();
+        if millionths < u64::MAX as f64 {
+            let sign = if self.0.is_sign_negative() { "-" } else { "" };
+            let millionths = millionths as u64;
+            write!(formatter, "{sign}{}.{:06}", millionths / 1_000_000, millionths % 1_000_000)
+        } else {
+            write!(formatter, "{:.6}", self.0)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn six_decimals_are_those_of_the_standard_library() {
+        let floats = (0..u32::MAX).step_by(65_537).map(f32::from_bits);
+        for number in floats.chain([-0.0, 1.0 / 128.0, 3.0 / 128.0, 0.999_999_6]) {
+            assert_eq!(SixDecimals(number).to_string(), format!("{number:.6}"));
+        }
+    }
 }

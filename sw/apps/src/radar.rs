@@ -1,15 +1,13 @@
 //! A radar correlator: finds the lag of an echo by cross-correlating it with the chirp.
 
 use std::f64::consts::PI;
-use std::path::Path;
 
 use ferrogate_runtime::tasks::{Fft, Operation, Stage, Zip};
 use ferrogate_runtime::{Complex32, Context, Error};
-use rand::{Rng, SeedableRng};
-use rand_pcg::Pcg64;
-use serde_json::Map;
+use rand::Rng;
 
-use crate::{Answer, App, Body, InputError, numbers};
+use crate::numbers::Table;
+use crate::{Answer, App, Body, Input, InputError, SceneRng, signal};
 
 /// Samples in the chirp, and in a received signal.
 const SAMPLES: usize = 256;
@@ -21,8 +19,8 @@ const BANDWIDTH_HZ: f64 = 500_000.0;
 const PULSE_SECONDS: f64 = 0.000_512;
 /// Lags are reported as CEDR's correlator reports them.
 const SAMPLES_PER_LAG: f64 = 1000.0;
-/// About what a sine and a cosine take together.
-const FLOPS_PER_CHIRP_SAMPLE: usize = 60;
+/// The scene and the correlation's operands.
+const BYTES: usize = 4 * POINTS * size_of::<Complex32>();
 
 /// Reads `time_input.txt`, the chirp's sample times, and `received_input.txt`, pairs of real and
 /// imaginary parts. Answers with `lag`.
@@ -33,7 +31,6 @@ pub struct Radar;
 struct Scene {
     times: Vec<f64>,
     received: Vec<Complex32>,
-    known_lag: Option<f64>,
 }
 
 impl App for Radar {
@@ -41,31 +38,30 @@ impl App for Radar {
         "radar"
     }
 
-    fn load(&self, input: Option<&Path>, warn: &mut dyn FnMut(String)) -> Result<Body, InputError> {
-        let Some(folder) = input else {
-            return Ok(Box::new(|context, seed| correlate(context, Scene::with_echo(seed))));
-        };
-        let times = numbers::read(&folder.join("time_input.txt"), SAMPLES, warn)?;
-        let parts = numbers::read(&folder.join("received_input.txt"), 2 * SAMPLES, warn)?;
-        let received = parts.chunks(2).map(|pair| Complex32::new(pair[0] as f32, pair[1] as f32));
-        let scene = Scene { times, received: received.collect(), known_lag: None };
-        Ok(Box::new(move |context, _| correlate(context, scene.clone())))
+    fn built_in(&self) -> Body {
+        Body::new(BYTES, |context, rng| {
+            let delay = rng.random_range(1..=WINDOW / 2);
+            let mut answer = correlate(context, Scene::with_echo(rng, delay))?;
+            answer.expect_exactly("lag", delay as f64 / SAMPLES_PER_LAG);
+            Ok(answer)
+        })
+    }
+
+    fn read(&self, input: &mut Input) -> Result<Body, InputError> {
+        let times = input.exactly(SAMPLES, Table::read(&input.file(&["time_input.txt"])?)?);
+        let received = input.pairs(SAMPLES, Table::read(&input.file(&["received_input.txt"])?)?);
+        let scene = Scene { times, received };
+        Ok(Body::new(BYTES, move |context, _| correlate(context, scene.clone())))
     }
 }
 
 impl Scene {
-    /// A weak echo in noise, early enough for a good part of it to fall in the window.
-    fn with_echo(seed: u64) -> Self {
-        let mut rng = Pcg64::seed_from_u64(seed);
-        let delay = rng.random_range(1..=64_u8).into();
+    /// A weak echo in noise.
+    fn with_echo(rng: &mut SceneRng, delay: usize) -> Self {
         let times: Vec<_> = (0..SAMPLES).map(|sample| sample as f64 / BANDWIDTH_HZ).collect();
-        let received = (0..SAMPLES).map(|sample| {
-            let echo = sample.checked_sub(delay).map_or(Complex32::ZERO, |sent| chirp(times[sent]));
-            let [re, im] = [(); 2].map(|()| rng.random_range(-0.1..0.1));
-            echo * 0.5 + Complex32::new(re, im)
-        });
-        let received = received.collect();
-        Self { times, received, known_lag: Some(delay as f64 / SAMPLES_PER_LAG) }
+        let mut received = signal::noise(rng, SAMPLES, 0.1);
+        received[delay..].iter_mut().zip(&times).for_each(|(sum, &time)| *sum += chirp(time) * 0.5);
+        Self { times, received }
     }
 }
 
@@ -77,14 +73,14 @@ fn chirp(time: f64) -> Complex32 {
 }
 
 fn correlate(context: &Context, scene: Scene) -> Result<Answer, Error> {
-    let Scene { times, mut received, known_lag } = scene;
+    let Scene { times, mut received } = scene;
     received.truncate(WINDOW);
     received.resize(POINTS, Complex32::ZERO);
     let received = context.submit(Fft::forward(received));
 
     let sent = context.call(Stage {
         name: "chirp",
-        flops: SAMPLES * FLOPS_PER_CHIRP_SAMPLE,
+        flops: SAMPLES * signal::PHASOR_FLOPS,
         body: || {
             [Complex32::ZERO; SAMPLES].into_iter().chain(times.into_iter().map(chirp)).collect()
         },
@@ -95,25 +91,16 @@ fn correlate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     let peak =
         context.call(Stage { name: "peak", flops: POINTS, body: move || peak(&correlation) })?;
 
-    let lag =
-        peak.map_err(Error::Invalid)?.map(|peak| (SAMPLES as f64 - peak as f64) / SAMPLES_PER_LAG);
-    let mut answer = Answer {
-        values: Map::from_iter([("lag".to_owned(), lag.into())]),
-        summary: lag
-            .map_or("no echo: the signal is all zeros".to_owned(), |lag| format!("lag {lag}")),
-        passed: known_lag.map(|known| Some(known) == lag),
-    };
-    if let Some(known) = known_lag {
-        answer.values.insert("expected_lag".to_owned(), known.into());
-        answer.summary += &format!(", expected {known}");
-    }
-    Ok(answer)
+    let lag = peak?.map(|peak| (SAMPLES as f64 - peak as f64) / SAMPLES_PER_LAG);
+    let summary =
+        lag.map_or("no echo: the signal is all zeros".to_owned(), |lag| format!("lag {lag}"));
+    Ok(Answer::new(summary, [("lag", lag.into())]))
 }
 
 /// The first position of the largest real part, unless there is no signal at all.
-fn peak(correlation: &[Complex32]) -> Result<Option<usize>, String> {
+fn peak(correlation: &[Complex32]) -> Result<Option<usize>, Error> {
     if !correlation.iter().all(|value| value.is_finite()) {
-        return Err("the correlation overflows; scale the received signal down".to_owned());
+        return Err(signal::overflow());
     }
     if correlation.iter().all(|value| *value == Complex32::ZERO) {
         return Ok(None);

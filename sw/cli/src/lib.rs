@@ -6,6 +6,7 @@ pub mod designs;
 pub mod exercise;
 pub mod npy;
 pub mod output;
+pub mod progress;
 #[cfg(feature = "sim")]
 pub mod simulator;
 mod terminal;

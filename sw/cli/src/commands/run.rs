@@ -4,19 +4,17 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use ferrogate_apps::{Answer, App, Body};
+use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
 use ferrogate_runtime::{
-    Error, Launch, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, TaskRecord, policy,
+    Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, TaskRecord, policy,
 };
 use serde_json::{Map, Value, json};
 
 use super::DesignOption;
-use crate::{Classify, Failure, Outcome, notice, one_of, output};
+use crate::{Classify, Failure, Outcome, notice, one_of, output, progress};
 
-/// Each instance is a thread, and systems limit those.
-const MAX_INSTANCES: usize = 10_000;
 const TRACE_FILE: &str = "timing_trace.log";
 const RESULTS_FILE: &str = "results.json";
 
@@ -42,13 +40,17 @@ pub struct Run {
     /// Microseconds between instances: one number, or one for each application
     #[arg(long, value_name = "US,...", value_delimiter = ',', default_value = "0")]
     period_us: Vec<u32>,
-    /// The folder of input files [default: a scene whose answer is known]
-    #[arg(long, value_name = "DIR")]
-    input: Option<PathBuf>,
+    /// How an application's instances are spaced
+    #[arg(long, default_value = Arrivals::ALL[0].name(), value_parser = one_of(Arrivals::ALL, Arrivals::name))]
+    arrivals: Arrivals,
+    /// A folder of input files, or an application's only file: once, or once for each application
+    /// [default: a scene whose answer is known]
+    #[arg(long, value_name = "PATH")]
+    input: Vec<PathBuf>,
     /// A folder for the results and the trace of tasks
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Seed of the scenes and of the memory's timing
+    /// Seed of the scenes, the arrivals and the memory's timing
     #[arg(long, default_value_t = 0)]
     seed: u64,
 }
@@ -63,12 +65,11 @@ enum PlatformName {
     Cpu,
 }
 
-/// The instances of one application.
-struct Series {
-    name: &'static str,
-    body: Body,
-    instances: usize,
-    period: Duration,
+/// A run that has ended.
+struct Ended {
+    outcome: Outcome,
+    reruns: Vec<Rerun>,
+    files: Vec<OutputFile>,
 }
 
 impl Run {
@@ -79,7 +80,8 @@ impl Run {
         if let Some(folder) = &self.out {
             output::make_folder(folder).or_bad_input()?;
             let check = |name| output::check(&folder.join(name));
-            [TRACE_FILE, RESULTS_FILE].into_iter().try_for_each(check).or_bad_input()?;
+            let outputs = self.apps.iter().flat_map(|app| app.outputs());
+            outputs.chain(&[TRACE_FILE, RESULTS_FILE]).try_for_each(check).or_bad_input()?;
         }
 
         let mut driver = match self.platform {
@@ -89,7 +91,7 @@ impl Run {
             }
             PlatformName::Cpu => None,
         };
-        let names: Vec<_> = instances(&workload).map(|(series, _)| series.name).collect();
+        let names: Vec<_> = workload.instances().iter().map(|instance| instance.name).collect();
         let mut trace = Vec::new();
         let observer = &mut |task: TaskRecord| {
             trace.push((task.span_ns.start, trace_line(names[task.app], &task)));
@@ -100,10 +102,13 @@ impl Run {
             observer: if self.out.is_some() { Some(observer) } else { None },
             ..Runtime::new(driver.as_mut().map_or(Platform::Cpu, Platform::Sim))
         };
-        let (outcome, reruns) = launch(runtime, &workload, self.seed)?;
+        let Ended { outcome, reruns, files } = launch(runtime, &workload)?;
         reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
 
         if let Some(folder) = &self.out {
+            for OutputFile { name, fill } in files {
+                output::write(&folder.join(name), fill).or_failed()?;
+            }
             trace.sort();
             let trace: String = trace.into_iter().map(|(_, line)| line).collect();
             for (name, text) in
@@ -116,31 +121,23 @@ impl Run {
         Ok(outcome)
     }
 
-    fn workload(&self) -> Result<Vec<Series>> {
+    fn workload(&self) -> Result<Workload> {
         let counts = for_each_app("--instances", &self.instances, self.apps.len())?;
         let periods = for_each_app("--period-us", &self.period_us, self.apps.len())?;
-        let total = counts.iter().copied().fold(0, usize::saturating_add);
-        ensure!(
-            (1..=MAX_INSTANCES).contains(&total),
-            "--instances must add up to between 1 and {MAX_INSTANCES}, not {total}"
-        );
-        if let Some(input) = self.input.as_ref().filter(|input| !input.is_dir()) {
-            bail!(
-                "{} is not a folder; --input takes the one that holds the files",
-                input.display()
-            );
-        }
-        let series = |((app, instances), period): ((&&dyn App, usize), u32)| {
-            let body =
-                app.load(self.input.as_deref(), &mut |line| notice(format!("warning: {line}")))?;
-            Ok(Series {
-                name: app.name(),
-                body,
-                instances,
-                period: Duration::from_micros(period.into()),
-            })
+        let inputs = match &self.input[..] {
+            [] => Vec::new(),
+            paths => for_each_app("--input", paths, self.apps.len())?,
         };
-        self.apps.iter().zip(counts).zip(periods).map(series).collect()
+        Workload::check_count(counts.iter().copied())?;
+        let series = |(position, &app): (usize, &&dyn App)| {
+            let input = inputs.get(position).map(PathBuf::as_path);
+            let program =
+                Program::load(app, input, &mut |line| notice(format!("warning: {line}")))?;
+            let period = Duration::from_micros(periods[position].into());
+            Ok(Series { program, instances: counts[position], period })
+        };
+        let series = self.apps.iter().enumerate().map(series).collect::<Result<_>>()?;
+        Ok(Workload::new(series, self.arrivals, self.seed)?)
     }
 }
 
@@ -148,54 +145,55 @@ impl Run {
 /// to be rerun is a failed check, since the hardware is what is on trial.
 #[cfg(feature = "sim")]
 pub fn demonstrate(driver: &mut ferrogate_driver::Driver, seed: u64) -> Result<Outcome, Failure> {
-    let app = ferrogate_apps::Radar;
-    let body = app.load(None, &mut notice).or_failed()?;
-    let series = Series { name: app.name(), body, instances: 4, period: Duration::ZERO };
+    let program = Program::load(&ferrogate_apps::Radar, None, &mut notice).or_failed()?;
+    let series = Series { program, instances: 4, period: Duration::ZERO };
+    let workload = Workload::new(vec![series], Arrivals::Periodic, seed).or_failed()?;
     let runtime = Runtime { policy: &policy::RoundRobin, ..Runtime::new(Platform::Sim(driver)) };
-    let (outcome, reruns) = launch(runtime, &[series], seed)?;
+    let Ended { outcome, reruns, .. } = launch(runtime, &workload)?;
     Ok(Outcome { failed_check: outcome.failed_check.or(reruns.first().map(describe)), ..outcome })
 }
 
-fn for_each_app<T: Copy>(flag: &str, values: &[T], apps: usize) -> Result<Vec<T>> {
+fn for_each_app<T: Clone>(flag: &str, values: &[T], apps: usize) -> Result<Vec<T>> {
     match values {
-        [value] => Ok(vec![*value; apps]),
+        [value] => Ok(vec![value.clone(); apps]),
         _ if values.len() == apps => Ok(values.to_vec()),
         _ => {
-            bail!("{flag} has {} numbers; give one, or one per application ({apps})", values.len())
+            bail!("{flag} has {} values; give one, or one per application ({apps})", values.len())
         }
     }
 }
 
-fn instances(workload: &[Series]) -> impl Iterator<Item = (&Series, u32)> {
-    workload
-        .iter()
-        .flat_map(|series| (0..series.instances as u32).map(move |count| (series, count)))
-}
-
-fn launch(
-    runtime: Runtime,
-    workload: &[Series],
-    seed: u64,
-) -> Result<(Outcome, Vec<Rerun>), Failure> {
+fn launch(runtime: Runtime, workload: &Workload) -> Result<Ended, Failure> {
     let (platform, basis) = match runtime.platform {
         Platform::Cpu => ("cpu", "measured on this machine"),
         Platform::Sim(_) => ("sim", "simulated accelerators, modelled Cortex-A9"),
     };
     let scheduler = runtime.policy.name();
-    let launches = (0..).zip(instances(workload)).map(|(number, (series, count))| {
-        let seed = seed.wrapping_mul(MAX_INSTANCES as u64).wrapping_add(number);
-        Launch::new(series.name, move |context| (series.body)(context, seed))
-            .arriving_at(series.period * count)
+    let instances = workload.instances();
+    let report = progress::during(instances.len(), "instances", |step| {
+        runtime.run(workload.launches_with(|instance, context| {
+            let answer = instance.run(context);
+            step();
+            answer
+        }))
     });
-    let Report { results, statistics } = runtime.run(launches.collect()).or_failed()?;
+    let Report { results, statistics } = report.or_failed()?;
 
     let (mut text, mut objects, mut failed_check) = (String::new(), Vec::new(), None);
-    for ((series, count), result) in instances(workload).zip(results) {
-        let (mut object, summary, failed) = present(result.flatten());
-        let line = format!("{} {count}: {summary}", series.name);
+    let mut files = Vec::new();
+    for (Instance { name, number, arrival, .. }, result) in instances.iter().zip(results) {
+        let mut answer = result.flatten().unwrap_or_else(failure);
+        let line = format!("{name} {number}: {}", answer.summary);
         let _ = writeln!(text, "{line}");
-        failed_check = failed_check.or(failed.then_some(line));
-        object.extend([("app".into(), json!(series.name)), ("instance".into(), json!(count))]);
+        failed_check = failed_check.or((answer.passed == Some(false)).then_some(line));
+        files.append(&mut answer.files);
+        let mut object = Value::Object(answer.values);
+        object["app"] = json!(name);
+        object["instance"] = json!(number);
+        object["arrival_ns"] = json!(arrival.as_nanos() as u64);
+        if let Some(passed) = answer.passed {
+            object["passed"] = json!(passed);
+        }
         objects.push(object);
     }
     let counts = &statistics.tasks_per_unit;
@@ -213,21 +211,13 @@ fn launch(
         "results": objects,
         "passed": failed_check.is_none(),
     });
-    Ok((Outcome { text, json, failed_check }, statistics.reruns))
+    Ok(Ended { outcome: Outcome { text, json, failed_check }, reruns: statistics.reruns, files })
 }
 
-/// An instance's result for scripts and for people, and whether it failed.
-fn present(result: Result<Answer, Error>) -> (Map<String, Value>, String, bool) {
-    match result {
-        Ok(Answer { mut values, summary, passed }) => {
-            values.extend(passed.map(|passed| ("passed".to_owned(), json!(passed))));
-            (values, summary, passed == Some(false))
-        }
-        Err(error) => {
-            let message = error.to_string();
-            (Map::from_iter([("error".to_owned(), json!(message))]), message, true)
-        }
-    }
+/// What an instance that ended in an error has to say.
+fn failure(error: Error) -> Answer {
+    let message = error.to_string();
+    Answer { passed: Some(false), ..Answer::new(&message, [("error", json!(message))]) }
 }
 
 fn describe(Rerun { task, cause, .. }: &Rerun) -> String {

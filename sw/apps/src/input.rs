@@ -1,0 +1,121 @@
+//! Finds and reads a user's files.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use ferrogate_runtime::Complex32;
+
+use crate::numbers::Table;
+
+/// The largest input file, in MiB.
+pub const MAX_FILE_MIB: u64 = 128;
+
+/// An input that cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum InputError {
+    /// The system cannot read it.
+    #[error("cannot read {}: {cause}", .path.display())]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// It is not what the application takes.
+    #[error("{} {message}", .path.display())]
+    Unsuitable {
+        /// The file or folder.
+        path: PathBuf,
+        /// The rest of a sentence about it: what is wrong and how to fix it.
+        message: String,
+    },
+    /// One of its lines is wrong.
+    #[error("{}, line {line}: {message}", .path.display())]
+    Malformed {
+        /// The file.
+        path: PathBuf,
+        /// The line, counting from 1.
+        line: usize,
+        /// What is wrong and how to fix it.
+        message: String,
+    },
+}
+
+impl InputError {
+    pub(crate) fn unsuitable(path: &Path, message: impl Into<String>) -> Self {
+        Self::Unsuitable { path: path.to_owned(), message: message.into() }
+    }
+}
+
+/// The file or folder that a user gave to one application.
+pub struct Input<'a> {
+    pub(crate) app: &'static str,
+    pub(crate) path: &'a Path,
+    pub(crate) warn: &'a mut dyn FnMut(String),
+}
+
+impl Input<'_> {
+    /// Finds a file by any of its `names`: in a subfolder named for the application, in `input` as
+    /// CEDR keeps it, or in the folder itself.
+    pub fn file(&self, names: &[&str]) -> Result<PathBuf, InputError> {
+        let mut places = [self.app, "input", ""]
+            .into_iter()
+            .flat_map(|folder| names.iter().map(move |name| self.path.join(folder).join(name)));
+        places.find(|place| place.exists()).ok_or_else(|| {
+            let (app, names) = (self.app, names.join(" or "));
+            let message = match self.path.is_dir() {
+                true => format!("has no {names}; put it there, or in a subfolder `{app}`"),
+                false => format!("is not a folder; `{app}` takes the one that holds {names}"),
+            };
+            InputError::unsuitable(self.path, message)
+        })
+    }
+
+    /// As [`file`](Self::file), for an application with one input, which the user may name itself.
+    pub fn only_file(&self, names: &[&str]) -> Result<PathBuf, InputError> {
+        if self.path.is_dir() { self.file(names) } else { Ok(self.path.to_owned()) }
+    }
+
+    /// Takes exactly `wanted` numbers. A short table is filled with zeros and a long one is cut,
+    /// each with a warning.
+    pub fn exactly(&mut self, wanted: usize, table: Table) -> Vec<f64> {
+        let rest = if table.numbers.len() < wanted { "are taken as zero" } else { "are ignored" };
+        self.warn_unless(wanted, &table, rest);
+        let mut numbers = table.numbers;
+        numbers.resize(wanted, 0.0);
+        numbers
+    }
+
+    /// Takes exactly `wanted` pairs of real and imaginary parts, as [`exactly`](Self::exactly) does.
+    pub fn pairs(&mut self, wanted: usize, table: Table) -> Vec<Complex32> {
+        let parts = self.exactly(2 * wanted, table);
+        parts.chunks(2).map(|pair| Complex32::new(pair[0] as f32, pair[1] as f32)).collect()
+    }
+
+    /// Says what becomes of the `rest`, unless the table has the `wanted` count of numbers.
+    pub fn warn_unless(&mut self, wanted: usize, table: &Table, rest: &str) {
+        let (path, found) = (table.path.display(), table.numbers.len());
+        if found != wanted {
+            (self.warn)(format!(
+                "{path} has {found} numbers and {wanted} are wanted; the rest {rest}"
+            ));
+        }
+    }
+}
+
+/// Reads a whole file of up to [`MAX_FILE_MIB`].
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, InputError> {
+    let unreadable = |cause| InputError::Unreadable { path: path.to_owned(), cause };
+    let (file, limit) = (File::open(path).map_err(unreadable)?, MAX_FILE_MIB << 20);
+    let stated = file.metadata().map_err(unreadable)?.len();
+    let mut bytes = Vec::new();
+    // A pipe states no length.
+    if stated > limit
+        || file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit
+    {
+        let message = format!("is over the limit of {MAX_FILE_MIB} MiB; give a smaller file");
+        return Err(InputError::unsuitable(path, message));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,157 @@
+//! The road's blurred gradients.
+//!
+//! CEDR's two blurs and two Sobel filters are linear and separable, so one pass down the columns and
+//! one along the rows do the work of all four. Pixels and taps are whole numbers, small enough for
+//! rounding to remove the FFT's error: the gradients are the same, bit for bit, on every unit.
+
+use ferrogate_runtime::tasks::Stage;
+use ferrogate_runtime::{Complex32, Context, Error};
+use image::GrayImage;
+
+use crate::signal::{self, Filter};
+
+/// The size to which the road is scaled.
+pub const WIDTH: usize = 960;
+pub const HEIGHT: usize = 216;
+/// The frames that hold a row and a column, with room for the filters' margins.
+const ROW_POINTS: usize = 1024;
+const COLUMN_POINTS: usize = 256;
+/// The frames of both passes, twice over.
+pub const BYTES: usize = 2 * (WIDTH * COLUMN_POINTS + HEIGHT * ROW_POINTS) * size_of::<Complex32>();
+
+/// A Gaussian and its derivative.
+const BLUR: [f32; 9] = [1.0, 3.0, 7.0, 13.0, 16.0, 13.0, 7.0, 3.0, 1.0];
+const SLOPE: [f32; 9] = [-4.0, -9.0, -14.0, -13.0, 0.0, 13.0, 14.0, 9.0, 4.0];
+const MARGIN: usize = BLUR.len() / 2;
+/// The bits that are dropped between the passes.
+const DROPPED_BITS: u32 = 5;
+/// The gradient at a step of one grey level: the sums of `BLUR` and of half of `SLOPE`.
+pub const STEP_RESPONSE: i32 = (64 * 40) >> DROPPED_BITS;
+
+/// Each frame holds two rows, one in its real parts and the next in its imaginary ones.
+pub struct Gradients {
+    rightward: Vec<Complex32>,
+    downward: Vec<Complex32>,
+}
+
+impl Gradients {
+    /// How fast the brightness rises to the right, along a whole row.
+    pub fn rightward(&self, y: usize) -> Vec<i32> {
+        let frame = &self.rightward[y / 2 * ROW_POINTS..][..WIDTH];
+        frame.iter().map(|pair| of_row(*pair, y)).collect()
+    }
+
+    /// How fast it rises downwards.
+    pub fn downward(&self, x: usize, y: usize) -> i32 {
+        of_row(self.downward[y / 2 * ROW_POINTS + x], y)
+    }
+}
+
+/// Filters a road of [`WIDTH`] by [`HEIGHT`].
+pub fn measure(context: &Context, road: GrayImage) -> Result<Gradients, Error> {
+    // Correlation conjugates the taps, so this blurs into the real parts and differentiates into the
+    // imaginary ones.
+    let both: Vec<_> = BLUR.iter().zip(SLOPE).map(|(&re, im)| Complex32::new(re, -im)).collect();
+    let both = Filter::correlating(context, &both, COLUMN_POINTS)?;
+    let slope = Filter::correlating(context, &SLOPE.map(Complex32::from), ROW_POINTS)?;
+    let blur = Filter::correlating(context, &BLUR.map(Complex32::from), ROW_POINTS)?;
+
+    let flops = WIDTH * HEIGHT * signal::TRANSPOSE_FLOPS;
+    let frames =
+        context.call(Stage { name: "columns", flops, body: move || column_frames(&road) })?;
+    let [columns] = signal::filter(context, [(&both, frames)])?;
+
+    let flops = WIDTH * HEIGHT * (signal::TRANSPOSE_FLOPS + 4);
+    let body = move || row_frames(&columns);
+    let [blurred, sloped] = context.call(Stage { name: "rows", flops, body })?;
+    let [rightward, downward] = signal::filter(context, [(&slope, blurred), (&blur, sloped)])?;
+    Ok(Gradients { rightward, downward })
+}
+
+/// A frame for each column, about the middle grey so that the values are small.
+fn column_frames(road: &GrayImage) -> Vec<Complex32> {
+    let mut frames = vec![Complex32::ZERO; WIDTH * COLUMN_POINTS];
+    for (x, frame) in frames.chunks_mut(COLUMN_POINTS).enumerate() {
+        for (sample, row) in frame[MARGIN..].iter_mut().zip(road.chunks_exact(WIDTH)) {
+            sample.re = f32::from(row[x]) - 128.0;
+        }
+        repeat_ends(frame, HEIGHT);
+    }
+    frames
+}
+
+/// Frames of two rows each: first of the columns' real parts, then of their imaginary ones.
+fn row_frames(columns: &[Complex32]) -> [Vec<Complex32>; 2] {
+    // This many pairs of rows fill a cache line in each column.
+    const BAND: usize = 4;
+    let pair = |upper, lower| {
+        let [re, im] = [upper, lower].map(|value| (nearest(value) >> DROPPED_BITS) as f32);
+        Complex32::new(re, im)
+    };
+    let [mut blurred, mut sloped] =
+        [(); 2].map(|()| vec![Complex32::ZERO; HEIGHT / 2 * ROW_POINTS]);
+    for first in (0..HEIGHT / 2).step_by(BAND) {
+        for (x, column) in columns.chunks_exact(COLUMN_POINTS).enumerate() {
+            for (frame, [upper, lower]) in (first..).zip(&column.as_chunks().0[first..][..BAND]) {
+                blurred[frame * ROW_POINTS + MARGIN + x] = pair(upper.re, lower.re);
+                sloped[frame * ROW_POINTS + MARGIN + x] = pair(upper.im, lower.im);
+            }
+        }
+    }
+    for frame in blurred.chunks_mut(ROW_POINTS).chain(sloped.chunks_mut(ROW_POINTS)) {
+        repeat_ends(frame, WIDTH);
+    }
+    [blurred, sloped]
+}
+
+/// Fills the margins around `length` samples, so that the picture's border is no edge.
+fn repeat_ends(frame: &mut [Complex32], length: usize) {
+    let (first, last) = (frame[MARGIN], frame[MARGIN + length - 1]);
+    frame[..MARGIN].fill(first);
+    frame[MARGIN + length..][..MARGIN].fill(last);
+}
+
+fn of_row(pair: Complex32, y: usize) -> i32 {
+    nearest(if y.is_multiple_of(2) { pair.re } else { pair.im })
+}
+
+/// Rounds a value under 2²² without the library call that `round` costs on many CPUs: adding 1.5·2²³
+/// leaves the whole number in the last bits.
+fn nearest(value: f32) -> i32 {
+    const SHIFT: f32 = (3 << 22) as f32;
+    (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i32
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrogate_runtime::{Launch, Platform, Runtime};
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+    use crate::SceneRng;
+
+    #[test]
+    fn gradients_equal_those_of_integer_arithmetic() {
+        let mut rng = SceneRng::seed_from_u64(0);
+        let extreme = |_, _| [if rng.random() { 255 } else { 0 }].into();
+        let road = GrayImage::from_fn(WIDTH as u32, HEIGHT as u32, extreme);
+        let launch = Launch::new("gradients", |context| measure(context, road.clone()));
+        let mut report = Runtime::new(Platform::Cpu).run(vec![launch]).unwrap();
+        let gradients = report.results.remove(0).unwrap().unwrap();
+
+        let filter = |taps: [f32; 9], centre: usize, length: usize, at: &dyn Fn(usize) -> i32| {
+            let place = |tap: usize| (centre + tap).saturating_sub(MARGIN).min(length - 1);
+            (0..taps.len()).map(|tap| taps[tap] as i32 * at(place(tap))).sum::<i32>()
+        };
+        for y in [0, 1, 2, 107, HEIGHT - 2, HEIGHT - 1] {
+            let down = |taps, x: usize| {
+                let pixel = |y: usize| i32::from(road[(x as u32, y as u32)][0]) - 128;
+                filter(taps, y, HEIGHT, &pixel) >> DROPPED_BITS
+            };
+            for (x, rightward) in gradients.rightward(y).into_iter().enumerate() {
+                assert_eq!(rightward, filter(SLOPE, x, WIDTH, &|x| down(BLUR, x)));
+                assert_eq!(gradients.downward(x, y), filter(BLUR, x, WIDTH, &|x| down(SLOPE, x)));
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Synthetic-aperture radar: focuses raw echoes along the range, then along the flight path.
+//!
+//! CEDR swaps the halves of every spectrum before it filters. Swapping those of the filter instead
+//! changes only signs, which the magnitudes lose, and leaves each pass one chain with no CPU in it.
+
+use std::f64::consts::{PI, TAU};
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use ferrogate_runtime::tasks::Stage;
+use ferrogate_runtime::{Complex32, Context, Error};
+use image::GrayImage;
+use rand::Rng;
+
+use crate::numbers::{SixDecimals, Table, write_rows};
+use crate::signal::{self, Filter};
+use crate::{Answer, App, Body, Input, InputError, SceneRng, picture};
+
+const TEXT_OUTPUT: &str = "SAR_output.txt";
+const PNG_OUTPUT: &str = "SAR_output.png";
+/// A row for each pulse, and a column for each sample of its echo.
+const ROWS: usize = 256;
+const COLUMNS: usize = 512;
+const BYTES: usize = 3 * ROWS * COLUMNS * size_of::<Complex32>();
+
+// CEDR's radar, in metres and seconds.
+const LIGHT_SPEED: f64 = 3e8;
+const FLIGHT_SPEED: f64 = 150.0;
+const APERTURE: f64 = 50.0;
+const ALTITUDE: f64 = 5000.0;
+const GROUND_RANGE: f64 = 10_000.0;
+const HALF_SWATH: f64 = 500.0;
+const PULSE_LENGTH: f64 = 2.5e-6;
+const CHIRP_RATE: f64 = 2e13;
+const WAVELENGTH: f64 = 0.0566;
+
+/// The PNG runs from black to white over this many decibels below the peak.
+const SHOWN_DECIBELS: f32 = 40.0;
+/// The built-in scene's reflectors, the brightest first, and its noise.
+const BRIGHTNESSES: [f32; 3] = [1.0, 0.6, 0.3];
+const NOISE: f32 = 0.001;
+/// Ten deviations of that noise once it is focused.
+const PEAK_TOLERANCE: f64 = 0.02;
+
+/// Reads `rawdata_rda.txt`, pairs of real and imaginary parts. Answers with `peak`, `peak_row` and
+/// `peak_column`.
+#[derive(Clone, Copy, Debug)]
+pub struct Sar;
+
+impl App for Sar {
+    fn name(&self) -> &'static str {
+        "sar"
+    }
+
+    fn outputs(&self) -> &'static [&'static str] {
+        &[TEXT_OUTPUT, PNG_OUTPUT]
+    }
+
+    fn built_in(&self) -> Body {
+        let echo = PointEcho::new();
+        Body::new(BYTES, move |context, rng| {
+            let (raw, [row, column]) = echo.scene(rng);
+            let mut answer = focus(context, raw)?;
+            answer.expect_exactly("peak_row", row);
+            answer.expect_exactly("peak_column", column);
+            answer.expect_near("peak", BRIGHTNESSES[0].into(), PEAK_TOLERANCE);
+            Ok(answer)
+        })
+    }
+
+    fn read(&self, input: &mut Input) -> Result<Body, InputError> {
+        let table = Table::read(&input.only_file(&["rawdata_rda.txt"])?)?;
+        let raw = input.pairs(ROWS * COLUMNS, table);
+        Ok(Body::new(BYTES, move |context, _| focus(context, raw.clone())))
+    }
+}
+
+/// The two matched filters, with their spectra's halves swapped.
+struct Chirps {
+    range_taps: Vec<Complex32>,
+    azimuth_response: Vec<Complex32>,
+}
+
+impl Chirps {
+    fn new() -> Self {
+        let slant = |ground: f64| ground.hypot(ALTITUDE);
+        let depth = slant(GROUND_RANGE + HALF_SWATH) - slant(GROUND_RANGE - HALF_SWATH);
+        let listening = 2.0 * depth / LIGHT_SPEED + PULSE_LENGTH;
+        // Each chirp fills the same share of its axis.
+        let chirp = |rate: f64, span: f64, points: usize| {
+            let shares = (0..points).map(move |point| point as f64 / (points - 1) as f64);
+            let shares = shares.take_while(|share| share * listening < PULSE_LENGTH / 2.0);
+            shares.map(move |share| signal::phasor(PI * rate * (share * span).powi(2)))
+        };
+        let range = chirp(-CHIRP_RATE, listening, COLUMNS).zip([1.0, -1.0].into_iter().cycle());
+
+        let doppler_rate = 2.0 * FLIGHT_SPEED.powi(2) / (WAVELENGTH * slant(GROUND_RANGE));
+        let mut azimuth_response = vec![Complex32::ZERO; ROWS / 2];
+        azimuth_response.extend(chirp(doppler_rate, APERTURE / FLIGHT_SPEED, ROWS));
+        azimuth_response.resize(ROWS, Complex32::ZERO);
+        Self { range_taps: range.map(|(tap, sign)| tap * sign).collect(), azimuth_response }
+    }
+}
+
+/// The raw data that the filters focus to a 1 in the first row and column.
+struct PointEcho {
+    /// A gain for each row.
+    along_flight: Vec<Complex32>,
+    /// Backwards from the reflector's column.
+    along_range: Vec<Complex32>,
+}
+
+impl PointEcho {
+    fn new() -> Self {
+        let Chirps { range_taps, azimuth_response } = Chirps::new();
+        let energy = |filter: &[Complex32]| filter.iter().map(Complex32::norm_sqr).sum::<f32>();
+        let gain = |row: usize| {
+            let turn =
+                |bin: usize| signal::phasor(TAU * (bin * (row + ROWS / 2)) as f64 / ROWS as f64);
+            let bins =
+                azimuth_response.iter().enumerate().filter(|(_, it)| **it != Complex32::ZERO);
+            bins.map(|(bin, it)| it.conj() * turn(bin)).sum::<Complex32>()
+                / energy(&azimuth_response)
+        };
+        Self {
+            along_flight: (0..ROWS).map(gain).collect(),
+            along_range: range_taps.iter().map(|tap| tap.conj() / energy(&range_taps)).collect(),
+        }
+    }
+
+    /// Reflectors in noise, too far apart to overlap, and the row and column of the brightest.
+    fn scene(&self, rng: &mut SceneRng) -> (Vec<Complex32>, [usize; 2]) {
+        let mut raw = signal::noise(rng, ROWS * COLUMNS, NOISE);
+        let first_column = rng.random_range(0..COLUMNS);
+        let places: [_; BRIGHTNESSES.len()] = std::array::from_fn(|number| {
+            let column = first_column + number * COLUMNS / BRIGHTNESSES.len();
+            [rng.random_range(0..ROWS), column % COLUMNS]
+        });
+        for ([row, column], brightness) in places.into_iter().zip(BRIGHTNESSES) {
+            let gains = self.along_flight.iter().cycle().skip(ROWS - row);
+            for (samples, gain) in raw.chunks_mut(COLUMNS).zip(gains) {
+                for (back, sample) in self.along_range.iter().enumerate() {
+                    samples[(column + COLUMNS - back) % COLUMNS] += brightness * gain * sample;
+                }
+            }
+        }
+        (raw, places[0])
+    }
+}
+
+fn focus(context: &Context, raw: Vec<Complex32>) -> Result<Answer, Error> {
+    let flops = (ROWS + COLUMNS) / 6 * signal::PHASOR_FLOPS;
+    let chirps = context.call(Stage { name: "chirps", flops, body: Chirps::new })?;
+    let range = Filter::convolving(context, &chirps.range_taps, COLUMNS)?;
+    let azimuth = Filter::with_response(chirps.azimuth_response);
+
+    let [rows] = signal::filter(context, [(&range, raw)])?;
+    let columns = signal::turn_corner(context, rows, COLUMNS)?;
+    let [columns] = signal::filter(context, [(&azimuth, columns)])?;
+
+    let flops = columns.len() * (signal::MAGNITUDE_FLOPS + signal::TRANSPOSE_FLOPS + 2);
+    let body = move || {
+        let mut image = signal::transpose(&columns, ROWS, signal::magnitude);
+        let (top, bottom) = image.split_at_mut(ROWS / 2 * COLUMNS);
+        top.swap_with_slice(bottom);
+        signal::peak(&image).map(|position| (position, Arc::new(image)))
+    };
+    let (position, image) = context.call(Stage { name: "magnitude", flops, body })??;
+
+    let peak = position.map_or(0.0, |position| image[position]);
+    let (row, column) = position.map(|position| (position / COLUMNS, position % COLUMNS)).unzip();
+    let summary = match row.zip(column) {
+        Some((row, column)) => format!("peak {peak:.6} at row {row}, column {column}"),
+        None => "no reflector: the image is all zeros".to_owned(),
+    };
+    let values = [("peak", peak.into()), ("peak_row", row.into()), ("peak_column", column.into())];
+    let shown = image.clone();
+    Ok(Answer::new(summary, values)
+        .with_file(TEXT_OUTPUT, move |file| {
+            write_rows(file, image.iter().copied().map(SixDecimals), COLUMNS, " ")
+        })
+        .with_file(PNG_OUTPUT, move |file| write_decibels(file, &shown, peak)))
+}
+
+fn write_decibels(file: &mut dyn Write, image: &[f32], peak: f32) -> io::Result<()> {
+    let pixel = |column, row| {
+        let decibels = 20.0 * (image[row as usize * COLUMNS + column as usize] / peak).log10();
+        [(255.0 * (1.0 + decibels / SHOWN_DECIBELS)) as u8].into()
+    };
+    picture::write_png(file, GrayImage::from_fn(COLUMNS as u32, ROWS as u32, pixel))
+}

@@ -1,0 +1,225 @@
+//! Temporal mitigation: removes known interference from the channels of an antenna array.
+//!
+//! With a row of Z for each channel and a row of S for each interferer, the answer is
+//! Z − Z·Sᴴ·(S·Sᴴ)⁻¹·S: the part of Z that no mixture of the interferers explains.
+
+use std::sync::Arc;
+
+use ferrogate_runtime::tasks::{Matmul, Shape, Stage};
+use ferrogate_runtime::{Complex32, Context, Error};
+use num_complex::Complex64;
+
+use crate::numbers::{SixDecimals, Table, write_rows};
+use crate::{Answer, App, Body, Input, InputError, SceneRng, signal};
+
+const OUTPUT: &str = "temporal_mitigation_output.txt";
+/// CEDR's rows and samples. A file with more numbers gives its own shape.
+const CEDR_SHAPE: (usize, usize) = (4, 64);
+/// CEDR divides its inputs by this.
+const INPUT_DIVISOR: f64 = 10.0;
+/// The most rows in either matrix. The inverse takes cubic time.
+const MAX_ROWS: usize = 512;
+/// Large enough for an accelerator to repay its copies.
+const SCENE_SHAPE: (usize, usize) = (16, 512);
+/// How closely the scene's wanted signal, whose parts reach 1, must come back.
+const SCENE_TOLERANCE: f64 = 1e-4;
+/// The least share of its power that an interferer must have to itself. Below it, the rounding of
+/// S·Sᴴ to single precision would decide the answer.
+const MIN_INDEPENDENCE: f64 = 1e-4;
+
+/// Reads Z from `z.txt` and `zimag.txt`, and S from `s.txt` and `simag.txt`. Answers with `power`,
+/// `input_power` and `first_values`.
+#[derive(Clone, Copy, Debug)]
+pub struct TemporalMitigation;
+
+#[derive(Clone)]
+struct Scene {
+    samples: usize,
+    received: Vec<Complex32>,
+    interference: Vec<Complex32>,
+    wanted: Option<Vec<Complex32>>,
+}
+
+impl App for TemporalMitigation {
+    fn name(&self) -> &'static str {
+        "temporal-mitigation"
+    }
+
+    fn outputs(&self) -> &'static [&'static str] {
+        &[OUTPUT]
+    }
+
+    fn built_in(&self) -> Body {
+        let (rows, samples) = SCENE_SHAPE;
+        Body::new(bytes(2 * rows * samples), |context, rng| mitigate(context, Scene::jammed(rng)))
+    }
+
+    fn read(&self, input: &mut Input) -> Result<Body, InputError> {
+        let mut samples = None;
+        let received = read_matrix(input, ["z.txt", "zimag.txt"], &mut samples)?;
+        let interference = read_matrix(input, ["s.txt", "simag.txt"], &mut samples)?;
+        let bytes = bytes(received.len() + interference.len());
+        let samples = samples.unwrap_or(CEDR_SHAPE.1);
+        let scene = Scene { samples, received, interference, wanted: None };
+        Ok(Body::new(bytes, move |context, _| mitigate(context, scene.clone())))
+    }
+}
+
+/// Each element of Z and S has up to four copies at once.
+fn bytes(elements: usize) -> usize {
+    4 * elements * size_of::<Complex32>()
+}
+
+/// Joins the files of real and imaginary parts. The first file to be read sets `samples`.
+fn read_matrix(
+    input: &mut Input,
+    names: [&str; 2],
+    samples: &mut Option<usize>,
+) -> Result<Vec<Complex32>, InputError> {
+    let mut first_rows = None;
+    let [re, im] = names.map(|name| {
+        let table = Table::read(&input.file(&[name])?)?;
+        let is_cedrs = table.numbers.len() <= CEDR_SHAPE.0 * CEDR_SHAPE.1;
+        let (rows, columns) = if is_cedrs { CEDR_SHAPE } else { table.shape()? };
+        let wanted = (*first_rows.get_or_insert(rows), *samples.get_or_insert(columns));
+        let problem = match wanted {
+            (height, width) if (rows, columns) != wanted => {
+                format!("but the files before it call for {height}×{width}; make them agree")
+            }
+            _ if rows > MAX_ROWS => {
+                format!("over the limit of {MAX_ROWS} rows; put time along the lines")
+            }
+            _ => return Ok(input.exactly(rows * columns, table)),
+        };
+        Err(InputError::unsuitable(&table.path, format!("is taken as {rows}×{columns}, {problem}")))
+    });
+    let join = |(re, im)| narrow(Complex64::new(re, im) / INPUT_DIVISOR);
+    Ok(re?.into_iter().zip(im?).map(join).collect())
+}
+
+impl Scene {
+    /// Each channel hears three loud interferers. Those repeat halfway through, where the wanted
+    /// signal repeats with the other sign, so the two are exactly orthogonal.
+    fn jammed(rng: &mut SceneRng) -> Self {
+        let (rows, samples) = SCENE_SHAPE;
+        let [interference, wanted] = [1.0, -1.0].map(|sign| {
+            let halves = signal::noise(rng, rows * samples / 2, 1.0);
+            let row =
+                |half: &[Complex32]| [half.to_vec(), half.iter().map(|it| it * sign).collect()];
+            halves.chunks(samples / 2).flat_map(row).flatten().collect::<Vec<_>>()
+        });
+        let mut received = wanted.clone();
+        for (channel, row) in received.chunks_mut(samples).enumerate() {
+            let heard = interference.chunks(samples).cycle().skip(channel);
+            for (interferer, gain) in heard.zip(signal::noise(rng, 3, 4.0)) {
+                row.iter_mut().zip(interferer).for_each(|(sum, sample)| *sum += gain * sample);
+            }
+        }
+        Self { samples, received, interference, wanted: Some(wanted) }
+    }
+}
+
+fn mitigate(context: &Context, scene: Scene) -> Result<Answer, Error> {
+    let Scene { samples, received, interference, wanted } = scene;
+    let (channels, interferers) = (received.len() / samples, interference.len() / samples);
+    let product = |[m, k, n]: [usize; 3], a, b| Matmul { shape: Shape { m, k, n }, a, b };
+
+    let flops = 8 * interference.len();
+    let body = move || with_hermitian(interference, samples);
+    let (s, hermitian) = context.call(Stage { name: "hermitian", flops, body })?;
+    let gram = product([interferers, samples, interferers], s.clone(), hermitian.clone());
+    let gram = context.submit(gram);
+    let overlap =
+        context.submit(product([channels, samples, interferers], received.clone(), hermitian));
+
+    let gram = gram.wait()?;
+    let (flops, body) = (8 * interferers.pow(3), move || invert(&gram, interferers));
+    let inverse = context.call(Stage { name: "invert", flops, body })?.map_err(Error::Invalid)?;
+    let gains =
+        context.call(product([channels, interferers, interferers], overlap.wait()?, inverse))?;
+    let explained = context.call(product([channels, interferers, samples], gains, s))?;
+
+    let flops = 10 * received.len();
+    let body = move || {
+        let cleaned: Arc<[_]> = received.iter().zip(explained).map(|(z, part)| z - part).collect();
+        (mean_power(&received), mean_power(&cleaned), cleaned)
+    };
+    let (input_power, power, cleaned) = context.call(Stage { name: "subtract", flops, body })?;
+    if !power.is_finite() {
+        return Err(signal::overflow());
+    }
+
+    let first_values: Vec<_> = cleaned.iter().take(4).map(|it| vec![it.re, it.im]).collect();
+    let mut answer = Answer::new(
+        format!("mean power {power:.4e}, down from {input_power:.4e}"),
+        [
+            ("power", power.into()),
+            ("input_power", input_power.into()),
+            ("first_values", first_values.into()),
+        ],
+    );
+    if let Some(wanted) = wanted {
+        let errors = cleaned.iter().zip(wanted).map(|(found, wanted)| (found - wanted).norm_sqr());
+        answer.values.insert("largest_error".to_owned(), errors.fold(0.0, f32::max).sqrt().into());
+        answer.expect_near("largest_error", 0.0, SCENE_TOLERANCE);
+    }
+    Ok(answer.with_file(OUTPUT, move |file| {
+        writeln!(file, "Real part: ")?;
+        write_rows(file, cleaned.iter().map(|it| SixDecimals(it.re)), samples, ", ")?;
+        writeln!(file, "\nImag part: ")?;
+        write_rows(file, cleaned.iter().map(|it| SixDecimals(it.im)), samples, ", ")
+    }))
+}
+
+/// S and Sᴴ, with each row of S scaled to unit length. That leaves the answer as it is, and keeps
+/// S·Sᴴ in range however loud or faint an interferer is.
+fn with_hermitian(mut s: Vec<Complex32>, samples: usize) -> (Vec<Complex32>, Vec<Complex32>) {
+    for row in s.chunks_mut(samples) {
+        let length = (mean_power(row) * samples as f64).sqrt().max(f64::MIN_POSITIVE);
+        row.iter_mut().for_each(|sample| *sample = narrow(widen(*sample) * length.recip()));
+    }
+    let hermitian = signal::transpose(&s, samples, |sample| sample.conj());
+    (s, hermitian)
+}
+
+/// Gauss–Jordan elimination in place. A Gram matrix needs no pivoting, and with a unit diagonal each
+/// pivot is the share of that row's power which the rows before it do not explain.
+fn invert(gram: &[Complex32], size: usize) -> Result<Vec<Complex32>, String> {
+    let dependent = |row: usize| {
+        format!(
+            "S·Sᴴ is singular: row {} of S is zero, or all but a mixture of the others; leave it out",
+            row + 1
+        )
+    };
+    let mut matrix: Vec<_> = gram.iter().copied().map(widen).collect();
+    for step in 0..size {
+        let mut pivot_row = matrix[step * size..][..size].to_vec();
+        let pivot = std::mem::replace(&mut pivot_row[step], Complex64::ONE).re;
+        if pivot < MIN_INDEPENDENCE {
+            return Err(dependent(step));
+        }
+        pivot_row.iter_mut().for_each(|element| *element /= pivot);
+        for row in matrix.chunks_mut(size) {
+            let factor = std::mem::take(&mut row[step]);
+            row.iter_mut().zip(&pivot_row).for_each(|(element, above)| *element -= factor * above);
+        }
+        matrix[step * size..][..size].copy_from_slice(&pivot_row);
+    }
+    // The inverse's diagonal tells the same of each row against all the others.
+    match (0..size).find(|row| matrix[row * (size + 1)].re * MIN_INDEPENDENCE > 1.0) {
+        Some(row) => Err(dependent(row)),
+        None => Ok(matrix.into_iter().map(narrow).collect()),
+    }
+}
+
+fn mean_power(samples: &[Complex32]) -> f64 {
+    samples.iter().map(|sample| widen(*sample).norm_sqr()).sum::<f64>() / samples.len() as f64
+}
+
+fn widen(number: Complex32) -> Complex64 {
+    Complex64::new(number.re.into(), number.im.into())
+}
+
+fn narrow(number: Complex64) -> Complex32 {
+    Complex32::new(number.re as f32, number.im as f32)
+}

@@ -1,0 +1,187 @@
+//! Which applications run, how often, and when.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferrogate_runtime::{Context, Error, Launch};
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64;
+
+use crate::{Answer, App, Body, Input, InputError};
+
+/// The most instances in a workload. Each is a thread, and systems limit those.
+pub const MAX_INSTANCES: usize = 10_000;
+/// The most memory that a workload's instances may need if they all run at once, in MiB.
+pub const MAX_MEMORY_MIB: u64 = 4096;
+/// The longest period.
+pub const MAX_PERIOD: Duration = Duration::from_secs(3600);
+
+/// An application with its input in memory, which its instances and its clones share.
+#[derive(Clone)]
+pub struct Program {
+    /// The application's name.
+    pub name: &'static str,
+    body: Arc<Body>,
+}
+
+impl Program {
+    /// Reads the file or folder `input`. With none, each instance makes a scene of its own.
+    pub fn load(
+        app: &dyn App,
+        input: Option<&Path>,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Self, InputError> {
+        let name = app.name();
+        let body = match input {
+            Some(path) => app.read(&mut Input { app: name, path, warn })?,
+            None => app.built_in(),
+        };
+        Ok(Self { name, body: Arc::new(body) })
+    }
+}
+
+/// The instances of one program.
+#[derive(Clone)]
+pub struct Series {
+    /// What they run.
+    pub program: Program,
+    /// How many there are.
+    pub instances: usize,
+    /// The mean time from one to the next. The first starts with the run.
+    pub period: Duration,
+}
+
+/// How the instances of a series are spaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrivals {
+    /// A period apart.
+    Periodic,
+    /// By exponential gaps whose mean is the period.
+    Poisson,
+}
+
+impl Arrivals {
+    /// Every kind, the default first.
+    pub const ALL: &[Self] = &[Self::Periodic, Self::Poisson];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Periodic => "periodic",
+            Self::Poisson => "poisson",
+        }
+    }
+
+    fn gap(self, period: Duration, rng: &mut Pcg64) -> Duration {
+        // Both kinds draw, so that the scenes of a seed do not depend on the kind.
+        let exponential = -(1.0 - rng.random::<f64>()).ln();
+        match self {
+            Self::Periodic => period,
+            Self::Poisson => period.mul_f64(exponential.abs()),
+        }
+    }
+}
+
+/// A workload past the limits.
+#[derive(Debug, thiserror::Error)]
+pub enum WorkloadError {
+    /// It has no instances, or too many.
+    #[error("the instances must add up to between 1 and {MAX_INSTANCES}, not {0}")]
+    Count(usize),
+    /// Its instances could fill the memory.
+    #[error(
+        "together the instances may need {0} MiB, over the limit of {MAX_MEMORY_MIB}; run fewer"
+    )]
+    Memory(u64),
+    /// A period is too long.
+    #[error("a period must be at most {MAX_PERIOD:?}, not {0:?}")]
+    Period(Duration),
+}
+
+/// One run of a program.
+#[derive(Clone)]
+pub struct Instance {
+    /// The application's name.
+    pub name: &'static str,
+    /// Its position in its series.
+    pub number: usize,
+    /// When it starts, after the run does.
+    pub arrival: Duration,
+    body: Arc<Body>,
+    seed: u64,
+    keeps_files: bool,
+}
+
+impl Instance {
+    /// Runs it. Only the first instance of each application keeps its files.
+    pub fn run(&self, context: &Context) -> Result<Answer, Error> {
+        let mut answer = (self.body.run)(context, self.seed)?;
+        answer.files.retain(|_| self.keeps_files);
+        Ok(answer)
+    }
+}
+
+/// Every instance of a run, with its scene and its time of arrival.
+#[derive(Clone)]
+pub struct Workload {
+    instances: Vec<Instance>,
+}
+
+impl Workload {
+    /// The same `seed` gives the same scenes and arrivals.
+    pub fn new(series: Vec<Series>, arrivals: Arrivals, seed: u64) -> Result<Self, WorkloadError> {
+        Self::check_count(series.iter().map(|series| series.instances))?;
+        let bytes = |series: &Series| series.instances as u64 * series.program.body.bytes as u64;
+        let mib = series.iter().map(bytes).sum::<u64>().div_ceil(1 << 20);
+        if mib > MAX_MEMORY_MIB {
+            return Err(WorkloadError::Memory(mib));
+        }
+
+        let (mut seeds, mut instances) = (Pcg64::seed_from_u64(seed), Vec::new());
+        let mut names = HashSet::new();
+        for Series { program: Program { name, body }, instances: count, period } in series {
+            if period > MAX_PERIOD {
+                return Err(WorkloadError::Period(period));
+            }
+            let (mut rng, mut arrival) = (Pcg64::from_rng(&mut seeds), Duration::ZERO);
+            for number in 0..count {
+                let (body, seed, keeps_files) = (body.clone(), rng.random(), names.insert(name));
+                instances.push(Instance { name, number, arrival, body, seed, keeps_files });
+                arrival += arrivals.gap(period, &mut rng);
+            }
+        }
+        Ok(Self { instances })
+    }
+
+    /// Holds the series' counts to the limit, which can be done before any file is read.
+    pub fn check_count(counts: impl IntoIterator<Item = usize>) -> Result<(), WorkloadError> {
+        match counts.into_iter().fold(0, usize::saturating_add) {
+            1..=MAX_INSTANCES => Ok(()),
+            total => Err(WorkloadError::Count(total)),
+        }
+    }
+
+    /// The instances, series by series.
+    pub fn instances(&self) -> &[Instance] {
+        &self.instances
+    }
+
+    /// What the runtime takes, in the order of [`instances`](Self::instances).
+    pub fn launches(&self) -> Vec<Launch<'_, Result<Answer, Error>>> {
+        self.launches_with(Instance::run)
+    }
+
+    /// As [`launches`](Self::launches), with each instance started through `run`.
+    pub fn launches_with<'a, R: Send>(
+        &'a self,
+        run: impl FnOnce(&Instance, &Context) -> R + Copy + Send + 'a,
+    ) -> Vec<Launch<'a, R>> {
+        let launch = |instance: &'a Instance| {
+            Launch::new(instance.name, move |context| run(instance, context))
+                .arriving_at(instance.arrival)
+        };
+        self.instances.iter().map(launch).collect()
+    }
+}
