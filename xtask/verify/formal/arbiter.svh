@@ -13,12 +13,14 @@ ledger #(33, 1) inside_it (.push(served != 0), .pop(outlet_moves), .*);
 `CHECK(a_grant_names_its_client, served == (granted ? 1 << client : 0))
 `CHECK(bursts_pass_unchanged, outlet_valid == count && (!count || outlet_word == oldest))
 
-// While the port takes all that it is offered, a client waits two cycles for each other one.
+wire [CLIENTS-1:0] passed_over;
 for (genvar i = 0; i < CLIENTS; i++) begin : clients
+  // While the port takes all that it is offered, each turn lasts two cycles.
   deadline #(2 * CLIENTS) turn (.waiting(asking[i] && !served[i] && may_grant && outlet_ready), .*);
 
   // However the port stalls, no other client goes twice before it.
   reg [CLIENTS-1:0] went = 0;
   always @(posedge clock_tick) went <= asking[i] && !served[i] && !clock_reset ? went | served : 0;
-  `CHECK(nobody_goes_twice, (went & served) == 0)
+  assign passed_over[i] = (went & served) != 0;
 end
+`CHECK(nobody_goes_twice, passed_over == 0)

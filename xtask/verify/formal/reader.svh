@@ -1,14 +1,17 @@
-// The reader's port answers each request in order, whenever it likes.
+// The reader's port answers whenever it likes, but only while a burst is under way.
 
-wire [3:0] answered_more;
-wire last_answer;
-ledger #(4, 3) requests (
-    .push(bus_requests_moves), .word(bus_requests_data_more), .pop(burst_ends),
-    .oldest(answered_more), .count(), .*);
-beat_counter answers (.moves(bus_answer_valid), .more(answered_more), .last(last_answer), .*);
 assign burst_ends = bus_answer_valid && bus_answer_last;
-`GIVEN(!bus_answer_valid || under_way != 0 && bus_answer_last == last_answer)
+`GIVEN(!bus_answer_valid || under_way != 0)
 
-// Answers cannot be refused. Each burst that has not left the buffer may fill 16 of its 32 places.
-(* hierconn *) wire \dut.answers_inlet_ready ;
-`CHECK(answers_have_room, !bus_answer_valid || \dut.answers_inlet_ready )
+// Answers cannot be refused, so no more bursts are asked for than the buffer holds. A burst keeps
+// its place from when it is first offered until its last beat leaves the buffer.
+(* hierconn *) wire \dut.answers.outlet_valid , \dut.answers.outlet_ready ;
+wire beat_leaves = \dut.answers.outlet_valid && \dut.answers.outlet_ready ;
+wire [3:0] leaving_more;
+wire [1:0] places;
+wire last_leaves;
+ledger #(4, 2) buffered (
+    .push(bus_requests_valid && !still_offered), .word(bus_requests_data_more),
+    .pop(beat_leaves && last_leaves), .oldest(leaving_more), .count(places), .*);
+beat_counter leaving (.moves(beat_leaves), .more(leaving_more), .last(last_leaves), .*);
+`CHECK(only_requested_beats_leave, !beat_leaves || places != 0)

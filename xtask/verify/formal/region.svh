@@ -1,12 +1,16 @@
 // An engine is offered one region, any at all, as often as its datapath likes.
 
+// It is that of the first cycle. Wiring it in is far easier on the solver than assuming it steady.
 reg started = 0;
 reg [$bits(regions_word)-1:0] region = 0;
-always @(posedge clock_tick) {started, region} <= {1'b1, regions_word};
-`GIVEN(!clock_reset && (!started || regions_word == region))
+wire [31:0] address, stride, rows;
+wire [29:0] words;
+assign {rows, words, stride, address} = started ? region : regions_word;
+always @(posedge clock_tick) {started, region} <= {1'b1, rows, words, stride, address};
+`define REWIRED .clock_reset(1'b0), .regions_data_address(address), .regions_data_stride(stride), \
+    .regions_data_words(words), .regions_data_rows(rows),
+`GIVEN(!clock_reset)
 
-wire [31:0] address = regions_data_address, stride = regions_data_stride, rows = regions_data_rows;
-wire [29:0] words = regions_data_words;
 wire [31:0] next_beat;
 wire fits_the_row, ends_region;
 region_walk requested (

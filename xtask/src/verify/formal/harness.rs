@@ -8,7 +8,8 @@ pub const BLOCK: &str = "block";
 /// A module whose inputs are the block's, followed by `properties`.
 ///
 /// Each stream `s` among the ports gets `s_word`, `s_moves` and the stream rules, which are asserted
-/// if the block sends and assumed if it receives.
+/// if the block sends and assumed if it receives. The properties may drive inputs themselves, by
+/// defining `REWIRED` as a list of connections.
 pub fn verilog(circuit: &Circuit, properties: &[&str]) -> String {
     let ports = circuit.ports();
     let declare = |Port { name, width, .. }: &Port| format!("wire [{}:0] {name}", width - 1);
@@ -18,8 +19,8 @@ pub fn verilog(circuit: &Circuit, properties: &[&str]) -> String {
     let outputs: String = outputs.iter().map(|port| format!("{};\n", declare(port))).collect();
     let streams: String = ports.iter().filter_map(|port| stream(port, ports)).collect();
     format!(
-        "module proof (\n{}\n);\n{outputs}{BLOCK} dut (.*);\nalways @* assume (clock_enable);\n\n\
-         {streams}\n{}endmodule\n",
+        "module proof (\n{}\n);\n{outputs}\n{streams}\n`define REWIRED\n{}\n\
+         {BLOCK} dut (`REWIRED .clock_enable(1'b1), .*);\nendmodule\n",
         inputs.join(",\n"),
         properties.join("\n")
     )

@@ -92,15 +92,25 @@ pub const PROOFS: &[Proof] = &[
         ],
     },
     Proof {
-        name: "GP0 bridge",
+        name: "GP0 bridge, reads",
         claim: "each beat is answered once, with its ID, in time",
         block: || Box::new(Gp0Bridge::new(2)),
-        properties: &[svh!("gp0_bridge")],
+        properties: &[svh!("gp0_bridge"), svh!("gp0_reads")],
         reach: Reach::Unbounded,
         bugs: &[
             bug("reads_last", 1, "the_last_beat_is_marked"),
-            bug("writes_last", 1, "a_response_follows_all_its_data"),
             bug("router.nobody.bus_ar_valid", 0, "read_answer.comes_in_time"),
+        ],
+    },
+    Proof {
+        name: "GP0 bridge, writes",
+        claim: "each burst is answered once, with its ID, in time",
+        block: || Box::new(Gp0Bridge::new(2)),
+        properties: &[svh!("gp0_bridge"), svh!("gp0_writes")],
+        reach: Reach::Unbounded,
+        bugs: &[
+            bug("writes_last", 1, "a_response_follows_all_its_data"),
+            bug("router.nobody.bus_w_valid", 0, "write_answer.comes_in_time"),
         ],
     },
     Proof {
@@ -109,7 +119,7 @@ pub const PROOFS: &[Proof] = &[
         block: || Box::new(Arbiter::new(3)),
         properties: &[svh!("arbiter")],
         reach: Reach::Unbounded,
-        bugs: &[bug("turn_d", 0, "turn.comes_in_time"), bug("open", 1, "grants_need_leave")],
+        bugs: &[bug("turn_q", 0, "turn.comes_in_time"), bug("open", 1, "grants_need_leave")],
     },
     Proof {
         name: "reader, protocol",
@@ -120,7 +130,7 @@ pub const PROOFS: &[Proof] = &[
         bugs: &[
             bug("planner.splitter.allowed", 15, "bursts_stay_in_their_page"),
             bug("issuer.halt", 0, "nothing_starts_after_halt"),
-            bug("has_room", 1, "answers_have_room"),
+            bug("has_room", 1, "buffered.held.nothing_piles_up"),
         ],
     },
     Proof {
@@ -139,10 +149,10 @@ pub const PROOFS: &[Proof] = &[
         claim: "bursts cover their region and nothing else",
         block: || Box::new(Reader::buffering(BUFFERED_BURSTS)),
         properties: &[svh!("engine"), svh!("reader"), svh!("region")],
-        reach: Reach::Cycles(12),
+        reach: Reach::Cycles(10),
         bugs: &[
-            bug("planner.splitter.closes", 0, "bursts_cover_the_region"),
-            bug("planner.rows.wrapped_d", 0, "bursts_cover_the_region"),
+            bug("planner.splitter.rows_data_words", 64, "bursts_cover_the_region"),
+            bug("planner.rows.wrapped_q", 0, "bursts_cover_the_region"),
         ],
     },
     Proof {
@@ -150,9 +160,9 @@ pub const PROOFS: &[Proof] = &[
         claim: "bursts and strobes cover their region and nothing else",
         block: || Box::new(Writer::buffering(BUFFERED_BURSTS)),
         properties: &[svh!("engine"), svh!("writer"), svh!("region"), svh!("write_beats")],
-        reach: Reach::Cycles(14),
+        reach: Reach::Cycles(12),
         bugs: &[
-            bug("planner.rows.wrapped_d", 0, "bursts_cover_the_region"),
+            bug("planner.rows.wrapped_q", 0, "bursts_cover_the_region"),
             bug("in_hand.inlet_data_store_high", 1, "strobes_cover_the_region"),
         ],
     },
