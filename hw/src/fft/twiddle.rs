@@ -42,6 +42,7 @@ pub struct Twiddle {
     step: StateReg<Step>,
     table: Rom<Factor>,
     factor: Reg<Factor>,
+    late_factor: Reg<Factor>,
     sample: Lag<Sample, 2>,
     shared: WideProduct,
     only_re: WideProduct,
@@ -66,7 +67,8 @@ impl Twiddle {
 impl Logic for Twiddle {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, table, factor, sample, shared, only_re, only_im, result, valid);
+        clock!(self, clock, table, factor, late_factor, sample);
+        clock!(self, clock, shared, only_re, only_im, result, valid);
         dff_setup!(self, clock, step);
         // Look the factor up.
         if self.inlet.val().valid {
@@ -74,6 +76,7 @@ impl Logic for Twiddle {
         }
         self.table.address.next = bits::<16>(self.step.q.val());
         self.factor.d.next = self.table.data.val();
+        self.late_factor.d.next = self.factor.q.val();
         self.sample.d.next = self.inlet.val().sample;
 
         // Multiply.
@@ -83,6 +86,14 @@ impl Logic for Twiddle {
         self.only_re.coefficient.next = self.factor.q.val().im + self.factor.q.val().re;
         self.only_im.part.next = self.sample.q.val().re;
         self.only_im.coefficient.next = self.factor.q.val().im - self.factor.q.val().re;
+
+        // The upper slices add for themselves. Yosys 0.69 moves a sum into the first slice that
+        // takes it, and silently leaves a second one with zero.
+        self.shared.late_coefficient.next = self.late_factor.q.val().re;
+        self.only_re.late_coefficient.next =
+            self.late_factor.q.val().im + self.late_factor.q.val().re;
+        self.only_im.late_coefficient.next =
+            self.late_factor.q.val().im - self.late_factor.q.val().re;
 
         // Combine.
         self.result.d.next.re =
@@ -102,6 +113,8 @@ struct WideProduct {
     clock: Signal<In, Clock>,
     part: Signal<In, Part>,
     coefficient: Signal<In, Coefficient>,
+    /// The same, a cycle later.
+    late_coefficient: Signal<In, Coefficient>,
     product: Signal<Out, Product>,
     low: Reg<S<18>>,
     low_coefficient: Reg<Coefficient>,
@@ -127,7 +140,7 @@ impl Logic for WideProduct {
 
         // The upper slice runs a cycle behind the lower.
         self.high.d.next = signed_cast(self.part.val().get_bits::<18>(17));
-        self.high_coefficient.d.next = self.low_coefficient.q.val();
+        self.high_coefficient.d.next = self.late_coefficient.val();
         self.high_product.d.next =
             bits_signed::<43>(self.high_coefficient.q.val()) * bits_signed::<43>(self.high.q.val());
         self.sum.d.next = self.high_product.q.val() + (self.low_sum.q.val() >> 17);
