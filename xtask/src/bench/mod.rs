@@ -3,6 +3,7 @@
 mod kernels;
 mod memory;
 mod roofline;
+mod simulators;
 
 use anyhow::Result;
 use ferrogate::{Classify, Failure, Outcome, notice, table};
@@ -11,6 +12,7 @@ use serde_json::{Value, json};
 
 use self::kernels::{CASES, Case, Score};
 use self::memory::Shares;
+use self::simulators::{Heat, Race};
 use crate::budgets::Budgets;
 use crate::tools::repository;
 
@@ -21,7 +23,7 @@ const LEAST_READ_CHANNEL_LOAD: f64 = 0.85;
 /// Cycle counts against peers, limits and recorded budgets; the simulator against Verilator
 #[derive(clap::Args)]
 pub struct Bench {
-    /// Leave out what is timed on this machine, and so needs no outside tool
+    /// Leave out the race against Verilator; the rest needs no outside tool
     #[arg(long)]
     cycles_only: bool,
     /// Make these cycle counts the budgets, and redraw docs/roofline.svg
@@ -52,8 +54,11 @@ impl Bench {
         if self.record {
             roofline::draw(&scores, &repository().join("docs/roofline.svg"))?;
         }
-        let sections =
-            [kernel_section(&scores, &mut budgets), memory_section(&shares?, &mut budgets)];
+        let mut sections =
+            vec![kernel_section(&scores, &mut budgets), memory_section(&shares?, &mut budgets)];
+        if !self.cycles_only {
+            sections.push(simulator_section(&simulators::race()?));
+        }
 
         let text: Vec<_> = sections.iter().map(|section| section.text.as_str()).collect();
         Ok(Outcome {
@@ -121,6 +126,22 @@ fn memory_section(shares: &[Shares], budgets: &mut Budgets) -> Section {
     let heading =
         ["simulated share of solo rate", "misaligned", "all units at once", "read channels busy"];
     Section { key: "memory", text: table(heading, &cells), rows }
+}
+
+fn simulator_section(Race { start_up, heats }: &Race) -> Section {
+    let start_up = start_up.as_secs_f64();
+    let row = |&Heat { command, ours, verilator }: &Heat| {
+        let json = json!({
+            "case": command, "timing": "measured", "start_up_seconds": start_up,
+            "cycles_per_second": ours, "verilator_cycles_per_second": verilator,
+        });
+        let ratio = format!("{:.2}×", ours / verilator);
+        ([command.into(), format!("{ours:.0}"), format!("{verilator:.0}"), ratio], json)
+    };
+    let (cells, rows): (Vec<_>, _) = heats.iter().map(row).unzip();
+    let heading = ["measured cycles per second", "ferrogate", "Verilator -O3", "ratio"];
+    let text = table(heading, &cells) + &format!("Ready to simulate in {start_up:.2} s\n");
+    Section { key: "simulators", text, rows }
 }
 
 fn percent(share: f64) -> String {

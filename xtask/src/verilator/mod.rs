@@ -19,7 +19,6 @@ const LIBRARY: &str = "core.so";
 #[derive(Clone, Copy)]
 pub enum Build {
     /// Verilator at its fastest on one thread, for benchmarks.
-    #[expect(dead_code, reason = "the benchmark is its user")]
     Fast,
     /// Unoptimised C++, with a random start on offer, for short checks.
     Quick,

@@ -1,0 +1,137 @@
+//! Our simulator against Verilator, on the same jobs through the same board and driver.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use ferrogate::exercise::Trial;
+use ferrogate::{designs, notice, simulator};
+use ferrogate_driver::{Bus, BusError, Driver, Lines};
+use ferrogate_hw::export;
+use ferrogate_sim::{Board, MemoryModel};
+use ferrogate_spec::design::Design;
+
+use super::kernels::trial;
+use crate::verilator::{Build, Verilated};
+
+const COMMANDS: [&str; 4] = [
+    "fft --size 1024 --batch 256",
+    "zip --size 131072 --op mul",
+    "zip --size 131072 --op div",
+    "matmul --size 256x256x256",
+];
+const ROUNDS: usize = 5;
+
+/// Medians, measured on this machine.
+pub struct Race {
+    /// From the design to a simulator that is ready to run.
+    pub start_up: Duration,
+    pub heats: Vec<Heat>,
+}
+
+/// Simulated cycles per second.
+pub struct Heat {
+    pub command: &'static str,
+    pub ours: f64,
+    pub verilator: f64,
+}
+
+pub fn race() -> Result<Race> {
+    let design = designs::load(designs::DEFAULT.as_ref())?;
+    let (circuit, memory) = (simulator::elaborate(&design)?, MemoryModel::Typical);
+    notice("Building the Verilator model, unless it is cached");
+    let verilated =
+        Verilated::compile(&circuit, &export::core_verilog(&design, &circuit), Build::Fast)?;
+
+    notice("Timing both simulators");
+    let start_up = |_| {
+        let start = Instant::now();
+        simulator::open(&design, memory, 0).map(|_| start.elapsed())
+    };
+    let start_up = median((0..ROUNDS).map(start_up).collect::<Result<_>>()?);
+
+    let mut ours = Stopwatch::driver(Board::new(&design, &circuit, memory, 0)?, &design)?;
+    let mut theirs =
+        Stopwatch::driver(Board::around(verilated.start(0)?, &design, memory, 0)?, &design)?;
+    let heat = |command| {
+        let trial = trial(&design, command)?;
+        let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            let ((cycles, our_time), (their_cycles, their_time)) =
+                (lap(&mut ours, &trial)?, lap(&mut theirs, &trial)?);
+            ensure!(
+                cycles == their_cycles,
+                "{command}: {cycles} cycles, but {their_cycles} in Verilator"
+            );
+            our_times.push(our_time.div_f64(cycles as f64 / 1e6));
+            their_times.push(their_time.div_f64(cycles as f64 / 1e6));
+        }
+        let [ours, verilator] =
+            [our_times, their_times].map(|times| 1e6 / median(times).as_secs_f64());
+        Ok(Heat { command, ours, verilator })
+    };
+    Ok(Race { start_up, heats: COMMANDS.into_iter().map(heat).collect::<Result<_>>()? })
+}
+
+/// The cycles of one checked run, and the time spent simulating them.
+fn lap(driver: &mut Driver, trial: &Trial) -> Result<(u64, Duration)> {
+    let measurement = trial.run(driver)?;
+    measurement.verdict?;
+    let stopwatch: &mut Stopwatch = driver.bus().context("the bus has a stopwatch")?;
+    Ok((measurement.cycles, std::mem::take(&mut stopwatch.waiting)))
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+/// Times the waits of a bus, where all but a few of a job's cycles pass, and so leaves out the
+/// copies and the golden model.
+struct Stopwatch {
+    bus: Box<dyn Bus>,
+    waiting: Duration,
+}
+
+impl Stopwatch {
+    fn driver(bus: impl Bus + 'static, design: &Design) -> Result<Driver> {
+        Ok(Driver::open(Self { bus: Box::new(bus), waiting: Duration::ZERO }, design)?)
+    }
+}
+
+impl Bus for Stopwatch {
+    fn wait(&mut self, lines: Lines, timeout: Duration) -> Result<Lines, BusError> {
+        let start = Instant::now();
+        let raised = self.bus.wait(lines, timeout);
+        self.waiting += start.elapsed();
+        raised
+    }
+
+    fn read(&mut self, address: u32) -> Result<u32, BusError> {
+        self.bus.read(address)
+    }
+
+    fn write(&mut self, address: u32, value: u32) -> Result<(), BusError> {
+        self.bus.write(address, value)
+    }
+
+    fn dma_range(&self) -> Range<u32> {
+        self.bus.dma_range()
+    }
+
+    fn memory(&mut self, range: Range<u32>) -> &mut [u32] {
+        self.bus.memory(range)
+    }
+
+    fn sync_for_device(&mut self, range: Range<u32>) -> Result<(), BusError> {
+        self.bus.sync_for_device(range)
+    }
+
+    fn sync_for_cpu(&mut self, range: Range<u32>) -> Result<(), BusError> {
+        self.bus.sync_for_cpu(range)
+    }
+
+    fn now(&self) -> Duration {
+        self.bus.now()
+    }
+}
