@@ -244,20 +244,22 @@ impl Logic for QueuedArgument {
     }
 }
 
-/// A wrapping sum.
+/// A wrapping sum, which follows `step` by two cycles to keep its adder off the callers' paths.
 #[derive(LogicBlock, Default)]
 struct Counter {
     clock: Signal<In, Clock>,
     step: Signal<In, U<4>>,
     total: Signal<Out, U<32>>,
+    pending: StateReg<U<4>>,
     sum: StateReg<U<32>>,
 }
 
 impl Logic for Counter {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, sum);
+        clock!(self, clock, pending, sum);
+        self.pending.d.next = self.step.val();
         self.total.next = self.sum.q.val();
-        self.sum.d.next = self.sum.q.val() + bits::<32>(self.step.val());
+        self.sum.d.next = self.sum.q.val() + bits::<32>(self.pending.q.val());
     }
 }

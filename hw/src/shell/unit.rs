@@ -31,8 +31,6 @@ pub struct Shell {
     readers: Vec<Reader>,
     writers: Vec<Writer>,
     datapath: Socket,
-    /// Registered, to keep the counters' adders off the engines' paths.
-    activity: StateReg<Activity>,
     job_clock: Signal<Local, Clock>,
     tally: Signal<Local, Activity>,
     progress: Signal<Local, Progress>,
@@ -55,7 +53,6 @@ impl Shell {
             readers: (0..loads).map(|_| Reader::new()).collect(),
             writers: (0..stores).map(|_| Writer::new()).collect(),
             datapath: Socket { shell: datapath },
-            activity: StateReg::default(),
             job_clock: Signal::default(),
             tally: Signal::default(),
             progress: Signal::default(),
@@ -67,7 +64,7 @@ impl Shell {
 impl Logic for Shell {
     #[hdl_gen]
     fn update(&mut self) {
-        clock!(self, clock, control, activity);
+        clock!(self, clock, control);
         LiteSlave::link(&mut self.registers, &mut self.control.bus);
         self.interrupt.next = self.control.interrupt.val();
         self.busy.next = self.control.busy.val();
@@ -144,9 +141,8 @@ impl Logic for Shell {
 
         self.control.progress.next = self.progress.val();
         // Between jobs the engines are frozen, perhaps in the middle of a stall.
-        self.activity.clock.next.reset = !self.job_clock.val().enable;
-        self.activity.d.next = self.tally.val();
-        self.control.activity.next = self.activity.q.val();
+        self.tally.next.store_stall = self.tally.val().store_stall && self.job_clock.val().enable;
+        self.control.activity.next = self.tally.val();
     }
 }
 
