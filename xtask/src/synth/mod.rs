@@ -75,7 +75,9 @@ impl Synth {
         for design in &designs {
             subjects.push(Subject { design, unit: None });
             let is_like = |a: &Unit, b: &Unit| (a.kernel, &a.settings) == (b.kernel, &b.settings);
-            let kinds = design.units.chunk_by(is_like).filter(|_| !self.whole_only);
+            // A design of one unit is little more than that unit.
+            let apart = !self.whole_only && design.units.len() > 1;
+            let kinds = design.units.chunk_by(is_like).filter(|_| apart);
             subjects.extend(kinds.map(|units| Subject { design, unit: units.first() }));
         }
         let estimates = subjects.par_iter().with_max_len(1).map(Subject::estimate);

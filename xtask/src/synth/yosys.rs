@@ -42,7 +42,7 @@ pub fn estimate(top: &str, files: &[(&str, &str)]) -> Result<Estimate> {
     );
     let folder = cache::folder("synth", &[files, &[("synth.ys", &script)]].concat(), |folder| {
         shell.change_dir(folder);
-        Ok(cmd!(shell, "yosys -qq synth.ys").quiet().ignore_stdout().run()?)
+        tools::run(cmd!(shell, "yosys -qq synth.ys"))
     })?;
     parse(
         &fs::read_to_string(folder.join("area.json"))?,

@@ -57,7 +57,9 @@ fn search(proof: &Proof, circuit: &Circuit, bug: Option<&Bug>) -> Result<(String
         Reach::Unbounded => format!("pdr -t -T {PATIENCE_SECONDS}"),
         Reach::Cycles(cycles) => format!("bmc3 -g -F {cycles} -T {PATIENCE_SECONDS}"),
     };
-    let search = format!("read_aiger model.aig; fold; strash; scleanup; dc2; {engine}; write_cex -a trace.aiw");
+    let search = format!(
+        "read_aiger model.aig; fold; strash; scleanup; dc2; {engine}; write_cex -a trace.aiw"
+    );
     let (block, harness) = (circuit.verilog(), harness::verilog(circuit, proof.properties));
     let inputs = [
         ("block.v", block.as_str()),
