@@ -33,11 +33,16 @@ pub struct HpPort {
 impl HpPort {
     /// A port for that many engines.
     pub fn new(readers: usize, writers: usize) -> Self {
+        Self::overlapping(readers, writers, IN_FLIGHT)
+    }
+
+    /// The same, with at most `bursts`, a power of two, under way in each direction.
+    pub fn overlapping(readers: usize, writers: usize, bursts: usize) -> Self {
         Self {
             readers: defaults(readers),
             writers: defaults(writers),
-            reads: Reads::new(readers),
-            writes: Writes::new(writers),
+            reads: Reads::new(readers, bursts),
+            writes: Writes::new(writers, bursts),
             ..Self::default()
         }
     }
@@ -116,11 +121,11 @@ struct Reads {
 }
 
 impl Reads {
-    fn new(clients: usize) -> Self {
+    fn new(clients: usize, bursts: usize) -> Self {
         Self {
             clients: defaults(clients),
             arbiter: Arbiter::new(clients),
-            awaiting: Fifo::new(IN_FLIGHT),
+            awaiting: Fifo::new(bursts),
             ..Self::default()
         }
     }
@@ -166,12 +171,12 @@ struct Writes {
 }
 
 impl Writes {
-    fn new(clients: usize) -> Self {
+    fn new(clients: usize, bursts: usize) -> Self {
         Self {
             clients: defaults(clients),
             arbiter: Arbiter::new(clients),
-            sending: Fifo::new(IN_FLIGHT),
-            awaiting: Fifo::new(IN_FLIGHT),
+            sending: Fifo::new(bursts),
+            awaiting: Fifo::new(bursts),
             ..Self::default()
         }
     }

@@ -17,26 +17,27 @@ const RADAR_LAG: f64 = -0.037;
 
 pub fn float() -> Check {
     Check::new("float units", || {
-        let tests = hardware_tests("float::", "FERROGATE_FLOAT_PAIRS", FLOAT_PAIRS)?;
-        Ok(format!("{tests} tests, with {FLOAT_PAIRS} pairs for each unit"))
+        let tests = hardware_tests(&["float::", "zip::"], "FERROGATE_FLOAT_PAIRS", FLOAT_PAIRS)?;
+        Ok(format!("{tests} tests, with {FLOAT_PAIRS} pairs for each unit and ZIP operation"))
     })
 }
 
 pub fn soak(jobs: u32) -> Check {
     Check::new("all units", move || {
-        hardware_tests("soak::", "FERROGATE_SOAK_JOBS", jobs)?;
+        hardware_tests(&["soak::"], "FERROGATE_SOAK_JOBS", jobs)?;
         Ok(format!("{jobs} mixed jobs under hostile memory"))
     })
 }
 
-/// Runs the tests of `module` with `variable` set, and counts them.
-fn hardware_tests(module: &str, variable: &str, value: u32) -> Result<usize> {
+/// Runs the tests of `modules` with `variable` set, and counts them.
+fn hardware_tests(modules: &[&str], variable: &str, value: u32) -> Result<usize> {
     let (shell, cargo) = (Shell::new()?, env!("CARGO"));
     shell.change_dir(tools::repository());
     shell.set_var(variable, value.to_string());
-    let output = tools::read(cmd!(shell, "{cargo} test --package ferrogate-hw-tests {module}"))?;
+    let output =
+        tools::read(cmd!(shell, "{cargo} test --package ferrogate-hw-tests -- {modules...}"))?;
     let passed = output.lines().filter(|line| line.ends_with("... ok")).count();
-    ensure!(passed > 0, "the hardware has no tests in `{module}`");
+    ensure!(passed > 0, "the hardware has no tests in {modules:?}");
     Ok(passed)
 }
 

@@ -28,8 +28,8 @@ pub struct Verify {
     /// Run only the checks whose subject contains this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     subject: String,
-    /// A shipped design or a design file for `lint` and `verilator`; may be repeated [default:
-    /// every shipped design]
+    /// A shipped design or a design file for `lint`, `verilator` and `netlist`; may be repeated
+    /// [default: every shipped design, and small ones for `netlist`]
     #[arg(long)]
     design: Vec<PathBuf>,
     /// Also hold each float unit to the host's arithmetic on ten million pairs
@@ -131,18 +131,17 @@ impl Verify {
     }
 
     fn checks(&self, layer: Layer) -> Result<Vec<Check>> {
-        let designs: Vec<_> = match &self.design[..] {
-            [] => designs::shipped().collect(),
-            named => named.iter().map(|it| designs::load(it)).collect::<Result<_>>()?,
-        };
+        let named = self.design.iter().map(|it| designs::load(it)).collect::<Result<Vec<_>>>()?;
+        let named = (!named.is_empty()).then_some(named);
+        let shipped = || designs::shipped().collect();
         Ok(match layer {
             Layer::Soak => self.soak.map(long_runs::soak).into_iter().collect(),
             Layer::Float => vec![long_runs::float()],
-            Layer::Netlist => netlist::checks()?,
-            Layer::Verilator => same_jobs::checks(designs)?,
+            Layer::Netlist => netlist::checks(named.map_or_else(small::apart, Ok)?),
+            Layer::Verilator => same_jobs::checks(named.unwrap_or_else(shipped))?,
             Layer::Cocotb => cocotb::checks()?,
             Layer::Formal => formal::checks(),
-            Layer::Lint => lint::checks(designs),
+            Layer::Lint => lint::checks(named.unwrap_or_else(shipped)),
             Layer::Radar => {
                 self.data.iter().map(|it| long_runs::radar(it)).collect::<Result<_>>()?
             }

@@ -8,7 +8,7 @@ use ferrogate_hw::export;
 use ferrogate_spec::design::Design;
 use xshell::cmd;
 
-use super::{Check, same_jobs, small};
+use super::{Check, same_jobs};
 use crate::{cache, tools};
 
 const BLOCK_RAM: &str = include_str!("../../verify/block_ram.sv");
@@ -22,8 +22,8 @@ const INFERRED: [(&str, &[&str]); 4] = [
     ("shift register", &["SRL16E", "SRLC32E"]),
 ];
 
-pub fn checks() -> Result<Vec<Check>> {
-    Ok(small::apart()?.into_iter().map(|design| Check::of_design(design, run)).collect())
+pub fn checks(designs: Vec<Design>) -> Vec<Check> {
+    designs.into_iter().map(|design| Check::of_design(design, run)).collect()
 }
 
 fn run(design: &Design) -> Result<String> {
@@ -33,7 +33,7 @@ fn run(design: &Design) -> Result<String> {
     for (kind, cells) in INFERRED {
         let types = netlist.lines().filter_map(|line| line.split_whitespace().next());
         let count = types.filter(|cell| cells.contains(cell)).count();
-        ensure!(count > 0, "Yosys inferred no {kind}; give the small design larger parameters");
+        ensure!(count > 0, "Yosys inferred no {kind}; try larger parameters");
         inferred.push(format!("{count} {kind}"));
     }
     let cells = fs::read_to_string(tools::prefix()?.join(CELL_MODELS))?;

@@ -1,13 +1,13 @@
 // Each beat of a read burst is answered once.
 
 wire [11:0] read_id;
-wire [3:0] read_more;
 wire [1:0] reads;
 wire read_is_mapped, last_read;
-ledger #(17, 2) ar (
-    .push(axi_ar_moves), .word({axi_arid, axi_arlen, axi_araddr[15:12] < UNITS}),
-    .pop(axi_r_moves && last_read), .oldest({read_id, read_more, read_is_mapped}), .count(reads), .*);
-beat_counter r (.moves(axi_r_moves), .more(read_more), .last(last_read), .*);
+ledger #(13, 2) ar (
+    .push(axi_ar_moves), .word({axi_arid, axi_araddr[15:12] < UNITS}),
+    .pop(axi_r_moves && last_read), .oldest({read_id, read_is_mapped}), .count(reads), .*);
+burst_ledger #(2) r (
+    .push(axi_ar_moves), .more(axi_arlen), .beat_moves(axi_r_moves), .last(last_read), .count(), .*);
 wire fetched;
 tally #(1) from_units (
     .up(units0_r_moves || units1_r_moves), .down(axi_r_moves && read_is_mapped), .count(fetched), .*);

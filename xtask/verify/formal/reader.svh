@@ -7,11 +7,8 @@ assign burst_ends = bus_answer_valid && bus_answer_last;
 // its place from when it is first offered until its last beat leaves the buffer.
 (* hierconn *) wire \dut.answers.outlet_valid , \dut.answers.outlet_ready ;
 wire beat_leaves = \dut.answers.outlet_valid && \dut.answers.outlet_ready ;
-wire [3:0] leaving_more;
 wire [1:0] places;
-wire last_leaves;
-ledger #(4, 2) buffered (
-    .push(bus_requests_valid && !still_offered), .word(bus_requests_data_more),
-    .pop(beat_leaves && last_leaves), .oldest(leaving_more), .count(places), .*);
-beat_counter leaving (.moves(beat_leaves), .more(leaving_more), .last(last_leaves), .*);
+burst_ledger #(2) buffered (
+    .push(bus_requests_valid && !still_offered), .more(bus_requests_data_more),
+    .beat_moves(beat_leaves), .last(), .count(places), .*);
 `CHECK(only_requested_beats_leave, !beat_leaves || places != 0)

@@ -68,15 +68,23 @@ module ledger #(parameter WIDTH = 1, MOST = 1) (
   end
 endmodule
 
-// The position within a burst of `more` + 1 beats.
-module beat_counter (
-    input wire clock_tick, clock_reset, moves,
+// The bursts whose beats are still to come. `last` says that the next beat ends the oldest.
+module burst_ledger #(parameter MOST = 1) (
+    input wire clock_tick, clock_reset, push, beat_moves,
     input wire [3:0] more,
-    output wire last
+    output wire last,
+    output wire [$clog2(MOST+1)-1:0] count
 );
-  reg [3:0] beat = 0;
-  assign last = beat == more;
-  always @(posedge clock_tick) if (clock_reset || moves) beat <= clock_reset || last ? 0 : beat + 1;
+  wire pop = beat_moves && last;
+  tally #(MOST) held (.up(push), .down(pop), .*);
+  // Counting down in place, as the hardware does, leaves a solver no sum to discover.
+  reg [4*MOST-1:0] left = 0;
+  assign last = left[3:0] == 0;
+  always @(posedge clock_tick) begin
+    if (pop) left <= left >> 4;
+    else if (beat_moves) left[3:0] <= left[3:0] - 1;
+    for (int i = 0; i < MOST; i++) if (push && count - pop == i) left[4*i+:4] <= more;
+  end
 endmodule
 
 // Walks over the 8-byte beats that a region touches, `more` + 1 at a step, and then starts again.

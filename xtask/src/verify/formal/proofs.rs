@@ -1,7 +1,7 @@
 //! What is proved of which block, and the bugs that show that each proof can fail.
 
 use ferrogate_hdl::prelude::{Block, U};
-use ferrogate_hw::axi::{Arbiter, Gp0Bridge, RegisterPort};
+use ferrogate_hw::axi::{Arbiter, Gp0Bridge, HpPort, RegisterPort};
 use ferrogate_hw::dma::{Reader, Writer};
 use ferrogate_hw::stream::{BlockFifo, Fifo, Mailbox, SkidBuffer};
 
@@ -120,6 +120,17 @@ pub const PROOFS: &[Proof] = &[
         properties: &[svh!("arbiter")],
         reach: Reach::Unbounded,
         bugs: &[bug("turn_q", 0, "turn.comes_in_time"), bug("open", 1, "grants_need_leave")],
+    },
+    Proof {
+        name: "HP port",
+        claim: "each answer goes to the engine that asked",
+        block: || Box::new(HpPort::overlapping(2, 2, 2)),
+        properties: &[svh!("hp_port")],
+        reach: Reach::Unbounded,
+        bugs: &[
+            bug("reads.awaiting.inlet_data", 0, "answers_reach_their_reader"),
+            bug("writes.sending.outlet_ready", 0, "beats_follow_the_grants"),
+        ],
     },
     Proof {
         name: "reader, protocol",
