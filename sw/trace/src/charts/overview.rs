@@ -1,0 +1,93 @@
+//! A whole run in one picture.
+
+use maud::{Markup, html};
+
+use super::gantt::{self, gantt};
+use super::{OVERHEAD, colour};
+use crate::text::{grouped, label};
+use crate::{Percentiles, Summary, Trace, duration};
+
+const WIDTH: usize = gantt::LEFT + gantt::WIDTH + 76;
+const MARGIN: usize = 24;
+const GANTT_TOP: usize = 84;
+const LINE: usize = 20;
+const MAX_LATENCIES: usize = 10;
+const WORK_BAR_WIDTH: f64 = 210.0;
+const STYLE: &str = "text { font: 12px system-ui, Helvetica, Arial, sans-serif; fill: #1f2733 } \
+    .title { font-size: 18px; font-weight: 600 } .heading { font-size: 13px; font-weight: 600 } \
+    .muted { fill: #626d7c } .end { text-anchor: end } \
+    .rule { stroke: #dde2e9 } .track { fill: #8593a6; opacity: .08 }";
+
+/// The Gantt chart with each unit's utilisation, over latencies and copy against compute time.
+pub fn overview(trace: &Trace, summary: &Summary) -> String {
+    let (gantt, gantt_height) = gantt(trace, summary);
+    let (latencies, latency_lines) = latencies(summary);
+    let (work, work_lines) = work(summary);
+    let panels_top = GANTT_TOP + gantt_height + 30;
+    let height = panels_top + latency_lines.max(work_lines) * LINE + MARGIN;
+    let picture = html! {
+        svg xmlns="http://www.w3.org/2000/svg" width=(WIDTH) height=(height)
+            viewBox={ "0 0 " (WIDTH) " " (height) } {
+            style { (STYLE) }
+            rect width="100%" height="100%" rx="8" fill="#fff" {}
+            text.title x=(MARGIN) y="34" { (label(&trace.title(), 70)) }
+            text.title.end x=(WIDTH - MARGIN) y="34" { (duration(summary.makespan_ns as f64)) }
+            text.muted x=(MARGIN) y="54" {
+                (label(&format!("Times: {}. {}", summary.timing, trace.about.setup), 125))
+            }
+            text.muted.end x=(WIDTH - MARGIN) y="54" { (grouped(summary.tasks)) " tasks" }
+            g transform={ "translate(0 " (GANTT_TOP) ")" } { (gantt) }
+            g transform={ "translate(" (MARGIN) " " (panels_top) ")" } { (latencies) }
+            g transform={ "translate(" (WIDTH / 2 + 44) " " (panels_top) ")" } { (work) }
+        }
+    };
+    picture.into_string() + "\n"
+}
+
+/// A table, and the number of lines under its heading.
+fn latencies(summary: &Summary) -> (Markup, usize) {
+    let (heading, rows) = match summary.app_latency.is_empty() {
+        true => ("Task duration", &summary.task_duration),
+        false => ("Application latency", &summary.app_latency),
+    };
+    let rows = &rows[..rows.len().min(MAX_LATENCIES)];
+    let x = |column| 230 + 72 * column;
+    let table = html! {
+        text.heading { (heading) }
+        @for (column, title) in Percentiles::TITLES.iter().enumerate() {
+            text.muted.end x=(x(column)) { (title) }
+        }
+        @for (line, row) in (1..).zip(rows) {
+            text y=(line * LINE) { (label(&row.name, 24)) }
+            @for (column, ns) in row.values().into_iter().enumerate() {
+                text.end x=(x(column)) y=(line * LINE) { (duration(ns)) }
+            }
+        }
+    };
+    (table, rows.len())
+}
+
+/// Bars, and the number of lines under their heading.
+fn work(summary: &Summary) -> (Markup, usize) {
+    let Some(most_ns) = summary.most_work_ns() else { return (html! {}, 0) };
+    let width = |ns: f64| (ns / most_ns * WORK_BAR_WIDTH).round();
+    let units = summary.units.iter().filter_map(|unit| Some((&unit.name, unit.work_ns()?)));
+    let columns = [("copy", OVERHEAD.into(), 336), ("compute", colour(0), 412)];
+    let bars = html! {
+        text.heading { "Copy against compute" }
+        @for (title, fill, x) in &columns {
+            text.muted.end x=(x) { (title) }
+            rect x=(x - 16 - 7 * title.len()) y="-9" width="10" height="10" rx="2" fill=(fill) {}
+        }
+        @for (line, (name, times)) in (1..).zip(units.clone()) {
+            g transform={ "translate(0 " (line * LINE) ")" } {
+                text { (label(name, 8)) }
+                @for (((_, fill, x), ns), left) in columns.iter().zip(times).zip([0.0, width(times[0])]) {
+                    rect x=(60.0 + left) y="-10" width=(width(ns)) height="12" fill=(fill) {}
+                    text.end x=(x) { (duration(ns)) }
+                }
+            }
+        }
+    };
+    (bars, units.count())
+}

@@ -1,0 +1,34 @@
+//! What can go wrong with a log.
+
+use std::io;
+use std::path::PathBuf;
+
+/// Why logs could not be written or read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The system refused to write this file.
+    #[error("cannot write {}", .0.display())]
+    Write(PathBuf, #[source] io::Error),
+    /// The system refused to read this file.
+    #[error("cannot read {}", .0.display())]
+    Read(PathBuf, #[source] io::Error),
+    /// This folder is not that of a run.
+    #[error(
+        "{} holds no timing_trace.log; name the folder of one run, such as log_dir/experiment0",
+        .0.display()
+    )]
+    NoLog(PathBuf),
+    /// This log has nothing to show.
+    #[error("{} holds no tasks; the run ended before any did", .0.display())]
+    NoTasks(PathBuf),
+    /// A line makes no sense.
+    #[error("{}, line {line}: {message}", path.display())]
+    Line {
+        /// The file.
+        path: PathBuf,
+        /// The line, counting from 1.
+        line: usize,
+        /// What is wrong with it.
+        message: String,
+    },
+}
