@@ -7,3 +7,4 @@ pub mod kernels;
 pub mod registers;
 pub mod shape;
 pub mod suggest;
+pub mod toml_file;

@@ -1,9 +1,10 @@
 //! Design files as users write them.
 
-use ferrogate_spec::design::{Design, DesignError, HpPort, SHIPPED};
+use ferrogate_spec::design::{Design, HpPort, SHIPPED};
 use ferrogate_spec::kernels::{BUILT_IN, fft};
+use ferrogate_spec::toml_file::FileError;
 
-fn parse(text: &str) -> Result<Design, DesignError> {
+fn parse(text: &str) -> Result<Design, FileError> {
     Design::parse("test", text, BUILT_IN)
 }
 

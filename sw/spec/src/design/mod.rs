@@ -3,7 +3,6 @@
 mod parse;
 mod shipped;
 
-pub use parse::DesignError;
 pub use shipped::SHIPPED;
 
 use crate::kernel::{Kernel, Parameter, Setting};

@@ -1,16 +1,15 @@
 //! Reads and checks design files.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use toml::{Spanned, Value};
 
 use super::{Design, HpPort, Unit};
 use crate::kernel::{Kernel, Parameter, Setting};
 use crate::registers::MAX_UNITS;
 use crate::suggest::advice;
+use crate::toml_file::{self, Entry, FileError, Mistake, Table, choose, mistake, number, read};
 
 const DEFAULT_CLOCK_MHZ: u32 = 100;
 /// What the Zynq can divide its 1000 MHz PLL by to clock the fabric.
@@ -20,22 +19,6 @@ const DEFAULT_PORTS: [HpPort; 2] = [HpPort::Hp0, HpPort::Hp2];
 const FILE_KEYS: [&str; 2] = ["clock_mhz", "unit"];
 const UNIT_KEYS: [&str; 3] = ["kernel", "count", "ports"];
 
-/// A mistake in a design file.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct DesignError {
-    /// Where it is, counting from 1.
-    pub line: usize,
-    /// What is wrong and how to fix it.
-    pub message: String,
-}
-
-/// A mistake at a byte of the text.
-struct Mistake(usize, String);
-
-type Table = BTreeMap<Spanned<String>, Value>;
-type Entry<'a> = (&'a Spanned<String>, &'a Value);
-
 /// A second reading of the file, which keeps the positions inside its `[[unit]]` tables.
 #[derive(Deserialize)]
 struct UnitTables {
@@ -44,34 +27,9 @@ struct UnitTables {
 
 impl Design {
     /// Checks the text of a design file, whose units may be any of `kernels`.
-    pub fn parse(name: &str, text: &str, kernels: &[&'static Kernel]) -> Result<Self, DesignError> {
-        design(name, text, kernels)
-            .map_err(|Mistake(byte, message)| DesignError { line: line_at(text, byte), message })
+    pub fn parse(name: &str, text: &str, kernels: &[&'static Kernel]) -> Result<Self, FileError> {
+        design(name, text, kernels).map_err(|mistake| mistake.located_in(text))
     }
-}
-
-fn read<T: DeserializeOwned>(text: &str) -> Result<T, Mistake> {
-    toml::from_str(text).map_err(|error| {
-        let byte = error.span().map_or(0, |span| span.start);
-        let line = text.trim_start_matches('\u{feff}').lines().nth(line_at(text, byte) - 1);
-        let code = line.and_then(|line| line.split('#').next()).unwrap_or_default();
-        let cause = match (code.chars().find(|c| !c.is_ascii()), error.message().split(',').next())
-        {
-            (Some(odd), _) => format!("retype `{odd}` (U+{:04X}) in plain ASCII", u32::from(odd)),
-            // TOML takes a bare `fft` for a misspelt `false`, and `i32` for a misspelt `inf`.
-            (_, Some("invalid boolean" | "invalid float")) => "string values must be quoted".into(),
-            _ => error.message().into(),
-        };
-        Mistake(byte, format!("this is not valid TOML: {cause}"))
-    })
-}
-
-fn line_at(text: &str, byte: usize) -> usize {
-    1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count()
-}
-
-fn mistake<T>(key: &Spanned<String>, message: String) -> Result<T, Mistake> {
-    Err(Mistake(key.span().start, message))
 }
 
 fn design(name: &str, text: &str, kernels: &[&'static Kernel]) -> Result<Design, Mistake> {
@@ -93,15 +51,10 @@ fn design(name: &str, text: &str, kernels: &[&'static Kernel]) -> Result<Design,
 }
 
 fn check_keys(table: &Table, known: &[&str], owner: &str) -> Result<(), Mistake> {
-    let unknown = table.keys().filter(|key| !known.contains(&key.get_ref().as_str()));
-    let Some(key) = unknown.min_by_key(|key| key.span().start) else { return Ok(()) };
-    let name = key.get_ref().as_str();
-    let fix = match name {
-        "clock_mhz" => "move it above the first `[[unit]]`".to_owned(),
-        _ if UNIT_KEYS.contains(&name) => "put a line `[[unit]]` above it".to_owned(),
-        _ => advice(name, known),
-    };
-    mistake(key, format!("{owner} has no key `{name}`; {fix}"))
+    toml_file::check_keys(table, known, owner, |name| match name {
+        "clock_mhz" => Some("move it above the first `[[unit]]`"),
+        _ => UNIT_KEYS.contains(&name).then_some("put a line `[[unit]]` above it"),
+    })
 }
 
 fn clock((key, value): Entry) -> Result<u32, Mistake> {
@@ -136,8 +89,9 @@ fn add_units(
     check_keys(table, &keys, &format!("a unit of kernel `{}`", kernel.name))?;
     let settings: Vec<_> = parameters.map(|p| setting(table, p)).collect::<Result<_, _>>()?;
     let ports = table.get_key_value("ports").map_or(Ok(DEFAULT_PORTS.to_vec()), ports)?;
+    let count = table.get_key_value("count").map_or(Ok(1), |count| number(count, 1..=MAX_UNITS))?;
 
-    for _ in 0..table.get_key_value("count").map_or(Ok(1), count)? {
+    for _ in 0..count {
         if units.len() == MAX_UNITS {
             let limit = format!("a design holds at most {MAX_UNITS} units, one per interrupt line");
             return Err(Mistake(start, format!("{limit}; remove one or lower a `count`")));
@@ -158,32 +112,6 @@ fn setting(table: &Table, parameter: &Parameter) -> Result<Setting, Mistake> {
     match table.get_key_value(parameter.name) {
         Some(entry) => Ok(parameter.choices[choose(entry, parameter.choices)?]),
         None => Ok(parameter.default),
-    }
-}
-
-/// The position of an entry's value among `choices`.
-fn choose((key, value): Entry, choices: &[Setting]) -> Result<usize, Mistake> {
-    let is_given = |choice: &Setting| match *choice {
-        Setting::Number(number) => value.as_integer() == Some(number.into()),
-        Setting::Name(name) => value.as_str() == Some(name),
-    };
-    if let Some(position) = choices.iter().position(is_given) {
-        return Ok(position);
-    }
-    let text = value.as_str().unwrap_or_default();
-    let fix = match choices.iter().any(|choice| choice.to_string() == text) {
-        true => "remove the quotes".to_owned(),
-        false => advice(text, choices),
-    };
-    mistake(key, format!("`{key}` cannot be {value}; {fix}"))
-}
-
-fn count((key, value): Entry) -> Result<usize, Mistake> {
-    match value.as_integer().and_then(|count| usize::try_from(count).ok()) {
-        Some(count @ 1..=MAX_UNITS) => Ok(count),
-        _ => {
-            mistake(key, format!("`count` cannot be {value}; give a number from 1 to {MAX_UNITS}"))
-        }
     }
 }
 
