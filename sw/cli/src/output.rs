@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
@@ -22,6 +22,13 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
 /// Makes a folder for outputs, unless it exists.
 pub fn make_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot make the folder {}", path.display()))
+}
+
+/// Makes a folder, and gives the paths of files in it after a [`check`] of each.
+pub fn prepare<const N: usize>(folder: &Path, names: [&str; N]) -> Result<[PathBuf; N]> {
+    make_folder(folder)?;
+    let paths = names.map(|name| folder.join(name));
+    paths.iter().try_for_each(|path| check(path)).map(|()| paths)
 }
 
 fn open(path: &Path) -> Result<AtomicWriteFile> {

@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod report;
 mod run;
 #[cfg(feature = "sim")]
 mod sim;
@@ -24,6 +25,8 @@ pub enum Command {
     Verilog(verilog::Verilog),
     /// Run applications, with their tasks scheduled across CPUs and accelerators
     Run(run::Run),
+    /// Chart a run from its logs, as a web page and an SVG
+    Report(report::Report),
 }
 
 impl Command {
@@ -35,6 +38,7 @@ impl Command {
             #[cfg(feature = "sim")]
             Self::Verilog(verilog) => verilog.execute(),
             Self::Run(run) => run.execute(),
+            Self::Report(report) => report.execute(),
         }
     }
 }

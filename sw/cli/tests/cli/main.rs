@@ -1,6 +1,7 @@
 //! The `ferrogate` binary, run as users run it.
 
 mod arrays;
+mod report;
 mod run;
 mod sim;
 mod verilog;

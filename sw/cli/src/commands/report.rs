@@ -1,0 +1,56 @@
+//! `ferrogate report`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ferrogate_trace::{Summary, Trace, UnitUse, charts, duration, page};
+use serde_json::json;
+
+use crate::{Classify, Failure, Outcome, notice, output, table};
+
+#[derive(Args)]
+pub struct Report {
+    /// The folder of a run, or one of its logs. CEDR's own are read too
+    #[arg(value_name = "DIR_OR_LOG")]
+    logs: PathBuf,
+    /// A folder for report.html and gantt.svg [default: that of the logs]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Report {
+    pub fn execute(self) -> Result<Outcome, Failure> {
+        let trace = Trace::read(&self.logs).or_bad_input()?;
+        trace.warnings.iter().for_each(|warning| notice(format!("warning: {warning}")));
+        let summary = Summary::of(&trace);
+
+        let beside = self.logs.parent().filter(|_| !self.logs.is_dir()).unwrap_or(&self.logs);
+        let folder = self.out.as_deref().unwrap_or(beside);
+        let [html, svg] = output::prepare(folder, ["report.html", "gantt.svg"]).or_bad_input()?;
+        output::write(&html, |file| file.write_all(page(&trace, &summary)?.as_bytes()))
+            .or_failed()?;
+        output::write(&svg, |file| file.write_all(charts::overview(&trace, &summary).as_bytes()))
+            .or_failed()?;
+
+        let units: Vec<_> = summary.units.iter().map(row).collect();
+        let text = format!(
+            "{}Makespan: {} ({})\nWrote {} and {}\n",
+            table(["unit", "tasks", "busy", "copy", "compute"], &units),
+            duration(summary.makespan_ns as f64),
+            summary.timing,
+            html.display(),
+            svg.display(),
+        );
+        let mut json = json!(summary);
+        json["warnings"] = json!(trace.warnings);
+        json["files"] = json!([html, svg].map(|path| path.display().to_string()));
+        Ok(Outcome { text, json, failed_check: None })
+    }
+}
+
+fn row(unit: &UnitUse) -> [String; 5] {
+    let [copy, compute] =
+        [unit.copy_ns, unit.compute_ns].map(|ns| ns.map_or("-".into(), |ns| duration(ns as f64)));
+    let busy = format!("{:.1}%", 100.0 * (unit.utilisation + unit.driving));
+    [unit.name.escape_debug().to_string(), unit.tasks.to_string(), busy, copy, compute]
+}
