@@ -30,7 +30,7 @@ pub fn overview(trace: &Trace, summary: &Summary) -> String {
             viewBox={ "0 0 " (WIDTH) " " (height) } {
             style { (STYLE) }
             rect width="100%" height="100%" rx="8" fill="#fff" {}
-            text.title x=(MARGIN) y="34" { (label(&trace.title(), 70)) }
+            text.title x=(MARGIN) y="34" { (label(&trace.title(), 60)) }
             text.title.end x=(WIDTH - MARGIN) y="34" { (duration(summary.makespan_ns as f64)) }
             text.muted x=(MARGIN) y="54" {
                 (label(&format!("Times: {}. {}", summary.timing, trace.about.setup), 125))
@@ -77,7 +77,7 @@ fn work(summary: &Summary) -> (Markup, usize) {
         text.heading { "Copy against compute" }
         @for (title, fill, x) in &columns {
             text.muted.end x=(x) { (title) }
-            rect x=(x - 16 - 7 * title.len()) y="-9" width="10" height="10" rx="2" fill=(fill) {}
+            rect x=(x - 12 - 8 * title.len()) y="-9" width="10" height="10" rx="2" fill=(fill) {}
         }
         @for (line, (name, times)) in (1..).zip(units.clone()) {
             g transform={ "translate(0 " (line * LINE) ")" } {
