@@ -30,8 +30,12 @@ impl<'a> Fields<'a> {
     }
 
     fn text(&self, key: &str) -> Result<&'a str, String> {
-        let found = self.0.iter().find(|(own, _)| *own == key);
-        found.map(|(_, value)| *value).ok_or_else(|| format!("it has no field `{key}: ...`"))
+        let mut found = self.0.iter().filter(|(own, _)| *own == key);
+        match (found.next(), found.next()) {
+            (Some((_, value)), None) => Ok(value),
+            (None, _) => Err(format!("it has no field `{key}: ...`")),
+            _ => Err(format!("it has `{key}` twice, as if a line feed were missing")),
+        }
     }
 
     fn name(&self, key: &str) -> Result<Name, String> {

@@ -69,6 +69,7 @@ fn nonsense_is_refused_with_its_line() {
     assert!(error().contains("holds no timing_trace.log"));
     for (text, words) in [
         (String::new(), "holds no tasks"),
+        (format!("{CEDR_TASK}\r{CEDR_TASK}\r"), "line 1: it has `app_name` twice"),
         ("{}".into(), "line 1: it has no field `app_id"),
         (CEDR_TASK.replace("3001", "0001"), "line 1: `ref_stop_time` is before"),
         (
