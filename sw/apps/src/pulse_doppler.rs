@@ -102,7 +102,7 @@ fn locate(context: &Context, scene: Arc<Scene>) -> Result<Answer, Error> {
     };
     let frames = context.call(Stage { name: "pad", flops: PULSES * RANGE_BINS, body })?;
     let [by_pulse] = signal::filter(context, [(&matched, frames)])?;
-    let samples = signal::turn_corner(context, by_pulse, RANGE_BINS)?;
+    let samples = signal::turn_corner(context, by_pulse.into(), RANGE_BINS)?;
     let map = context.call(Fft { direction: Direction::Forward, points: PULSES, samples })?;
 
     let flops = map.len() * (signal::MAGNITUDE_FLOPS + 2);

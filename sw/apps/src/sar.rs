@@ -1,7 +1,9 @@
-//! Synthetic-aperture radar: focuses raw echoes along the range, then along the flight path.
+//! Synthetic-aperture radar: focuses raw echoes along the flight path and along the range.
 //!
 //! CEDR swaps the halves of every spectrum before it filters. Swapping those of the filter instead
 //! changes only signs, which the magnitudes lose, and leaves each pass one chain with no CPU in it.
+//! The passes commute. The one along the flight path rejects most of the signal, so putting it first
+//! leaves a third of the rounding error.
 
 use std::f64::consts::{PI, TAU};
 use std::io::{self, Write};
@@ -60,7 +62,7 @@ impl App for Sar {
         let echo = PointEcho::new();
         Body::new(BYTES, move |context, rng| {
             let (raw, [row, column]) = echo.scene(rng);
-            let mut answer = focus(context, raw)?;
+            let mut answer = focus(context, raw.into())?;
             answer.expect_exactly("peak_row", row);
             answer.expect_exactly("peak_column", column);
             answer.expect_near("peak", BRIGHTNESSES[0].into(), PEAK_TOLERANCE);
@@ -70,12 +72,13 @@ impl App for Sar {
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
         let table = Table::read(&input.only_file(&["rawdata_rda.txt"])?)?;
-        let raw = input.pairs(ROWS * COLUMNS, table);
+        let raw = Arc::new(input.pairs(ROWS * COLUMNS, table));
         Ok(Body::new(BYTES, move |context, _| focus(context, raw.clone())))
     }
 }
 
-/// The two matched filters, with their spectra's halves swapped.
+/// The two matched filters. A sign that alternates in one domain swaps the halves of the other: of
+/// the range filter's spectrum, and of the image's columns.
 struct Chirps {
     range_taps: Vec<Complex32>,
     azimuth_response: Vec<Complex32>,
@@ -90,15 +93,16 @@ impl Chirps {
         let chirp = |rate: f64, span: f64, points: usize| {
             let shares = (0..points).map(move |point| point as f64 / (points - 1) as f64);
             let shares = shares.take_while(|share| share * listening < PULSE_LENGTH / 2.0);
-            shares.map(move |share| signal::phasor(PI * rate * (share * span).powi(2)))
+            let chirp = shares.map(move |share| signal::phasor(PI * rate * (share * span).powi(2)));
+            chirp.zip([1.0, -1.0].into_iter().cycle()).map(|(sample, sign)| sample * sign)
         };
-        let range = chirp(-CHIRP_RATE, listening, COLUMNS).zip([1.0, -1.0].into_iter().cycle());
+        let range_taps = chirp(-CHIRP_RATE, listening, COLUMNS).collect();
 
         let doppler_rate = 2.0 * FLIGHT_SPEED.powi(2) / (WAVELENGTH * slant(GROUND_RANGE));
         let mut azimuth_response = vec![Complex32::ZERO; ROWS / 2];
         azimuth_response.extend(chirp(doppler_rate, APERTURE / FLIGHT_SPEED, ROWS));
         azimuth_response.resize(ROWS, Complex32::ZERO);
-        Self { range_taps: range.map(|(tap, sign)| tap * sign).collect(), azimuth_response }
+        Self { range_taps, azimuth_response }
     }
 }
 
@@ -115,8 +119,7 @@ impl PointEcho {
         let Chirps { range_taps, azimuth_response } = Chirps::new();
         let energy = |filter: &[Complex32]| filter.iter().map(Complex32::norm_sqr).sum::<f32>();
         let gain = |row: usize| {
-            let turn =
-                |bin: usize| signal::phasor(TAU * (bin * (row + ROWS / 2)) as f64 / ROWS as f64);
+            let turn = |bin: usize| signal::phasor(TAU * (bin * row) as f64 / ROWS as f64);
             let bins =
                 azimuth_response.iter().enumerate().filter(|(_, it)| **it != Complex32::ZERO);
             bins.map(|(bin, it)| it.conj() * turn(bin)).sum::<Complex32>()
@@ -148,21 +151,20 @@ impl PointEcho {
     }
 }
 
-fn focus(context: &Context, raw: Vec<Complex32>) -> Result<Answer, Error> {
+fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
     let flops = (ROWS + COLUMNS) / 6 * signal::PHASOR_FLOPS;
     let chirps = context.call(Stage { name: "chirps", flops, body: Chirps::new })?;
     let range = Filter::convolving(context, &chirps.range_taps, COLUMNS)?;
     let azimuth = Filter::with_response(chirps.azimuth_response);
 
-    let [rows] = signal::filter(context, [(&range, raw)])?;
-    let columns = signal::turn_corner(context, rows, COLUMNS)?;
+    let columns = signal::turn_corner(context, raw, COLUMNS)?;
     let [columns] = signal::filter(context, [(&azimuth, columns)])?;
+    let rows = signal::turn_corner(context, columns.into(), ROWS)?;
+    let [rows] = signal::filter(context, [(&range, rows)])?;
 
-    let flops = columns.len() * (signal::MAGNITUDE_FLOPS + signal::TRANSPOSE_FLOPS + 2);
+    let flops = rows.len() * (signal::MAGNITUDE_FLOPS + 2);
     let body = move || {
-        let mut image = signal::transpose(&columns, ROWS, signal::magnitude);
-        let (top, bottom) = image.split_at_mut(ROWS / 2 * COLUMNS);
-        top.swap_with_slice(bottom);
+        let image: Vec<_> = rows.into_iter().map(signal::magnitude).collect();
         signal::peak(&image).map(|position| (position, Arc::new(image)))
     };
     let (position, image) = context.call(Stage { name: "magnitude", flops, body })??;

@@ -1,5 +1,7 @@
 //! Signal processing that several applications share.
 
+use std::sync::Arc;
+
 use ferrogate_runtime::tasks::{Direction, Fft, Operation, Stage, Zip};
 use ferrogate_runtime::{Complex32, Context, Error};
 use rand::RngCore;
@@ -62,7 +64,7 @@ pub fn filter<const N: usize>(
 /// Transposes a matrix, as a task.
 pub fn turn_corner(
     context: &Context,
-    matrix: Vec<Complex32>,
+    matrix: Arc<Vec<Complex32>>,
     columns: usize,
 ) -> Result<Vec<Complex32>, Error> {
     let flops = matrix.len() * TRANSPOSE_FLOPS;
