@@ -1,10 +1,11 @@
 //! PNG and JPEG files.
 
+use std::fmt::Display;
 use std::io::{self, Cursor, Write};
 use std::path::Path;
 
 use image::codecs::png::PngEncoder;
-use image::{DynamicImage, ImageDecoder, ImageReader, RgbImage};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, RgbImage};
 
 use crate::{InputError, input};
 
@@ -13,11 +14,16 @@ pub const MAX_PIXELS: u64 = 1 << 27;
 
 /// Reads a PNG or a JPEG of any colour type, and turns it upright as its camera recorded.
 pub fn read(path: &Path) -> Result<RgbImage, InputError> {
-    let undecodable = |cause: image::ImageError| {
+    let refuse = |cause: &dyn Display| {
         let message = format!("is not a whole PNG or JPEG picture; save it as one ({cause})");
         InputError::unsuitable(path, message)
     };
-    let reader = ImageReader::new(Cursor::new(input::read(path)?)).with_guessed_format();
+    let undecodable = |cause: ImageError| refuse(&cause);
+    let file = input::read(path)?;
+    if is_cut_jpeg(&file) {
+        return Err(refuse(&"it ends early"));
+    }
+    let reader = ImageReader::new(Cursor::new(file)).with_guessed_format();
     let decoder = reader.map_err(Into::into).and_then(ImageReader::into_decoder);
     let mut decoder = decoder.map_err(undecodable)?;
     let (width, height) = decoder.dimensions();
@@ -30,6 +36,16 @@ pub fn read(path: &Path) -> Result<RgbImage, InputError> {
     let mut picture = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
     picture.apply_orientation(orientation);
     Ok(picture.into_rgb8())
+}
+
+/// Whether a JPEG lacks its end marker. The decoder would paint the rest grey and say nothing.
+fn is_cut_jpeg(file: &[u8]) -> bool {
+    let Some(mut rest) = file.strip_prefix(b"\xff\xd8") else { return false };
+    // The leading segments are skipped, for one of them may hold a thumbnail with its own end.
+    while let [0xff, 0xe0..=0xef, high, low, ..] = *rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    !rest.windows(2).rev().any(|marker| marker == b"\xff\xd9")
 }
 
 pub(crate) fn write_png(file: &mut dyn Write, picture: impl Into<DynamicImage>) -> io::Result<()> {

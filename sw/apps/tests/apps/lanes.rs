@@ -95,6 +95,7 @@ fn unusable_pictures_are_refused() {
         (&b"GIF89a"[..], "not a whole PNG or JPEG"),
         (&[], "not a whole PNG or JPEG"),
         (&png[..png.len() / 2], "not a whole PNG or JPEG"),
+        (&jpeg[..jpeg.len() - 50], "it ends early"),
         (&vast, "16191×16191, over the limit"),
         (&encode(&road(200, 1, &[]), ImageFormat::Png), "each side needs 32"),
     ] {
