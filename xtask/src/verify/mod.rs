@@ -1,6 +1,7 @@
 //! `cargo xtask verify`: the exported Verilog, checked by tools that we did not write.
 
 mod cocotb;
+mod data;
 mod formal;
 mod lint;
 mod long_runs;
@@ -38,8 +39,8 @@ pub struct Verify {
     /// Also run this many mixed jobs under hostile memory
     #[arg(long, value_name = "N", required_if_eq("only", "soak"), value_parser = clap::value_parser!(u32).range(1..))]
     soak: Option<u32>,
-    /// Also run the radar correlator on CEDR's input, in DIR/cedr/radar
-    #[arg(long, value_name = "DIR", required_if_eq("only", "radar"))]
+    /// Also run the applications on CEDR's inputs, in DIR/cedr
+    #[arg(long, value_name = "DIR", required_if_eq("only", "data"))]
     data: Option<PathBuf>,
 }
 
@@ -60,8 +61,8 @@ enum Layer {
     Formal,
     /// Verilator's lint, and ruff and mypy on the Python
     Lint,
-    /// The radar correlator on CEDR's input; needs --data
-    Radar,
+    /// The applications on CEDR's inputs; needs --data
+    Data,
 }
 
 /// One line of the report. If it passes, `run` says what it covered.
@@ -124,7 +125,7 @@ impl Verify {
     fn wants(&self, layer: Layer) -> bool {
         match layer {
             Layer::Soak => self.soak.is_some(),
-            Layer::Radar => self.data.is_some(),
+            Layer::Data => self.data.is_some(),
             Layer::Float => self.float || self.only.contains(&layer),
             _ => self.only.is_empty() || self.only.contains(&layer),
         }
@@ -142,9 +143,7 @@ impl Verify {
             Layer::Cocotb => cocotb::checks()?,
             Layer::Formal => formal::checks(),
             Layer::Lint => lint::checks(named.unwrap_or_else(shipped)),
-            Layer::Radar => {
-                self.data.iter().map(|it| long_runs::radar(it)).collect::<Result<_>>()?
-            }
+            Layer::Data => self.data.as_deref().map_or(Ok(Vec::new()), data::checks)?,
         })
     }
 }

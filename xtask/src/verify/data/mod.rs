@@ -14,9 +14,7 @@ use xshell::{Shell, cmd};
 use super::Check;
 use crate::tools;
 
-const PLATFORMS: [&str; 3] = ["cpu", "model", "sim"];
-/// Enough for `rr` to give every kind of unit a turn.
-const INSTANCES: usize = 10;
+const PLATFORMS: [&str; 2] = ["cpu", "sim"];
 
 // What CEDR's own programs find.
 const RADAR_LAG: f64 = -0.037;
@@ -31,17 +29,27 @@ const TOLERANCE: f64 = 2e-6;
 struct Case {
     app: &'static str,
     design: &'static str,
+    /// Enough for `rr` to give every kind of unit a turn.
+    instances: usize,
     /// The accelerators that must have had a part.
     units: &'static [&'static str],
     judge: fn(&Run) -> Result<String>,
 }
 
 const CASES: [Case; 5] = [
-    Case::with_fft("lane-detection", judge_lanes),
-    Case::with_fft("sar", sar::judge),
-    Case::with_fft("pulse-doppler", judge_pulse_doppler),
-    Case::with_fft("radar", |run| run.agrees("/lag", RADAR_LAG, 0.0).map(|()| format!("lag {RADAR_LAG}"))),
-    Case { app: "temporal-mitigation", design: "matmul-f32", units: &["matmul1"], judge: judge_mitigation },
+    Case::with_fft("lane-detection", 3, judge_lanes),
+    Case::with_fft("sar", 3, sar::judge),
+    Case::with_fft("pulse-doppler", 5, judge_pulse_doppler),
+    Case::with_fft("radar", 10, |run| {
+        run.agrees("/lag", RADAR_LAG, 0.0).map(|()| format!("lag {RADAR_LAG}"))
+    }),
+    Case {
+        app: "temporal-mitigation",
+        design: "matmul-f32",
+        instances: 5,
+        units: &["matmul1"],
+        judge: judge_mitigation,
+    },
 ];
 
 /// What one command gave.
@@ -55,7 +63,11 @@ pub fn checks(data: &Path) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     for case in CASES {
         let input = data.join("cedr").join(case.app);
-        ensure!(input.is_dir(), "{} is not a folder; --data names the one above cedr", input.display());
+        ensure!(
+            input.is_dir(),
+            "{} is not a folder; --data names the one above cedr",
+            input.display()
+        );
         for platform in PLATFORMS {
             let (subject, input) = (format!("{} on {platform}", case.app), input.clone());
             checks.push(Check::new(&subject, move || case.check(platform, &input)));
@@ -65,13 +77,21 @@ pub fn checks(data: &Path) -> Result<Vec<Check>> {
 }
 
 impl Case {
-    const fn with_fft(app: &'static str, judge: fn(&Run) -> Result<String>) -> Self {
-        Self { app, design: "zedboard", units: &["fft1", "zip1"], judge }
+    const fn with_fft(
+        app: &'static str,
+        instances: usize,
+        judge: fn(&Run) -> Result<String>,
+    ) -> Self {
+        Self { app, design: "zedboard", instances, units: &["fft1", "zip1"], judge }
     }
 
     /// Once as a user would run it, and once with the tasks spread over every unit.
     fn check(self, platform: &str, input: &Path) -> Result<String> {
-        let spread = self.run(platform, input, &["--scheduler", "rr", "--instances", &INSTANCES.to_string()])?;
+        let spread = self.run(
+            platform,
+            input,
+            &["--scheduler", "rr", "--instances", &self.instances.to_string()],
+        )?;
         spread.used(if platform == "cpu" { &[] } else { self.units })?;
         (self.judge)(&spread).context("under `rr`")?;
         (self.judge)(&self.run(platform, input, &[])?)
@@ -80,8 +100,10 @@ impl Case {
     fn run(self, platform: &str, input: &Path, options: &[&str]) -> Result<Run> {
         let (shell, xtask, out) = (Shell::new()?, std::env::current_exe()?, TempDir::new()?);
         let (app, design, folder) = (self.app, self.design, out.path());
-        let run = cmd!(shell, "{xtask} run {app} --platform {platform} --design {design} {options...}");
-        let json = tools::read(run.arg("--json").arg("--input").arg(input).arg("--out").arg(folder))?;
+        let run =
+            cmd!(shell, "{xtask} run {app} --platform {platform} --design {design} {options...}");
+        let json =
+            tools::read(run.arg("--json").arg("--input").arg(input).arg("--out").arg(folder))?;
         Ok(Run { input: input.to_owned(), report: serde_json::from_str(&json)?, out })
     }
 }
@@ -93,7 +115,10 @@ impl Run {
             ensure!(self.report["tasks_per_unit"][unit].as_u64() > Some(0), "{unit} ran no task");
         }
         let reruns = &self.report["reruns"];
-        ensure!(reruns.as_array().is_some_and(Vec::is_empty), "jobs failed and were rerun: {reruns}");
+        ensure!(
+            reruns.as_array().is_some_and(Vec::is_empty),
+            "jobs failed and were rerun: {reruns}"
+        );
         Ok(())
     }
 

@@ -41,7 +41,9 @@ fn focus(mut rows: Vec<Complex64>) -> Vec<f64> {
     let window = 2.0 * (slant(10_500.0) - slant(9500.0)) / 3e8 + 2.5e-6;
     let chirp = |points: usize, span: f64, rate: f64, end: f64| -> Vec<_> {
         let times = (0..points).map(|point| point as f64 * span / (points - 1) as f64);
-        times.map(|time| Complex64::from_polar(f64::from(time < end), PI * rate * time * time)).collect()
+        times
+            .map(|time| Complex64::from_polar(f64::from(time < end), PI * rate * time * time))
+            .collect()
     };
     let mut range = chirp(COLUMNS, window, -2e13, 2.5e-6 / 2.0);
     FftPlanner::new().plan_fft_forward(COLUMNS).process(&mut range);
@@ -49,7 +51,8 @@ fn focus(mut rows: Vec<Complex64>) -> Vec<f64> {
     let azimuth = chirp(ROWS, 1.0 / 3.0, rate, 2.5e-6 / (6.0 * window));
 
     compress(&mut rows, &range);
-    let mut columns: Vec<_> = (0..rows.len()).map(|at| rows[at % ROWS * COLUMNS + at / ROWS]).collect();
+    let mut columns: Vec<_> =
+        (0..rows.len()).map(|at| rows[at % ROWS * COLUMNS + at / ROWS]).collect();
     compress(&mut columns, &azimuth);
     let swapped = |at: usize| at % COLUMNS * ROWS + (at / COLUMNS + ROWS / 2) % ROWS;
     (0..columns.len()).map(|at| columns[swapped(at)].norm()).collect()
