@@ -86,6 +86,12 @@ impl Driver {
         self.pool.largest_gap()
     }
 
+    /// A buffer that holds whatever its memory held before. As an output it needs no cache sync.
+    pub fn reserve<T>(&mut self, length: usize) -> Result<Buffer<T>, Error> {
+        let size = usize::try_from(bytes::<T>(length)).unwrap_or(usize::MAX);
+        self.pool.take(size).map(Buffer::new)
+    }
+
     /// A buffer of `length` zeros.
     pub fn alloc<T: Pod>(&mut self, length: usize) -> Result<Buffer<T>, Error> {
         let mut buffer = self.reserve(length)?;
@@ -224,12 +230,6 @@ impl Driver {
     pub fn take_cycles(&mut self) -> u64 {
         let span = self.span.take().map_or(Duration::ZERO, |span| span.finished - span.started);
         (span.as_nanos() / u128::from(self.limits.clock_period_ns)) as u64
-    }
-
-    /// A buffer that holds whatever its memory held before.
-    fn reserve<T>(&mut self, length: usize) -> Result<Buffer<T>, Error> {
-        let size = usize::try_from(bytes::<T>(length)).unwrap_or(usize::MAX);
-        self.pool.take(size).map(Buffer::new)
     }
 
     fn contents(&mut self, block: &Block) -> Result<&mut [u32], Error> {

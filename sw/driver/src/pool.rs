@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::{CACHE_LINE, Error};
@@ -10,9 +11,13 @@ use crate::{CACHE_LINE, Error};
 /// Blocks start on a burst boundary, which is also a cache line's.
 pub(crate) const ALIGNMENT: u32 = 4 * CACHE_LINE;
 
-/// The start and end of each free gap. Neighbouring gaps are always merged.
 #[derive(Debug)]
-pub(crate) struct Pool(Mutex<BTreeMap<u32, u32>>);
+pub(crate) struct Pool {
+    /// The start and end of each free gap. Neighbouring gaps are always merged.
+    gaps: Mutex<BTreeMap<u32, u32>>,
+    /// Below this address, a block may have been freed with changes still in the cache.
+    dirty_below: AtomicU32,
+}
 
 /// A piece of the pool. Buffers, views and unfinished jobs share it, and the last of them frees it.
 #[derive(Debug)]
@@ -32,11 +37,12 @@ impl Pool {
     pub fn new(range: Range<u32>) -> Arc<Self> {
         let end = range.end / ALIGNMENT * ALIGNMENT;
         let start = range.start.min(end).next_multiple_of(ALIGNMENT);
-        Arc::new(Self(Mutex::new(BTreeMap::from([(start, end)]))))
+        let gaps = Mutex::new(BTreeMap::from([(start, end)]));
+        Arc::new(Self { gaps, dirty_below: AtomicU32::new(0) })
     }
 
     fn gaps(&self) -> MutexGuard<'_, BTreeMap<u32, u32>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.gaps.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn largest_gap(&self) -> usize {
@@ -57,7 +63,7 @@ impl Pool {
         if end < gap_end {
             gaps.insert(end, gap_end);
         }
-        let (dirty, stale) = Default::default();
+        let (dirty, stale) = ((start < self.dirty_below.load(Relaxed)).into(), false.into());
         Ok(Block { pool: Arc::clone(self), lines: start..end, size, dirty, stale })
     }
 }
@@ -72,6 +78,9 @@ impl Drop for Block {
     fn drop(&mut self) {
         let Range { start, end } = self.lines;
         let mut gaps = self.pool.gaps();
+        if *self.dirty.get_mut() {
+            self.pool.dirty_below.fetch_max(end, Relaxed);
+        }
         let end = gaps.remove(&end).unwrap_or(end);
         let before = gaps.range(..start).next_back().filter(|(_, end)| **end == start);
         let start = before.map_or(start, |(start, _)| *start);

@@ -1,73 +1,135 @@
 //! An application's way to the runtime.
 
 use std::cell::Cell;
-use std::marker::PhantomData;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::iter;
+use std::sync::Arc;
 
-use crate::scheduler::{Pending, Receipt};
-use crate::task::AnyOutput;
-use crate::{Error, Task};
+use crate::store::{RunId, Store};
+use crate::task::{Claim, Pending, Work};
+use crate::{Array, Element, Error, Task};
 
 /// A platform, as one application's thread sees it.
 pub(crate) trait Dispatch {
-    /// Takes a task. If the caller `will_wait` for it at once, its thread may do the work.
-    fn submit(&self, pending: Pending, will_wait: bool);
+    /// Takes tasks. If the caller `will_wait` for the one task at once, its thread may do the work.
+    fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, will_wait: bool);
 
-    /// Hears that the application cannot go on until this task of its own has ended.
-    fn block_on(&self, _task: u64) {}
+    /// Hears that the application cannot go on until this output of its own is settled.
+    fn block_on(&self, _output: &Arc<Store>) {}
+
+    /// Whether reading `array` takes no waiting and no copy.
+    fn has_at_hand(&self, array: &Store) -> bool {
+        array.is_at_home() && array.outcome().is_some()
+    }
 }
 
 /// Takes one application's tasks.
 pub struct Context<'a> {
+    run: RunId,
     app: usize,
     submitted: Cell<u64>,
     dispatch: &'a dyn Dispatch,
 }
 
 /// The claim on a submitted task's result. If it is dropped, the task still runs.
-#[must_use = "only `wait` gives the result"]
+///
+/// A handle on an [`Array`] can be another task's input at once. That task then waits for this one,
+/// and fails if it does.
+#[must_use = "only `wait` tells whether the task succeeded"]
 pub struct Handle<'a, T> {
-    task: u64,
-    reply: Receiver<Result<AnyOutput, Error>>,
-    dispatch: &'a dyn Dispatch,
-    output: PhantomData<T>,
+    output: Arc<Store>,
+    claim: Claim<T>,
+    context: &'a Context<'a>,
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(app: usize, dispatch: &'a dyn Dispatch) -> Self {
-        Self { app, submitted: Cell::new(0), dispatch }
+    pub(crate) fn new(run: RunId, app: usize, dispatch: &'a dyn Dispatch) -> Self {
+        Self { run, app, submitted: Cell::new(0), dispatch }
     }
 
     /// Starts a task and returns at once.
-    pub fn submit<T: Task>(&self, task: T) -> Handle<'a, T::Output> {
-        self.start(task, false)
+    pub fn submit<T>(&self, task: Task<T>) -> Handle<'_, T> {
+        let (pending, handle) = self.split(task);
+        self.start(iter::once(pending), false);
+        handle
     }
 
     /// Runs a task and waits for its result.
-    pub fn call<T: Task>(&self, task: T) -> Result<T::Output, Error> {
-        self.start(task, true).wait()
+    pub fn call<T>(&self, task: Task<T>) -> Result<T, Error> {
+        let (pending, handle) = self.split(task);
+        self.start(iter::once(pending), true);
+        handle.wait()
     }
 
-    fn start<T: Task>(&self, task: T, will_wait: bool) -> Handle<'a, T::Output> {
-        let (sender, reply) = sync_channel(1);
-        let number = self.submitted.replace(self.submitted.get() + 1);
-        let receipt = Receipt::new(self.app, number, task.name(), sender);
-        match task.check() {
-            Ok(()) => self.dispatch.submit(Pending { task: Box::new(task), receipt }, will_wait),
-            Err(message) => receipt.deliver(Err(Error::Invalid(message))),
+    /// Starts tasks, which the policy sees together.
+    pub fn submit_all<T>(&self, tasks: impl IntoIterator<Item = Task<T>>) -> Vec<Handle<'_, T>> {
+        let (pending, handles): (Vec<_>, _) =
+            tasks.into_iter().map(|task| self.split(task)).unzip();
+        self.start(pending.into_iter(), false);
+        handles
+    }
+
+    /// Runs tasks, and waits for their results or for the first in order that fails.
+    pub fn call_all<T>(&self, tasks: impl IntoIterator<Item = Task<T>>) -> Result<Vec<T>, Error> {
+        self.submit_all(tasks).into_iter().map(Handle::wait).collect()
+    }
+
+    /// The contents of `array`, once it has been made and is in ordinary memory.
+    pub fn read<'r, T: Element>(&self, array: &'r Array<T>) -> Result<&'r [T], Error> {
+        self.fetch(&array.store)?;
+        Ok(bytemuck::cast_slice(array.store.contents().ok_or(Error::Stopped)?))
+    }
+
+    pub(crate) fn fetch(&self, array: &Arc<Store>) -> Result<(), Error> {
+        if self.dispatch.has_at_hand(array) {
+            return array.wait();
         }
-        Handle { task: number, reply, dispatch: self.dispatch, output: PhantomData }
+        let pending = Pending::new(Work::Fetch, vec![Arc::clone(array)], 0);
+        self.call(Task { pending, claim: Claim::Known(()) })
+    }
+
+    pub(crate) fn start(&self, tasks: impl Iterator<Item = Pending>, will_wait: bool) {
+        let sign = |mut task: Pending| {
+            let counts = u64::from(!matches!(task.work, Work::Fetch));
+            task.receipt.app = self.app;
+            task.receipt.number = self.submitted.replace(self.submitted.get() + counts);
+            task.output.0.maker.get_or_init(|| self.run);
+            // A task with unsuitable inputs has failed already.
+            task.output.0.outcome().is_none().then_some(task)
+        };
+        self.dispatch.submit(&mut tasks.filter_map(sign), will_wait);
+    }
+
+    pub(crate) fn wait_for(&self, output: &Arc<Store>) -> Result<(), Error> {
+        self.dispatch.block_on(output);
+        output.wait()
+    }
+
+    fn split<T>(&self, Task { pending, claim }: Task<T>) -> (Pending, Handle<'_, T>) {
+        let output = Arc::clone(&pending.output.0);
+        (pending, Handle { output, claim, context: self })
     }
 }
 
-impl<T: 'static> Handle<'_, T> {
+impl<T> Handle<'_, T> {
     /// Waits for the task to end.
     pub fn wait(self) -> Result<T, Error> {
-        let reply = self.reply.try_recv().or_else(|_| {
-            self.dispatch.block_on(self.task);
-            self.reply.recv()
-        });
-        let output = reply.map_err(|_| Error::Stopped)??;
-        Ok(*output.downcast().expect("a task gives its own type of output"))
+        self.context.wait_for(&self.output)?;
+        match self.claim {
+            Claim::Known(result) => Ok(result),
+            Claim::Sent(result) => result.try_recv().map_err(|_| Error::Stopped),
+        }
+    }
+}
+
+impl<T: Element> Handle<'_, Array<T>> {
+    /// The result, whether or not it has been made yet.
+    pub fn output(&self) -> Array<T> {
+        Array::of(Arc::clone(&self.output))
+    }
+}
+
+impl<T: Element> From<Handle<'_, Self>> for Array<T> {
+    fn from(handle: Handle<Self>) -> Self {
+        handle.output()
     }
 }

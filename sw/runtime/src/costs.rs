@@ -1,11 +1,16 @@
 //! What things cost on the board's CPU.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use toml::Table;
 
-use crate::Offload;
+use crate::Error;
+
+const CORTEX_A9: &str = include_str!("../costs/cortex-a9.toml");
+/// A second. With more, sums of costs could overflow the clock.
+const MAX_COST_NS: f64 = 1e9;
 
 /// Costs of one CPU core in nanoseconds. Policies plan with them, and virtual time is made of them.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Costs {
     /// An FFT, per point and radix-2 stage.
@@ -24,26 +29,42 @@ pub struct Costs {
     pub submit: f64,
     /// Taking a unit's interrupt.
     pub interrupt: f64,
+    /// A scheduling round, whatever its size.
+    pub round: f64,
+    /// Each task in a round.
+    pub round_task: f64,
+    /// Each choice that a policy weighs.
+    pub round_choice: f64,
 }
 
 impl Costs {
     /// The modelled Cortex-A9 of `costs/cortex-a9.toml`.
     pub fn cortex_a9() -> Self {
-        toml::from_str(include_str!("../costs/cortex-a9.toml"))
-            .expect("the shipped costs are valid")
+        toml::from_str(CORTEX_A9).expect("the shipped costs are valid")
     }
 
-    /// The CPU time that it takes to get a task onto an accelerator.
-    pub(crate) fn staging_ns(&self, offload: &Offload) -> u64 {
-        (self.transfer(offload.bytes_in, offload.buffers) + self.submit) as u64
+    /// The Cortex-A9's costs, with those that the text of a calibration file names replaced.
+    pub fn calibrated(text: &str) -> Result<Self, Error> {
+        let refuse = |error: toml::de::Error| Error::Costs(error.to_string().trim_end().to_owned());
+        let mut costs: Table = CORTEX_A9.parse().map_err(refuse)?;
+        for (key, value) in text.parse::<Table>().map_err(refuse)? {
+            if !costs.contains_key(&key) {
+                let advice = ferrogate_spec::suggest::advice(&key, costs.keys());
+                return Err(Error::Costs(format!("there is no cost `{key}`; {advice}")));
+            }
+            let ns = value.as_float().or(value.as_integer().map(|whole| whole as f64));
+            let Some(ns) = ns.filter(|ns| (0.0..=MAX_COST_NS).contains(ns)) else {
+                let message =
+                    format!("`{key}` must be 0 to {MAX_COST_NS} nanoseconds, not {value}");
+                return Err(Error::Costs(message));
+            };
+            costs.insert(key, ns.into());
+        }
+        costs.try_into().map_err(refuse)
     }
 
-    /// The CPU time that it takes to get its result back.
-    pub(crate) fn collecting_ns(&self, offload: &Offload) -> u64 {
-        (self.interrupt + self.transfer(offload.bytes_out, 1)) as u64
-    }
-
-    fn transfer(&self, bytes: usize, buffers: usize) -> f64 {
-        bytes as f64 * (self.copy_byte + self.sync_byte) + buffers as f64 * self.sync_call
+    /// Copying bytes between ordinary and DMA memory, and syncing them as part of a larger buffer.
+    pub(crate) fn transfer_ns(&self, bytes: usize) -> f64 {
+        bytes as f64 * (self.copy_byte + self.sync_byte)
     }
 }

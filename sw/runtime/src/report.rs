@@ -41,18 +41,3 @@ pub struct Rerun {
     /// The driver's message.
     pub cause: String,
 }
-
-/// One finished task.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TaskRecord<'a> {
-    /// Its application's position in the run.
-    pub app: usize,
-    /// Its position among that application's tasks.
-    pub task: u64,
-    /// Its name.
-    pub name: &'static str,
-    /// The unit that really ran it.
-    pub unit: &'a str,
-    /// Its start and stop since the run began. On an accelerator they include the copies.
-    pub span_ns: Range<u64>,
-}

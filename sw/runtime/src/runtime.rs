@@ -4,20 +4,55 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
 use ferrogate_driver::Driver;
+use ferrogate_spec::design::Design;
 
 use crate::context::Dispatch;
-use crate::platform::{virtual_time, wall_clock};
-use crate::scheduler::Scheduler;
-use crate::{Context, Costs, Error, MAX_CPUS, Policy, Report, TaskRecord, policy};
-
-pub(crate) type Observer<'a> = &'a mut (dyn FnMut(TaskRecord) + Send);
+use crate::offload::{Device, Driven, Model};
+use crate::platform::{nanoseconds, virtual_time, wall_clock};
+use crate::scheduler::{Books, Estimator, Observer, Scheduler};
+use crate::store::RunId;
+use crate::{Context, Costs, Error, MAX_CPUS, Placement, Policy, Report, policy};
 
 /// Where tasks run, and by which clock.
 pub enum Platform<'a> {
     /// This machine's cores alone, by the wall clock.
     Cpu,
-    /// A simulated design's accelerators and modelled CPUs, in virtual time. A run repeats exactly.
+    /// Formulas for a design's accelerators and modelled CPUs, in virtual time.
+    Model(&'a Design),
+    /// A simulated design's accelerators and modelled CPUs, in virtual time.
     Sim(&'a mut Driver),
+    /// This machine's cores and the accelerators of any driver, by the wall clock.
+    Board(&'a mut Driver),
+}
+
+impl Platform<'_> {
+    /// Its name for `--platform`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Model(_) => "model",
+            Self::Sim(_) => "sim",
+            Self::Board(_) => "board",
+        }
+    }
+
+    /// Where its times come from.
+    pub fn basis(&self) -> &'static str {
+        match self {
+            Self::Cpu | Self::Board(_) => "measured on this machine",
+            Self::Model(_) => "modelled accelerators, modelled Cortex-A9",
+            Self::Sim(_) => "simulated accelerators, modelled Cortex-A9",
+        }
+    }
+
+    /// The design whose accelerators it has.
+    pub fn design(&self) -> Option<&Design> {
+        match self {
+            Self::Cpu => None,
+            Self::Model(design) => Some(design),
+            Self::Sim(driver) | Self::Board(driver) => Some(driver.design()),
+        }
+    }
 }
 
 /// The settings of a run.
@@ -28,9 +63,11 @@ pub struct Runtime<'a> {
     pub cpus: usize,
     /// What picks the unit for each task.
     pub policy: &'a dyn Policy,
-    /// What tasks cost on a CPU.
+    /// What things cost on a CPU.
     pub costs: Costs,
-    /// Hears of each task as it ends. The runtime itself keeps only totals.
+    /// The source of a policy's random choices.
+    pub seed: u64,
+    /// Hears of everything as it ends. The runtime itself keeps only totals.
     pub observer: Option<Observer<'a>>,
 }
 
@@ -46,26 +83,49 @@ impl<'a> Runtime<'a> {
     /// Two CPUs with the Cortex-A9's costs, under the default policy.
     pub fn new(platform: Platform<'a>) -> Self {
         let (policy, costs) = (policy::BUILT_IN[0], Costs::cortex_a9());
-        Self { platform, cpus: 2, policy, costs, observer: None }
+        Self { platform, cpus: 2, policy, costs, seed: 0, observer: None }
+    }
+
+    /// The names of the CPUs, and then of the accelerators.
+    pub fn unit_names(&self) -> Vec<String> {
+        let cpus = (1..=self.cpus.min(MAX_CPUS)).map(|cpu| format!("cpu{cpu}"));
+        let accelerators = self.platform.design().into_iter().flat_map(|design| &design.units);
+        cpus.chain(accelerators.map(|unit| unit.name.clone())).collect()
     }
 
     /// Runs the applications and all their tasks to the end.
     pub fn run<R: Send>(self, apps: Vec<Launch<R>>) -> Result<Report<R>, Error> {
-        let Self { platform, cpus, policy, costs, observer } = self;
+        let units = self.unit_names();
+        let Self { platform, cpus, policy, costs, seed, observer } = self;
         if !(1..=MAX_CPUS).contains(&cpus) {
             return Err(Error::Cpus(cpus));
         }
+        let names = apps.iter().map(|launch| (launch.name, nanoseconds(launch.arrival)));
+        let books = Books::new(units, names, observer);
+        let scheduler = |device: Option<&dyn Device>| {
+            let fabric = device.map(|device| (device.design(), device.room()));
+            let accelerators = fabric.map_or(&[][..], |(design, _)| &design.units);
+            let estimator = Estimator::new(RunId::new(), costs, fabric, policy.is_adaptive());
+            Scheduler::new(policy, Placement::new(cpus, accelerators, seed), estimator, books)
+        };
+
         let mut arrivals: Vec<_> = apps.into_iter().enumerate().collect();
         arrivals.sort_by_key(|(_, launch)| launch.arrival);
         let (mut results, statistics) = match platform {
-            Platform::Cpu => {
-                wall_clock::run(Scheduler::new(cpus, None, costs, policy, observer), arrivals)?
+            Platform::Cpu => wall_clock::run(scheduler(None), None, arrivals),
+            Platform::Model(design) => {
+                let model = &mut Model::new(design);
+                virtual_time::run(scheduler(Some(model)), model, arrivals)
             }
             Platform::Sim(driver) => {
-                let scheduler = Scheduler::new(cpus, Some(driver), costs, policy, observer);
-                virtual_time::run(scheduler, driver, arrivals)?
+                let driven = &mut Driven::new(driver);
+                virtual_time::run(scheduler(Some(driven)), driven, arrivals)
             }
-        };
+            Platform::Board(driver) => {
+                let driven = &mut Driven::new(driver);
+                wall_clock::run(scheduler(Some(driven)), Some(driven), arrivals)
+            }
+        }?;
         results.sort_by_key(|(app, _)| *app);
         Ok(Report { results: results.into_iter().map(|(_, result)| result).collect(), statistics })
     }
@@ -85,6 +145,7 @@ impl<'a, R: Send> Launch<'a, R> {
     pub(crate) fn spawn<'scope>(
         self,
         scope: &'scope Scope<'scope, '_>,
+        run: RunId,
         app: usize,
         dispatch: impl Dispatch + Send + 'scope,
     ) -> Result<Running<'scope, R>, Error>
@@ -94,8 +155,8 @@ impl<'a, R: Send> Launch<'a, R> {
     {
         let builder = thread::Builder::new().name(self.name.replace('\0', " "));
         let thread =
-            builder.spawn_scoped(scope, move || (self.body)(&Context::new(app, &dispatch)));
-        Ok(Running { app, thread: thread.map_err(Error::Thread)? })
+            builder.spawn_scoped(scope, move || (self.body)(&Context::new(run, app, &dispatch)));
+        Ok(Running { app, thread: thread.map_err(Error::from_spawn)? })
     }
 }
 
@@ -109,6 +170,10 @@ pub(crate) struct Running<'scope, R> {
 pub(crate) type Ended<R> = (usize, Result<R, Error>);
 
 impl<R> Running<'_, R> {
+    pub fn has_ended(&self) -> bool {
+        self.thread.is_finished()
+    }
+
     pub fn join(self) -> Ended<R> {
         (self.app, self.thread.join().map_err(Error::from_panic))
     }

@@ -1,102 +1,145 @@
-//! How a kernel joins the runtime.
+//! A piece of work with its inputs, before and after it is submitted.
 
-use std::any::Any;
+use std::hash::BuildHasher;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 
-use ferrogate_driver::{self as driver, Driver, Job};
-use ferrogate_spec::design::Unit;
+use rustc_hash::FxBuildHasher;
 
-use crate::{Costs, Error};
+use crate::array::words;
+use crate::placement::Booking;
+use crate::routine::AnyRoutine;
+use crate::store::{Promise, Store};
+use crate::{Array, Costs, Error, Routine};
 
-/// Work that owns its inputs, and that a CPU and perhaps some accelerators can do.
-pub trait Task: Send + 'static {
-    /// Its result.
-    type Output: Send + 'static;
-
-    /// Its name in traces.
-    fn name(&self) -> &'static str;
-
-    /// Says what is wrong with its operands. The other methods are called only if nothing is.
-    fn check(&self) -> Result<(), String> {
-        Ok(())
-    }
-
-    /// Its time on one CPU core, in nanoseconds.
-    fn cpu_ns(&self, costs: &Costs) -> f64;
-
-    /// Does the work on the calling thread.
-    fn run_on_cpu(self) -> Self::Output;
-
-    /// What it would take on `unit`, if that unit can do it in one job.
-    fn offload(&self, _unit: &Unit) -> Option<Offload> {
-        None
-    }
-
-    /// Copies its inputs into DMA memory, for a unit that [`offload`](Self::offload) accepted. The
-    /// task keeps its own, so that a CPU can still do the work if the job fails.
-    fn stage(&self, driver: &mut Driver) -> Result<Staged<Self::Output>, driver::Error> {
-        let (design, wanted) = (driver.design().name.clone(), format!("unit for {}", self.name()));
-        Err(driver::Error::NoUnit { design, wanted })
-    }
+/// Work that gives a `T`. The constructors in [`tasks`](crate::tasks) make the built-in kinds.
+#[must_use = "a task runs only when it is given to a `Context`"]
+pub struct Task<T> {
+    pub(crate) pending: Pending,
+    pub(crate) claim: Claim<T>,
 }
 
-/// What a task would take on an accelerator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Offload {
-    /// An estimate of the job's cycles.
-    pub cycles: u64,
-    /// The DMA buffers that it uses.
-    pub buffers: usize,
-    /// The bytes that the CPU writes into them.
-    pub bytes_in: usize,
-    /// The bytes that the CPU reads back.
-    pub bytes_out: usize,
+/// How a handle comes by its result once the task has succeeded.
+pub(crate) enum Claim<T> {
+    Known(T),
+    Sent(Receiver<T>),
 }
 
-type Collect<T> = Box<dyn FnOnce(&mut Driver) -> Result<T, driver::Error>>;
-
-/// A task that is ready for an accelerator.
-pub struct Staged<T> {
-    pub(crate) job: Box<dyn Job>,
-    pub(crate) collect: Collect<T>,
-}
-
-impl<T> Staged<T> {
-    /// `collect` fetches the result once `job` has succeeded.
-    pub fn new(
-        job: impl Job + 'static,
-        collect: impl FnOnce(&mut Driver) -> Result<T, driver::Error> + 'static,
-    ) -> Self {
-        Self { job: Box::new(job), collect: Box::new(collect) }
+impl<T: crate::Element> Task<Array<T>> {
+    /// Applies `routine` to `inputs`. If they do not suit it, the task fails when it is submitted.
+    pub fn of<R: Routine<Output = T>>(routine: R, inputs: Vec<Array<R::Input>>) -> Self {
+        let length = routine.check(&inputs);
+        let output_words = length.as_ref().map_or(0, |length| length.saturating_mul(words::<T>()));
+        let inputs = inputs.into_iter().map(|input| input.store).collect();
+        let pending = Pending::new(Work::Routine(Arc::new(routine)), inputs, output_words);
+        if let Err(message) = length {
+            pending.output.settle(Err(Error::Invalid(message)));
+        }
+        Self { claim: Claim::Known(Array::of(Arc::clone(&pending.output.0))), pending }
     }
 }
 
-pub(crate) type AnyOutput = Box<dyn Any + Send>;
+pub(crate) type Body = Box<dyn FnOnce(&[&[u32]]) + Send>;
 
-/// A [`Task`] whose type the queues need not know.
-pub(crate) trait AnyTask: Send {
-    fn cpu_ns(&self, costs: &Costs) -> u64;
-    fn run_on_cpu(self: Box<Self>) -> Result<AnyOutput, Error>;
-    fn offload(&self, unit: &Unit) -> Option<Offload>;
-    fn stage(&self, driver: &mut Driver) -> Result<Staged<AnyOutput>, driver::Error>;
+/// What a task does, apart from any data.
+#[derive(Clone)]
+pub(crate) enum Work {
+    Routine(Arc<dyn AnyRoutine>),
+    Stage {
+        name: &'static str,
+        flops: usize,
+    },
+    /// Only brings its input home. It is the runtime's own, so neither placed nor logged.
+    Fetch,
 }
 
-impl<T: Task> AnyTask for T {
-    fn cpu_ns(&self, costs: &Costs) -> u64 {
-        Task::cpu_ns(self, costs) as u64
+impl Work {
+    pub fn routine(&self) -> Option<&dyn AnyRoutine> {
+        match self {
+            Self::Routine(routine) => Some(&**routine),
+            _ => None,
+        }
     }
 
-    fn run_on_cpu(self: Box<Self>) -> Result<AnyOutput, Error> {
-        let run = || Box::new(Task::run_on_cpu(*self)) as AnyOutput;
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Routine(routine) => routine.name(),
+            Self::Stage { name, .. } => name,
+            Self::Fetch => "fetch",
+        }
+    }
+
+    pub fn cpu_ns(&self, costs: &Costs) -> f64 {
+        match self {
+            Self::Routine(routine) => routine.cpu_ns(costs),
+            Self::Stage { flops, .. } => *flops as f64 * costs.flop,
+            Self::Fetch => 0.0,
+        }
+    }
+
+    /// Equal for work that costs the same.
+    pub fn fingerprint(&self) -> u64 {
+        match self {
+            Self::Routine(routine) => routine.fingerprint(),
+            Self::Stage { name, flops } => FxBuildHasher.hash_one((name, flops)),
+            Self::Fetch => 0,
+        }
+    }
+}
+
+/// A task that has not ended, without its type.
+pub(crate) struct Pending {
+    pub work: Work,
+    /// A stage's code. A replayed stage has none.
+    pub body: Option<Body>,
+    pub inputs: Vec<Arc<Store>>,
+    pub output: Promise,
+    pub receipt: Receipt,
+}
+
+/// Whose a task is, and what has become of it so far.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Receipt {
+    pub app: usize,
+    /// Its position among that application's tasks.
+    pub number: u64,
+    pub submitted_ns: u64,
+    pub placed_ns: u64,
+    pub booking: Booking,
+    /// The most tasks that a job may hold if this one leads it.
+    pub batch: usize,
+}
+
+impl Pending {
+    pub fn new(work: Work, inputs: Vec<Arc<Store>>, output_words: usize) -> Self {
+        let output = Promise(Store::awaited(output_words));
+        Self { work, body: None, inputs, output, receipt: Receipt::default() }
+    }
+
+    /// The error of the first input that could not be made.
+    pub fn inherited_error(&self) -> Option<Error> {
+        self.inputs.iter().find_map(|input| input.outcome()?.clone().err())
+    }
+
+    /// Does the work on this thread, from inputs that are at home.
+    pub fn run_on_cpu(&mut self) -> Result<(), Error> {
+        self.compute().inspect(|()| self.output.0.come_home())
+    }
+
+    /// Fills the output, unless the inputs are hollow.
+    pub fn compute(&mut self) -> Result<(), Error> {
+        let inputs: Option<Vec<_>> = self.inputs.iter().map(|input| input.contents()).collect();
+        let (Some(inputs), output) = (inputs, &self.output.0) else { return Ok(()) };
+        let run = || {
+            if let Some(body) = self.body.take() {
+                body(&inputs);
+            } else if let Some(routine) = self.work.routine() {
+                let contents = routine.compute(&inputs);
+                assert_eq!(contents.len(), output.words, "`compute` and `check` differ in length");
+                output.fill(contents);
+            }
+        };
         catch_unwind(AssertUnwindSafe(run)).map_err(Error::from_panic)
-    }
-
-    fn offload(&self, unit: &Unit) -> Option<Offload> {
-        Task::offload(self, unit)
-    }
-
-    fn stage(&self, driver: &mut Driver) -> Result<Staged<AnyOutput>, driver::Error> {
-        let Staged { job, collect } = Task::stage(self, driver)?;
-        Ok(Staged { job, collect: Box::new(|driver| Ok(Box::new(collect(driver)?))) })
     }
 }

@@ -1,198 +1,133 @@
-//! A board in virtual time: modelled CPU cores beside simulated accelerators.
+//! A board in virtual time: modelled CPU cores beside simulated or modelled accelerators.
 //!
-//! The cores also drive the accelerators. A free core first collects a finished job, else stages a
-//! task for an accelerator with room, else runs a task of its own. Nothing is pre-empted.
+//! The cores also schedule, and drive the accelerators. A free core first collects a finished job,
+//! else holds a round, else stages a job, else runs a task. Nothing is pre-empted.
 
-use std::collections::VecDeque;
-use std::time::Duration;
+use crate::offload::{Device, Landing, Offloader, Staged};
+use crate::scheduler::{Account, Scheduler};
+use crate::task::Pending;
+use crate::{Error, Statistics};
 
-use ferrogate_driver::{self as driver, Driver, Ticket};
-use ferrogate_spec::registers::QUEUE_DEPTH;
-
-use crate::scheduler::{Pending, Receipt, Scheduler};
-use crate::task::{AnyOutput, Staged};
-use crate::{Error, Offload, Statistics};
-
-pub(super) fn nanoseconds(time: Duration) -> u64 {
-    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
-}
-
-/// A task on its way through an accelerator.
-struct Trip {
-    /// As the scheduler numbers it.
-    unit: usize,
-    pending: Pending,
-    offload: Offload,
-    started: u64,
-}
-
-/// A trip whose job has been submitted.
-struct Flight {
-    trip: Trip,
-    ticket: Ticket,
-    staged: Staged<AnyOutput>,
-}
-
-/// What a core is doing. It takes effect when its time is up.
+/// What a core is doing. Others see its effect when its time is up.
 enum Step {
-    Compute { pending: Pending, started: u64 },
-    Stage(Trip),
-    Collect(Flight),
+    Collect(Landing),
+    Round,
+    Stage(Staged),
+    Compute { task: Pending, copy_ns: u64, compute_ns: u64 },
+}
+
+struct Busy {
+    step: Step,
+    start: u64,
+    end: u64,
 }
 
 pub(super) struct Machine<'a, 'd> {
-    scheduler: Scheduler<'a>,
-    driver: &'d mut Driver,
-    /// Each busy core's step, and when it ends.
-    cores: Vec<Option<(u64, Step)>>,
-    flights: VecDeque<Flight>,
-    /// The trips under way on each unit.
-    trips: Vec<usize>,
-    /// The application and number of each task that has ended since they were last taken.
-    ended: Vec<(usize, u64)>,
-    /// The bus's time when the run began.
-    began: Duration,
-    /// Time that passed with every accelerator idle, and so was not simulated.
+    pub scheduler: Scheduler<'a>,
+    offloader: Offloader<'d>,
+    cores: Vec<Option<Busy>>,
+    /// The device's time when the run began.
+    began: u64,
+    /// Time that passed with every accelerator idle, and so without the device.
     skipped: u64,
 }
 
 impl<'a, 'd> Machine<'a, 'd> {
-    pub fn new(scheduler: Scheduler<'a>, driver: &'d mut Driver) -> Self {
+    pub fn new(scheduler: Scheduler<'a>, device: &'d mut dyn Device) -> Self {
         Self {
-            cores: (0..scheduler.cpus).map(|_| None).collect(),
-            flights: VecDeque::new(),
-            trips: vec![0; scheduler.queues.len()],
-            ended: Vec::new(),
-            began: driver.now(),
+            cores: (0..scheduler.cpus()).map(|_| None).collect(),
+            began: device.now(),
             skipped: 0,
+            offloader: Offloader::new(device, &scheduler),
             scheduler,
-            driver,
         }
     }
 
     pub fn now(&self) -> u64 {
-        nanoseconds(self.driver.now() - self.began).saturating_add(self.skipped)
+        (self.offloader.device.now() - self.began).saturating_add(self.skipped)
     }
 
-    pub fn take_ended(&mut self) -> Vec<(usize, u64)> {
-        std::mem::take(&mut self.ended)
-    }
-
-    pub fn into_statistics(self) -> Statistics {
-        self.scheduler.statistics
-    }
-
-    pub fn place(&mut self, ready: Vec<Pending>) {
-        if !ready.is_empty() {
-            for (receipt, error) in self.scheduler.place(self.now(), ready) {
-                self.deliver(receipt, Err(error));
-            }
-        }
+    pub fn close(self) -> Result<Statistics, Error> {
+        self.offloader.close().map(|()| self.scheduler.books.statistics)
     }
 
     /// Goes on to the next event, or to `alarm` if that is sooner. False if there is neither.
     pub fn advance(&mut self, alarm: Option<u64>) -> Result<bool, Error> {
-        if !self.ended.is_empty() {
-            return Ok(true);
-        }
         for core in 0..self.cores.len() {
             if self.cores[core].is_none() {
-                let next = self.next_step(core);
-                self.cores[core] = next.map(|(cost, step)| (self.now().saturating_add(cost), step));
+                let start = self.now();
+                let busy = |(step, cost)| Busy { step, start, end: start.saturating_add(cost) };
+                self.cores[core] = self.next_step(core)?.map(busy);
             }
         }
 
-        let next = self.cores.iter().flatten().map(|(end, _)| *end).chain(alarm).min();
+        let next = self.cores.iter().flatten().map(|busy| busy.end).chain(alarm).min();
         let gap = next.map(|next| next.saturating_sub(self.now()));
-        if self.flights.iter().any(|flight| !flight.ticket.has_ended()) {
-            self.driver
-                .poll(gap.map_or(Duration::MAX, Duration::from_nanos))
-                .map_err(Error::Bus)?;
+        if self.offloader.has_landing() && self.cores.iter().any(Option::is_none) {
+            // A job ended during another core's register accesses.
+            return Ok(true);
+        } else if self.offloader.device.is_busy() {
+            self.offloader.device.wait(gap.unwrap_or(u64::MAX))?;
         } else if let Some(gap) = gap {
-            self.skipped += gap;
+            self.skipped = self.skipped.saturating_add(gap);
         } else {
             return Ok(false);
         }
 
         for core in 0..self.cores.len() {
             let now = self.now();
-            if let Some((end, step)) = self.cores[core].take_if(|(end, _)| *end <= now) {
-                self.finish(core, end, step)?;
+            if let Some(busy) = self.cores[core].take_if(|busy| busy.end <= now) {
+                self.finish(core, busy)?;
             }
         }
         Ok(true)
     }
 
-    /// The most urgent step for a free core, and its cost.
-    fn next_step(&mut self, core: usize) -> Option<(u64, Step)> {
-        let started = self.now();
-        if let Some(landed) = self.flights.iter().position(|flight| flight.ticket.has_ended()) {
-            let flight = self.flights.remove(landed)?;
-            let cost = self.scheduler.costs.collecting_ns(&flight.trip.offload);
-            return Some((cost, Step::Collect(flight)));
-        }
-        // The accelerator with the least under way is the closest to running dry.
-        let wanting = (self.cores.len()..self.trips.len())
-            .filter(|&unit| {
-                self.trips[unit] < QUEUE_DEPTH && !self.scheduler.queues[unit].is_empty()
-            })
-            .min_by_key(|&unit| self.trips[unit]);
-        let pending = self.scheduler.queues[wanting.unwrap_or(core)].pop_front()?;
-        let trip =
-            wanting.and_then(|unit| Some((unit, self.scheduler.offload(&*pending.task, unit)?)));
-        Some(match trip {
-            Some((unit, offload)) => {
-                self.trips[unit] += 1;
-                let cost = self.scheduler.costs.staging_ns(&offload);
-                (cost, Step::Stage(Trip { unit, pending, offload, started }))
+    /// Begins the most urgent step for a free core, and gives its cost.
+    fn next_step(&mut self, core: usize) -> Result<Option<(Step, u64)>, Error> {
+        let now = self.now();
+        let Self { scheduler, offloader, .. } = self;
+        Ok(Some(if let Some(mut landing) = offloader.collect()? {
+            let copy_ns = offloader.take_copy_ns();
+            landing.trip.add_copies(copy_ns, copy_ns);
+            (Step::Collect(landing), scheduler.estimator.costs.interrupt as u64 + copy_ns)
+        } else if scheduler.wants_round() {
+            (Step::Round, scheduler.begin_round(now))
+        } else if let Some((accelerator, batch)) = offloader.next_batch(scheduler) {
+            let mut staged = offloader.stage(accelerator, batch, now)?;
+            let copy_ns = offloader.take_copy_ns();
+            if let Staged::Trip(trip) = &mut staged {
+                trip.add_copies(copy_ns, copy_ns);
             }
-            None => (pending.receipt.estimate_ns, Step::Compute { pending, started }),
-        })
+            (Step::Stage(staged), copy_ns + scheduler.estimator.costs.submit as u64)
+        } else if let Some(task) = scheduler.take(core) {
+            offloader.fetch(&task.inputs)?;
+            let copy_ns = offloader.take_copy_ns();
+            let compute_ns = task.work.cpu_ns(&scheduler.estimator.costs) as u64;
+            (Step::Compute { task, copy_ns, compute_ns }, copy_ns.saturating_add(compute_ns))
+        } else {
+            return Ok(None);
+        }))
     }
 
-    fn finish(&mut self, core: usize, end: u64, step: Step) -> Result<(), Error> {
+    fn finish(&mut self, core: usize, Busy { step, start, end }: Busy) -> Result<(), Error> {
+        if matches!(step, Step::Collect(_) | Step::Stage(_)) {
+            self.scheduler.books.driving(core, start..end);
+        }
         match step {
-            Step::Compute { pending: Pending { task, receipt }, started } => {
-                self.scheduler.record(core, &receipt, started..end);
-                self.deliver(receipt, task.run_on_cpu());
+            Step::Collect(landing) => self.scheduler.land(landing, end),
+            Step::Round => self.scheduler.end_round(start..end),
+            Step::Stage(Staged::Trip(trip)) => self.offloader.launch(trip)?,
+            Step::Stage(Staged::Refused(tasks)) => {
+                tasks.into_iter().for_each(|task| self.scheduler.divert(task));
             }
-            Step::Stage(trip) => {
-                let submitted = trip.pending.task.stage(self.driver).and_then(|staged| {
-                    Ok((self.driver.submit(trip.unit - self.cores.len(), &*staged.job)?, staged))
-                });
-                match submitted {
-                    Ok((ticket, staged)) => self.flights.push_back(Flight { trip, ticket, staged }),
-                    Err(error) => self.end_trip(trip, end, Err(error))?,
-                }
-            }
-            Step::Collect(Flight { trip, ticket, staged }) => {
-                let output = self.driver.wait(ticket).and_then(|_| (staged.collect)(self.driver));
-                self.end_trip(trip, end, output)?;
+            Step::Compute { mut task, copy_ns, compute_ns } => {
+                let outcome = task.run_on_cpu();
+                let account =
+                    Account { unit: core, span_ns: start..end, copy_ns, compute_ns, merged: 1 };
+                self.scheduler.finish(task, outcome, account);
             }
         }
         Ok(())
-    }
-
-    fn end_trip(
-        &mut self,
-        Trip { unit, pending, started, .. }: Trip,
-        end: u64,
-        output: Result<AnyOutput, driver::Error>,
-    ) -> Result<(), Error> {
-        self.trips[unit] -= 1;
-        match output {
-            Ok(output) => {
-                self.scheduler.record(unit, &pending.receipt, started..end);
-                self.deliver(pending.receipt, Ok(output));
-            }
-            Err(error @ driver::Error::Bus(_)) => return Err(Error::Bus(error)),
-            Err(error) => self.scheduler.rerun_on_cpu(end, unit, pending, error.to_string()),
-        }
-        Ok(())
-    }
-
-    fn deliver(&mut self, receipt: Receipt, result: Result<AnyOutput, Error>) {
-        self.ended.push((receipt.app, receipt.task));
-        receipt.deliver(result);
     }
 }

@@ -3,100 +3,115 @@
 //! Only one thread runs at any moment: an application until it blocks, or else the [`Machine`].
 //! So the host's scheduler has no say, and the clock moves only when all applications are blocked.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 
-use ferrogate_driver::Driver;
-
-use super::machine::{Machine, nanoseconds};
+use super::machine::Machine;
+use super::nanoseconds;
 use crate::context::Dispatch;
+use crate::offload::Device;
 use crate::runtime::{Ended, Running};
-use crate::scheduler::{Pending, Scheduler};
+use crate::scheduler::Scheduler;
+use crate::store::Store;
+use crate::task::Pending;
 use crate::{Error, Launch, Statistics};
 
-enum Request {
-    Submit(Pending),
-    BlockOn(u64),
+/// What an application did in one turn.
+struct Turn {
+    submitted: Vec<Pending>,
+    /// The output that it is blocked on, unless it has ended.
+    awaits: Option<Arc<Store>>,
 }
 
-/// An application's end of its link to the machine. Hanging up means that it has ended.
+/// An application's end of its link to the machine.
 struct Link {
-    requests: Sender<Request>,
+    submitted: RefCell<Vec<Pending>>,
+    turns: Sender<Turn>,
     resume: Receiver<()>,
 }
 
-// If the machine has stopped, the task is dropped and its handle says so.
+impl Link {
+    fn end_turn(&self, awaits: Option<Arc<Store>>) {
+        // If the machine has stopped, the tasks are dropped and their handles say so.
+        let _ = self.turns.send(Turn { submitted: self.submitted.take(), awaits });
+    }
+}
+
 impl Dispatch for Link {
-    fn submit(&self, pending: Pending, _: bool) {
-        let _ = self.requests.send(Request::Submit(pending));
+    fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, _: bool) {
+        self.submitted.borrow_mut().extend(tasks);
     }
 
-    fn block_on(&self, task: u64) {
-        let _ = self.requests.send(Request::BlockOn(task));
-        let _ = self.resume.recv();
+    fn block_on(&self, output: &Arc<Store>) {
+        if output.outcome().is_none() {
+            self.end_turn(Some(Arc::clone(output)));
+            let _ = self.resume.recv();
+        }
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.end_turn(None);
     }
 }
 
 /// The machine's end of that link.
 struct App<'scope, R> {
-    requests: Receiver<Request>,
+    started: u64,
+    turns: Receiver<Turn>,
     resume: Sender<()>,
     thread: Running<'scope, R>,
 }
 
-impl<R> App<'_, R> {
-    /// Gathers its tasks until it blocks on one, which is returned, or ends.
-    fn run_until_blocked(&self, ready: &mut Vec<Pending>) -> Option<u64> {
-        loop {
-            match self.requests.recv().ok()? {
-                Request::Submit(pending) => ready.push(pending),
-                Request::BlockOn(task) => return Some(task),
-            }
-        }
-    }
-}
-
 pub(crate) fn run<R: Send>(
     scheduler: Scheduler,
-    driver: &mut Driver,
+    device: &mut dyn Device,
     arrivals: Vec<(usize, Launch<R>)>,
 ) -> Result<(Vec<Ended<R>>, Statistics), Error> {
     thread::scope(|scope| {
         // Made in the scope, so that an error drops them and frees the threads before they are joined.
-        let mut machine = Machine::new(scheduler, driver);
-        let mut blocked: BTreeMap<(usize, u64), App<R>> = BTreeMap::new();
+        let mut machine = Machine::new(scheduler, device);
+        let mut blocked: BTreeMap<usize, App<R>> = BTreeMap::new();
         let mut arrivals = VecDeque::from(arrivals);
+        let mut woken = VecDeque::new();
         let mut results = Vec::new();
         loop {
-            let mut ready = Vec::new();
-            let ended_tasks = machine.take_ended();
-            let mut woken: VecDeque<_> =
-                ended_tasks.iter().filter_map(|task| blocked.remove_entry(task)).collect();
-            loop {
-                let is_due = |(_, launch): &mut (usize, Launch<R>)| {
-                    nanoseconds(launch.arrival) <= machine.now()
-                };
-                let (number, app) = if let Some(((number, _), app)) = woken.pop_front() {
-                    let _ = app.resume.send(());
-                    (number, app)
-                } else if let Some((number, launch)) = arrivals.pop_front_if(is_due) {
-                    let ((to_machine, requests), (resume, from_machine)) = (channel(), channel());
-                    let link = Link { requests: to_machine, resume: from_machine };
-                    (number, App { requests, resume, thread: launch.spawn(scope, number, link)? })
-                } else {
-                    break;
-                };
-                match app.run_until_blocked(&mut ready) {
-                    Some(task) => drop(blocked.insert((number, task), app)),
-                    None => results.push(app.thread.join()),
-                }
+            let now = machine.now();
+            let scheduler = &mut machine.scheduler;
+            woken.extend(scheduler.books.woken.drain(..));
+            let is_due = |(_, launch): &mut (usize, Launch<R>)| nanoseconds(launch.arrival) <= now;
+            let (number, app) = if let Some((number, app)) =
+                woken.pop_front().and_then(|app| blocked.remove_entry(&app))
+            {
+                let _ = app.resume.send(());
+                (number, app)
+            } else if let Some((number, launch)) = arrivals.pop_front_if(is_due) {
+                let ((to_machine, turns), (resume, from_machine)) = (channel(), channel());
+                let link =
+                    Link { submitted: RefCell::default(), turns: to_machine, resume: from_machine };
+                let thread = launch.spawn(scope, scheduler.run(), number, link)?;
+                (number, App { started: now, turns, resume, thread })
+            } else if machine
+                .advance(arrivals.front().map(|(_, next)| nanoseconds(next.arrival)))?
+            {
+                continue;
+            } else {
+                return Ok((results, machine.close()?));
+            };
+
+            let Turn { submitted, awaits } = app.turns.recv().map_err(|_| Error::Stopped)?;
+            if let Some(output) = awaits {
+                scheduler.books.wake_on(number, output);
+                blocked.insert(number, app);
+            } else {
+                scheduler.books.app(number, app.started..now);
+                results.push(app.thread.join());
             }
-            machine.place(ready);
-            let next_arrival = arrivals.front().map(|(_, launch)| nanoseconds(launch.arrival));
-            if !machine.advance(next_arrival)? {
-                return Ok((results, machine.into_statistics()));
-            }
+            submitted.into_iter().for_each(|task| scheduler.admit(task, now));
         }
     })
 }

@@ -1,9 +1,12 @@
 //! Earliest finish time.
 
-use super::{Assignment, Estimates, Policy, one_by_one};
+use std::cmp::Reverse;
+
+use super::{Assignment, Policy, Ready, in_order, one_by_one};
 use crate::Placement;
 
-/// Gives each task to the unit that would finish it first. A tie goes to the lowest unit.
+/// Gives each task in order of arrival to the unit that would finish it first. A tie goes to the
+/// highest unit.
 #[derive(Clone, Copy, Debug)]
 pub struct EarliestFinish;
 
@@ -12,10 +15,10 @@ impl Policy for EarliestFinish {
         "eft"
     }
 
-    fn assign(&self, ready: &[Estimates], placement: Placement) -> Vec<Assignment> {
-        one_by_one(ready, placement, |estimates, placement| {
-            let finish = |unit| Some((placement.finish_time(unit, estimates[unit]?), unit));
-            (0..estimates.len()).filter_map(finish).min().map(|(_, unit)| unit)
+    fn assign(&self, ready: &[Ready], placement: Placement) -> Vec<Assignment> {
+        one_by_one(ready, in_order(ready), placement, |task, placement| {
+            let best = task.finishes(placement).min_by_key(|&(time, unit)| (time, Reverse(unit)));
+            best.map(|(_, unit)| unit)
         })
     }
 }

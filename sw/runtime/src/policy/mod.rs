@@ -1,27 +1,34 @@
 //! Scheduling policies: pure functions from ready tasks and the units' load to a placement.
 
+mod auto;
 mod eft;
+mod etf;
+mod heft_rt;
+mod met;
+mod random;
+mod ready;
 mod rr;
 
+pub use auto::Auto;
 pub use eft::EarliestFinish;
+pub use etf::EarliestTaskFirst;
+pub use heft_rt::HeftRt;
+pub use met::MinimumExecution;
+pub use random::Random;
+pub use ready::{Offload, Ready};
 pub use rr::RoundRobin;
 
 use crate::Placement;
 
-/// The built-in policies. The first is the default.
-pub const BUILT_IN: &[&dyn Policy] = &[&EarliestFinish, &RoundRobin];
+/// The built-in policies. The first is the default, and the others are CEDR's.
+pub const BUILT_IN: &[&dyn Policy] =
+    &[&Auto, &RoundRobin, &Random, &MinimumExecution, &EarliestFinish, &EarliestTaskFirst, &HeftRt];
 
-/// A task's estimated nanoseconds on each unit, or `None` where it cannot run. Every task can run
-/// on the CPUs.
-pub type Estimates = Vec<Option<u64>>;
-
-/// Where one task goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Assignment {
-    /// Its position among the ready tasks.
-    pub task: usize,
-    /// The unit.
-    pub unit: usize,
+/// The built-in policy of that name, as we or CEDR spell it.
+pub fn find(name: &str) -> Option<&'static dyn Policy> {
+    let name = name.to_lowercase().replace('_', "-");
+    let name = if name == "simple" { RoundRobin.name() } else { &name };
+    BUILT_IN.iter().copied().find(|policy| policy.name() == name)
 }
 
 /// Decides where tasks run.
@@ -29,21 +36,67 @@ pub trait Policy: Sync {
     /// Its name for `--scheduler`.
     fn name(&self) -> &'static str;
 
-    /// Gives each of the `ready` tasks a unit. They join the units' queues in the order returned.
+    /// Places every task of the `ready` groups. They join the queues in the order returned.
     /// `placement` is a copy, to book trial choices on.
-    fn assign(&self, ready: &[Estimates], placement: Placement) -> Vec<Assignment>;
+    fn assign(&self, ready: &[Ready], placement: Placement) -> Vec<Assignment>;
+
+    /// About how many choices `assign` weighs for each task. Virtual time charges for them.
+    fn choices_per_task(&self, units: usize) -> usize {
+        units
+    }
+
+    /// Whether its estimates are corrected by completions, and like tasks are gathered for it
+    /// whatever their order of arrival.
+    fn is_adaptive(&self) -> bool {
+        false
+    }
 }
 
-/// Places the tasks in order of arrival, each where `choose` says once the earlier ones are booked.
+/// Where the next few tasks of a group go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    /// The group's position among the ready ones.
+    pub group: usize,
+    /// How many of its tasks.
+    pub count: usize,
+    /// Their queue.
+    pub target: Target,
+    /// The most tasks that may share a job on an accelerator.
+    pub batch: usize,
+}
+
+/// A queue of tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// That of one unit.
+    Unit(usize),
+    /// The one that every CPU serves when its own is empty.
+    AnyCpu,
+}
+
+impl Assignment {
+    /// One task, with a job to itself.
+    pub fn single(group: usize, unit: usize) -> Self {
+        Self { group, count: 1, target: Target::Unit(unit), batch: 1 }
+    }
+}
+
+/// The group of each ready task, in order of arrival.
+pub fn in_order(ready: &[Ready]) -> impl Iterator<Item = usize> {
+    ready.iter().enumerate().flat_map(|(group, ready)| std::iter::repeat_n(group, ready.count))
+}
+
+/// Places a task of each group in `order`, where `choose` says once the earlier ones are booked.
 pub fn one_by_one(
-    ready: &[Estimates],
+    ready: &[Ready],
+    order: impl IntoIterator<Item = usize>,
     mut placement: Placement,
-    choose: impl Fn(&Estimates, &Placement) -> Option<usize>,
+    choose: impl Fn(&Ready, &Placement) -> Option<usize>,
 ) -> Vec<Assignment> {
-    let assign = |(task, estimates): (usize, &Estimates)| {
-        let unit = choose(estimates, &placement)?;
-        placement.book(unit, estimates.get(unit).copied().flatten()?);
-        Some(Assignment { task, unit })
+    let assign = |group: usize| {
+        let unit = choose(&ready[group], &placement)?;
+        placement.book(unit, ready[group].cost(unit, &placement)?);
+        Some(Assignment::single(group, unit))
     };
-    ready.iter().enumerate().filter_map(assign).collect()
+    order.into_iter().filter_map(assign).collect()
 }

@@ -1,74 +1,104 @@
 //! Fourier transforms.
 
 use ferrogate_driver::kernels::fft as job;
-use ferrogate_driver::{Complex32, Driver, Error};
+use ferrogate_driver::{Complex32, Job, View};
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::fft::LANES;
 
-use super::{Direction, JOB_OVERHEAD_CYCLES};
-use crate::{Costs, Offload, Staged, Task};
+use super::Direction;
+use crate::{Array, Costs, Demand, Routine, Task};
+
+/// Cycles for starting, for memory to answer the first read and the last write, and for converting.
+const JOB_CYCLES: usize = 90;
+/// The registers of one radix-2 stage, with its share of the multipliers.
+const STAGE_CYCLES: usize = 7;
 
 /// Transforms frames of any length. Lengths that no accelerator takes go to a CPU.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fft {
-    /// Forward or inverse.
-    pub direction: Direction,
-    /// The length of a frame.
-    pub points: usize,
-    /// One or more frames.
-    pub samples: Vec<Complex32>,
+    direction: Direction,
+    points: usize,
+    samples: usize,
 }
 
 impl Fft {
     /// The forward transform of one frame.
-    pub fn forward(samples: Vec<Complex32>) -> Self {
-        Self { direction: Direction::Forward, points: samples.len(), samples }
+    pub fn forward(frame: impl Into<Array<Complex32>>) -> Task<Array<Complex32>> {
+        let frame = frame.into();
+        Self::frames(Direction::Forward, frame.len(), frame)
     }
 
     /// The inverse transform of one frame.
-    pub fn inverse(samples: Vec<Complex32>) -> Self {
-        Self { direction: Direction::Inverse, ..Self::forward(samples) }
+    pub fn inverse(frame: impl Into<Array<Complex32>>) -> Task<Array<Complex32>> {
+        let frame = frame.into();
+        Self::frames(Direction::Inverse, frame.len(), frame)
+    }
+
+    /// Transforms each frame of `points` in `samples`, as one task.
+    pub fn frames(
+        direction: Direction,
+        points: usize,
+        samples: impl Into<Array<Complex32>>,
+    ) -> Task<Array<Complex32>> {
+        let samples = samples.into();
+        Task::of(Self { direction, points, samples: samples.len() }, vec![samples])
     }
 }
 
-impl Task for Fft {
-    type Output = Vec<Complex32>;
+impl Routine for Fft {
+    type Input = Complex32;
+    type Output = Complex32;
 
     fn name(&self) -> &'static str {
         "fft"
     }
 
-    fn check(&self) -> Result<(), String> {
-        job::count_frames(self.samples.len(), self.points).map(drop).map_err(|e| e.to_string())
+    fn check(&self, _: &[Array<Complex32>]) -> Result<usize, String> {
+        job::count_frames(self.samples, self.points).map_err(|error| error.to_string())?;
+        Ok(self.samples)
     }
 
     fn cpu_ns(&self, costs: &Costs) -> f64 {
-        self.samples.len() as f64 * (self.points as f64).log2() * costs.fft_point_stage
+        self.samples as f64 * (self.points as f64).log2() * costs.fft_point_stage
     }
 
-    fn run_on_cpu(mut self) -> Self::Output {
-        ferrogate_kernels::fft::transform(self.direction, self.points, &mut self.samples);
-        self.samples
+    fn compute(&self, inputs: &[&[Complex32]]) -> Vec<Complex32> {
+        let mut samples = inputs[0].to_vec();
+        ferrogate_kernels::fft::transform(self.direction, self.points, &mut samples);
+        samples
     }
 
-    fn offload(&self, unit: &Unit) -> Option<Offload> {
+    fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {
         job::check_points(self.points, job::max_points(unit).ok()?).ok()?;
-        // The pipeline holds about two frames.
-        let steps = (self.samples.len() + 2 * self.points) / unit.number(&LANES);
-        let bytes = size_of_val(&self.samples[..]);
-        let cycles = steps as u64 + JOB_OVERHEAD_CYCLES;
-        Some(Offload { cycles, buffers: 1, bytes_in: bytes, bytes_out: bytes })
+        if tasks > 1 && self.samples > self.points {
+            return None;
+        }
+        let lanes = unit.number(&LANES);
+        let beats = tasks * self.samples / lanes;
+        // A frame waits once in the frame buffer, and once more in the pipeline's delays.
+        let latency = 2 * self.points / lanes + STAGE_CYCLES * self.points.ilog2() as usize;
+        let each = vec![beats as u64; lanes];
+        Some(Demand {
+            cycles: (beats + latency + JOB_CYCLES) as u64,
+            reads: each.clone(),
+            writes: each,
+        })
     }
 
-    fn stage(&self, driver: &mut Driver) -> Result<Staged<Self::Output>, Error> {
-        let buffer = driver.upload(&self.samples)?;
-        let job = job::Fft {
-            source: buffer.view(),
-            destination: buffer.view(),
-            points: self.points,
-            frames: self.samples.len() / self.points,
-            direction: self.direction,
-        };
-        Ok(Staged::new(job, move |driver| Ok(driver.read(&buffer)?.to_vec())))
+    fn job(
+        &self,
+        inputs: &[View<Complex32>],
+        output: View<Complex32>,
+        tasks: usize,
+    ) -> Box<dyn Job> {
+        let Self { direction, points, samples } = *self;
+        let frames = tasks * samples / points;
+        Box::new(job::Fft {
+            source: inputs[0].clone(),
+            destination: output,
+            points,
+            frames,
+            direction,
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! The built-in tasks.
+//! The built-in tasks. The tests hold each kernel's cycle formula within 5% of its RTL.
 
 mod fft;
 mod matmul;
@@ -12,6 +12,3 @@ pub use fft::Fft;
 pub use matmul::Matmul;
 pub use stage::Stage;
 pub use zip::Zip;
-
-/// An estimate of the cycles that any job spends on starting, memory latency and finishing.
-const JOB_OVERHEAD_CYCLES: u64 = 120;

@@ -1,30 +1,38 @@
 //! An application's own code as a task.
 
-use crate::{Costs, Task};
+use std::sync::mpsc::sync_channel;
 
-/// Code that only a CPU can run. Declaring it as a task makes it count in virtual time.
-#[derive(Clone, Debug)]
-pub struct Stage<F> {
-    /// Its name in traces.
-    pub name: &'static str,
-    /// About how many floating-point operations it does.
-    pub flops: usize,
-    /// The code.
-    pub body: F,
-}
+use crate::routine::typed;
+use crate::task::{Claim, Pending, Work};
+use crate::{Array, Element, Task};
 
-impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Task for Stage<F> {
-    type Output = T;
+/// Makes tasks of code that only a CPU can run. Virtual time counts no other code.
+#[derive(Debug)]
+pub enum Stage {}
 
-    fn name(&self) -> &'static str {
-        self.name
+impl Stage {
+    /// Runs `body`, which does about `flops` floating-point operations.
+    #[expect(clippy::new_ret_no_self, reason = "like the kernels, it stands for a kind of task")]
+    pub fn new<T: Send + 'static>(
+        name: &'static str,
+        flops: usize,
+        body: impl FnOnce() -> T + Send + 'static,
+    ) -> Task<T> {
+        Self::reading(name, flops, None::<Array<u32>>, |_| body())
     }
 
-    fn cpu_ns(&self, costs: &Costs) -> f64 {
-        self.flops as f64 * costs.flop
-    }
-
-    fn run_on_cpu(self) -> T {
-        (self.body)()
+    /// Runs `body` on the contents of `arrays`, once they have all been made.
+    pub fn reading<E: Element, T: Send + 'static>(
+        name: &'static str,
+        flops: usize,
+        arrays: impl IntoIterator<Item: Into<Array<E>>>,
+        body: impl FnOnce(&[&[E]]) -> T + Send + 'static,
+    ) -> Task<T> {
+        let inputs = arrays.into_iter().map(|array| array.into().store).collect();
+        let mut pending = Pending::new(Work::Stage { name, flops }, inputs, 0);
+        let (sender, result) = sync_channel(1);
+        // The application may have dropped its handle.
+        pending.body = Some(Box::new(move |inputs| drop(sender.send(body(&typed(inputs))))));
+        Task { pending, claim: Claim::Sent(result) }
     }
 }

@@ -1,33 +1,47 @@
 //! Element-wise arithmetic.
 
 use ferrogate_driver::kernels::zip as job;
-use ferrogate_driver::{Complex32, Driver, Error};
+use ferrogate_driver::{Complex32, Job, View};
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::zip::KERNEL;
 
-use super::{JOB_OVERHEAD_CYCLES, Operation};
-use crate::{Costs, Offload, Staged, Task};
+use super::Operation;
+use crate::{Array, Costs, Demand, Routine, Task};
+
+/// The least cycles that a DMA engine spends on a row.
+const ROW_CYCLES: usize = 2;
 
 /// Combines two arrays element by element.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Zip {
-    /// What is done to each pair.
-    pub operation: Operation,
-    /// The first operand.
-    pub a: Vec<Complex32>,
-    /// The second operand. If it is shorter, it repeats a whole number of times.
-    pub b: Vec<Complex32>,
+    operation: Operation,
+    a: usize,
+    b: usize,
 }
 
-impl Task for Zip {
-    type Output = Vec<Complex32>;
+impl Zip {
+    /// If `b` is shorter than `a`, it repeats a whole number of times.
+    pub fn of(
+        operation: Operation,
+        a: impl Into<Array<Complex32>>,
+        b: impl Into<Array<Complex32>>,
+    ) -> Task<Array<Complex32>> {
+        let (a, b) = (a.into(), b.into());
+        Task::of(Self { operation, a: a.len(), b: b.len() }, vec![a, b])
+    }
+}
+
+impl Routine for Zip {
+    type Input = Complex32;
+    type Output = Complex32;
 
     fn name(&self) -> &'static str {
         "zip"
     }
 
-    fn check(&self) -> Result<(), String> {
-        job::count_rows(self.a.len(), self.b.len()).map(drop).map_err(|error| error.to_string())
+    fn check(&self, _: &[Array<Complex32>]) -> Result<usize, String> {
+        job::count_rows(self.a, self.b).map_err(|error| error.to_string())?;
+        Ok(self.a)
     }
 
     fn cpu_ns(&self, costs: &Costs) -> f64 {
@@ -37,37 +51,45 @@ impl Task for Zip {
             // Each of the two real divisions takes as long as five other operations.
             Operation::Div => 19.0,
         };
-        self.a.len() as f64 * flops * costs.flop
+        self.a as f64 * flops * costs.flop
     }
 
-    fn run_on_cpu(self) -> Self::Output {
-        let mut result = vec![Complex32::ZERO; self.a.len()];
-        for (a, result) in self.a.chunks(self.b.len()).zip(result.chunks_mut(self.b.len())) {
-            ferrogate_kernels::zip::apply_all(self.operation, a, &self.b, result);
+    fn compute(&self, inputs: &[&[Complex32]]) -> Vec<Complex32> {
+        let mut result = bytemuck::zeroed_vec(self.a);
+        for (a, result) in inputs[0].chunks(self.b).zip(result.chunks_mut(self.b)) {
+            ferrogate_kernels::zip::apply_all(self.operation, a, inputs[1], result);
         }
         result
     }
 
-    fn offload(&self, unit: &Unit) -> Option<Offload> {
-        let bytes_out = size_of_val(&self.a[..]);
-        (*unit.kernel == KERNEL).then(|| Offload {
-            cycles: self.a.len() as u64 + JOB_OVERHEAD_CYCLES,
-            buffers: 2,
-            bytes_in: bytes_out + size_of_val(&self.b[..]),
-            bytes_out,
-        })
+    fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {
+        if *unit.kernel != KERNEL || (tasks > 1 && self.a > self.b) {
+            return None;
+        }
+        let latency = match self.operation {
+            Operation::Add | Operation::Sub => 109,
+            Operation::Mul | Operation::MulConj => 115,
+            Operation::Div => 142,
+        };
+        let (rows, beats) = (tasks * self.a / self.b, (tasks * self.a) as u64);
+        let cycles = (rows * self.b.max(ROW_CYCLES) + latency) as u64;
+        Some(Demand { cycles, reads: vec![beats; 2], writes: vec![beats] })
     }
 
-    fn stage(&self, driver: &mut Driver) -> Result<Staged<Self::Output>, Error> {
-        let (a, b) = (driver.upload(&self.a)?, driver.upload(&self.b)?);
-        let job = job::Zip {
-            a: a.view(),
-            b: b.view().stride(0),
-            destination: a.view(),
-            length: b.len(),
-            rows: a.len() / b.len(),
+    fn job(
+        &self,
+        inputs: &[View<Complex32>],
+        output: View<Complex32>,
+        tasks: usize,
+    ) -> Box<dyn Job> {
+        let (a, b) = (inputs[0].clone(), inputs[1].clone());
+        Box::new(job::Zip {
+            a,
+            b: if self.a > self.b { b.stride(0) } else { b },
+            destination: output,
+            length: self.b,
+            rows: tasks * self.a / self.b,
             operation: self.operation,
-        };
-        Ok(Staged::new(job, move |driver| Ok(driver.read(&a)?.to_vec())))
+        })
     }
 }

@@ -1,0 +1,81 @@
+//! The operands and results of tasks.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use crate::Complex32;
+use crate::store::Store;
+
+/// What an [`Array`] can hold: one or more 32-bit words, aligned as a word is.
+pub trait Element: Pod + Send + Sync {}
+
+impl Element for Complex32 {}
+impl Element for f32 {}
+impl Element for i32 {}
+impl Element for u32 {}
+
+/// Elements that never change. Clones share them.
+///
+/// An array may lie in ordinary memory, in DMA memory or in both, or be the result of a task that
+/// has yet to run. It is copied only when a unit needs it where it is not, and then only once.
+/// [`Context::read`](crate::Context::read) gives its contents.
+#[derive(Clone)]
+pub struct Array<T> {
+    pub(crate) store: Arc<Store>,
+    element: PhantomData<T>,
+}
+
+/// The words in one element.
+pub(crate) const fn words<T: Element>() -> usize {
+    const { assert!(size_of::<T>() > 0 && align_of::<T>() == align_of::<u32>()) };
+    size_of::<T>() / size_of::<u32>()
+}
+
+impl<T: Element> Array<T> {
+    pub(crate) fn of(store: Arc<Store>) -> Self {
+        Self { store, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.store.words / words::<T>()
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<T: Element> From<Vec<T>> for Array<T> {
+    fn from(elements: Vec<T>) -> Self {
+        Self::of(Store::holding(bytemuck::cast_vec(elements)))
+    }
+}
+
+impl<T: Element> From<&[T]> for Array<T> {
+    fn from(elements: &[T]) -> Self {
+        elements.to_vec().into()
+    }
+}
+
+impl<T: Element> From<&Self> for Array<T> {
+    fn from(array: &Self) -> Self {
+        array.clone()
+    }
+}
+
+impl<T: Element> FromIterator<T> for Array<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        Vec::from_iter(elements).into()
+    }
+}
+
+impl<T: Element> fmt::Debug for Array<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Array").field("len", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,251 @@
+//! Takes tasks through accelerators: *staged* into DMA memory, *launched*, and *collected*.
+//!
+//! A job writes only memory that is fresh, and its outputs come to exist only if it succeeds. So
+//! whatever a failed job did, the inputs are intact for a CPU to start again.
+
+mod batch;
+mod device;
+mod driven;
+mod memory;
+mod model;
+mod ports;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+pub(crate) use batch::Batch;
+pub(crate) use device::Device;
+pub(crate) use driven::Driven;
+use ferrogate_spec::registers::QUEUE_DEPTH;
+pub(crate) use memory::Resident;
+pub(crate) use model::Model;
+
+use self::batch::Layout;
+use self::device::Mishap;
+use self::memory::Residents;
+use crate::routine::AnyRoutine;
+use crate::scheduler::Scheduler;
+use crate::store::{RunId, Store};
+use crate::task::{Pending, Work};
+use crate::{Demand, Error};
+
+/// Where the first task of a job has an operand, and the words from one task's to the next.
+pub(crate) struct Operand {
+    first: Resident,
+    stride: usize,
+}
+
+/// Tasks on their way through an accelerator, as one job.
+pub(crate) struct Trip {
+    pub accelerator: usize,
+    pub tasks: Vec<Pending>,
+    pub demand: Demand,
+    pub started_ns: u64,
+    /// The time of its copies so far, by the platform's clock.
+    pub copy_ns: u64,
+    /// The same by the cost model.
+    pub modelled_copy_ns: u64,
+    routine: Arc<dyn AnyRoutine>,
+    inputs: Vec<Operand>,
+    output: Operand,
+}
+
+/// A trip that is over.
+pub(crate) struct Landing {
+    pub trip: Trip,
+    /// The unit's time, or why the job failed.
+    pub outcome: Result<u64, String>,
+}
+
+/// What came of staging a batch.
+pub(crate) enum Staged {
+    Trip(Trip),
+    /// There is no room or no job for these tasks, so a CPU has to do them.
+    Refused(Vec<Pending>),
+}
+
+/// The trips of one accelerator.
+#[derive(Default)]
+struct Lane {
+    /// From being taken off the queue to being collected.
+    trips: usize,
+    waiting: VecDeque<Trip>,
+    running: VecDeque<Trip>,
+    /// When its last job ended, by the device's clock.
+    free_since: u64,
+}
+
+pub(crate) struct Offloader<'a> {
+    pub device: &'a mut dyn Device,
+    run: RunId,
+    residents: Residents,
+    lanes: Vec<Lane>,
+    /// The trips whose jobs the device refused.
+    aborted: VecDeque<Landing>,
+}
+
+impl<'a> Offloader<'a> {
+    pub fn new(device: &'a mut dyn Device, scheduler: &Scheduler) -> Self {
+        let run = scheduler.run();
+        Self {
+            lanes: device.design().units.iter().map(|_| Lane::default()).collect(),
+            residents: Residents::new(run, scheduler.estimator.costs.clone()),
+            aborted: VecDeque::new(),
+            device,
+            run,
+        }
+    }
+
+    /// Takes the next batch for the accelerator that is closest to running dry. Each may be as
+    /// many trips ahead of its running job as there are CPUs to stage them.
+    pub fn next_batch(&mut self, scheduler: &mut Scheduler) -> Option<(usize, Batch)> {
+        let cpus = scheduler.cpus();
+        let lanes = self.lanes.iter_mut().zip(&mut scheduler.queues[cpus..]).enumerate();
+        let (accelerator, (lane, queue)) = lanes
+            .filter(|(_, (lane, queue))| lane.trips <= cpus && !queue.is_empty())
+            .min_by_key(|(_, (lane, _))| lane.trips)?;
+        lane.trips += 1;
+        Some((accelerator, Batch::take(queue, self.run)?))
+    }
+
+    /// Puts a batch's inputs in DMA memory, and finds room for its outputs.
+    pub fn stage(&mut self, accelerator: usize, batch: Batch, now: u64) -> Result<Staged, Error> {
+        let unit = &self.device.design().units[accelerator];
+        if let Work::Routine(routine) = batch.tasks[0].work.clone()
+            && let Some(demand) = routine.demand(unit, batch.tasks.len())
+        {
+            match self.operands(&batch) {
+                Ok((inputs, output)) => {
+                    return Ok(Staged::Trip(Trip {
+                        accelerator,
+                        tasks: batch.tasks,
+                        demand,
+                        started_ns: now,
+                        copy_ns: 0,
+                        modelled_copy_ns: 0,
+                        routine,
+                        inputs,
+                        output,
+                    }));
+                }
+                Err(Mishap::Fatal(error)) => return Err(error),
+                Err(Mishap::NoRoom | Mishap::Job(_)) => {}
+            }
+        }
+        self.lanes[accelerator].trips -= 1;
+        Ok(Staged::Refused(batch.tasks))
+    }
+
+    /// Starts a trip's job as soon as its unit has room.
+    pub fn launch(&mut self, trip: Trip) -> Result<(), Error> {
+        let accelerator = trip.accelerator;
+        self.lanes[accelerator].waiting.push_back(trip);
+        self.refill(accelerator)
+    }
+
+    /// Ends a trip, if the job of any has ended. Outputs that a CPU waits for come home at once.
+    pub fn collect(&mut self) -> Result<Option<Landing>, Error> {
+        let ended = (0..self.lanes.len()).find(|&accelerator| self.device.has_ended(accelerator));
+        let Some(mut trip) = ended.and_then(|unit| self.lanes[unit].running.pop_front()) else {
+            return Ok(self.aborted.pop_front());
+        };
+        let lane = &mut self.lanes[trip.accelerator];
+        lane.trips -= 1;
+        let outcome = match self.device.retire(&mut trip) {
+            Ok(span) => {
+                let turn = std::mem::replace(&mut lane.free_since, span.end).max(span.start);
+                Ok(span.end.saturating_sub(turn))
+            }
+            Err(mishap) => Err(cause(mishap)?),
+        };
+        self.refill(trip.accelerator)?;
+        if outcome.is_ok() {
+            let outputs = || trip.tasks.iter().map(|task| &task.output.0);
+            self.residents.enter(outputs(), &trip.output.first);
+            for output in outputs() {
+                if output.look(self.run, |used| used.wanted_at_home) == Some(true) {
+                    self.residents.fetch(self.device, output)?;
+                }
+            }
+        }
+        Ok(Some(Landing { trip, outcome }))
+    }
+
+    /// Whether [`collect`](Self::collect) has something to give.
+    pub fn has_landing(&self) -> bool {
+        !self.aborted.is_empty() || (0..self.lanes.len()).any(|unit| self.device.has_ended(unit))
+    }
+
+    pub fn fetch(&mut self, arrays: &[Arc<Store>]) -> Result<(), Error> {
+        arrays.iter().try_for_each(|array| self.residents.fetch(self.device, array))
+    }
+
+    /// The modelled time of the copies and syncs since the last call.
+    pub fn take_copy_ns(&mut self) -> u64 {
+        self.residents.take_copy_ns()
+    }
+
+    /// Brings home the arrays that outlive the run, and frees all DMA memory.
+    pub fn close(mut self) -> Result<(), Error> {
+        self.residents.fetch_all(self.device)
+    }
+
+    fn operands(
+        &mut self,
+        Batch { tasks, layouts }: &Batch,
+    ) -> Result<(Vec<Operand>, Operand), Mishap> {
+        // Held from the start, so that making room for one operand cannot evict another.
+        let held: Vec<_> = tasks[0].inputs.iter().map(|input| input.resident(self.run)).collect();
+        let stride = tasks[0].output.0.words;
+        let output =
+            Operand { first: self.residents.reserve(self.device, stride * tasks.len())?, stride };
+        let input = |(position, (layout, held)): (usize, (&Layout, Option<Resident>))| {
+            let array = &tasks[0].inputs[position];
+            let stride = match *layout {
+                Layout::Shared => 0,
+                Layout::Spaced(stride) => stride,
+                Layout::Gathered => {
+                    let arrays: Vec<_> = tasks.iter().map(|task| &task.inputs[position]).collect();
+                    let first = self.residents.upload(self.device, &arrays)?;
+                    return Ok(Operand { first, stride: array.words });
+                }
+            };
+            let first = held.map_or_else(|| self.residents.find(self.device, array), Ok)?;
+            Ok(Operand { first, stride })
+        };
+        let inputs = layouts.iter().zip(held).enumerate().map(input);
+        Ok((inputs.collect::<Result<_, Mishap>>()?, output))
+    }
+
+    fn refill(&mut self, accelerator: usize) -> Result<(), Error> {
+        let lane = &mut self.lanes[accelerator];
+        while lane.running.len() < QUEUE_DEPTH
+            && let Some(trip) = lane.waiting.pop_front()
+        {
+            match self.device.submit(&trip) {
+                Ok(()) => lane.running.push_back(trip),
+                Err(mishap) => {
+                    lane.trips -= 1;
+                    self.aborted.push_back(Landing { trip, outcome: Err(cause(mishap)?) });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Trip {
+    pub fn add_copies(&mut self, taken_ns: u64, modelled_ns: u64) {
+        self.copy_ns += taken_ns;
+        self.modelled_copy_ns += modelled_ns;
+    }
+}
+
+/// The reason to give for a rerun, unless the whole run is over.
+fn cause(mishap: Mishap) -> Result<String, Error> {
+    match mishap {
+        Mishap::NoRoom => Ok("DMA memory is full".to_owned()),
+        Mishap::Job(cause) => Ok(cause),
+        Mishap::Fatal(error) => Err(error),
+    }
+}

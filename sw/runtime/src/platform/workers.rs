@@ -1,0 +1,201 @@
+//! The state that real threads share, and the CPU workers among them. Idle threads sleep.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Instant;
+
+use super::nanoseconds;
+use crate::scheduler::{Account, Scheduler};
+use crate::store::Store;
+use crate::task::Pending;
+use crate::{Error, Statistics};
+
+pub(super) struct Workers<'a> {
+    state: Mutex<State<'a>>,
+    /// One for each CPU's worker, and a last for the thread that drives the accelerators.
+    bells: Vec<Condvar>,
+    began: Instant,
+}
+
+pub(super) struct State<'a> {
+    pub scheduler: Scheduler<'a>,
+    /// Arrays that a CPU needs out of DMA memory, and whom to tell.
+    pub fetches: VecDeque<(Vec<Arc<Store>>, SyncSender<()>)>,
+    /// Each CPU is a slot, which its worker or a calling thread holds while it runs a task.
+    taken: Vec<bool>,
+    /// Who is waiting for a bell.
+    asleep: Vec<bool>,
+    /// No more tasks will come.
+    closing: bool,
+    /// Why the run was cut short.
+    failure: Option<Error>,
+}
+
+pub(super) type Guard<'s, 'a> = MutexGuard<'s, State<'a>>;
+
+impl State<'_> {
+    pub fn is_over(&self) -> bool {
+        self.failure.is_some() || self.closing && self.scheduler.is_idle()
+    }
+}
+
+/// Cuts the run short if its thread panics, since others may be waiting for that thread.
+pub(super) struct Watch<'s, 'a>(pub &'s Workers<'a>);
+
+impl Drop for Watch<'_, '_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.0.fail(Error::Stopped);
+        }
+    }
+}
+
+impl<'a> Workers<'a> {
+    pub fn new(scheduler: Scheduler<'a>) -> Self {
+        let cpus = scheduler.cpus();
+        let state = State {
+            scheduler,
+            fetches: VecDeque::new(),
+            taken: vec![false; cpus],
+            asleep: vec![false; cpus + 1],
+            closing: false,
+            failure: None,
+        };
+        let bells = (0..=cpus).map(|_| Condvar::new()).collect();
+        Self { state: state.into(), bells, began: Instant::now() }
+    }
+
+    pub fn lock(&self) -> Guard<'_, 'a> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn now(&self) -> u64 {
+        nanoseconds(self.began.elapsed())
+    }
+
+    pub fn close(&self) {
+        let mut state = self.lock();
+        state.closing = true;
+        self.ring(&mut state);
+    }
+
+    pub fn fail(&self, error: Error) {
+        let mut state = self.lock();
+        state.failure.get_or_insert(error);
+        self.ring(&mut state);
+    }
+
+    pub fn outcome(&self) -> Result<Statistics, Error> {
+        let mut state = self.lock();
+        state
+            .failure
+            .take()
+            .map_or_else(|| Ok(std::mem::take(&mut state.scheduler.books.statistics)), Err)
+    }
+
+    /// Takes an application's tasks. One that it `will_wait` for runs here if its CPU is free.
+    pub fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, will_wait: bool) {
+        let _watch = Watch(self);
+        let mut state = self.lock();
+        let (now, mut last) = (self.now(), std::ptr::null());
+        for task in tasks {
+            last = Arc::as_ptr(&task.output.0);
+            state.scheduler.admit(task, now);
+        }
+        let now = self.hold_rounds(&mut state, now);
+        let is_next_on = |cpu: &usize| {
+            let next = state.scheduler.peek(*cpu);
+            !state.taken[*cpu] && next.is_some_and(|task| Arc::as_ptr(&task.output.0) == last)
+        };
+        if will_wait && let Some(cpu) = (0..state.taken.len()).find(is_next_on) {
+            state = self.run_next(state, cpu, now);
+        }
+        self.ring(&mut state);
+    }
+
+    /// The life of a CPU's worker.
+    pub fn work(&self, cpu: usize) {
+        let _watch = Watch(self);
+        let mut state = self.lock();
+        while !state.is_over() {
+            state = match !state.taken[cpu] && state.scheduler.peek(cpu).is_some() {
+                true => self.run_next(state, cpu, self.now()),
+                false => self.sleep(state, cpu),
+            };
+        }
+        self.ring(&mut state);
+    }
+
+    /// Waits for a bell, after ringing for whoever has something to do.
+    pub fn sleep<'s>(&'s self, mut state: Guard<'s, 'a>, bell: usize) -> Guard<'s, 'a> {
+        self.ring(&mut state);
+        state.asleep[bell] = true;
+        let rung = self.bells[bell].wait_while(state, |state| state.asleep[bell]);
+        rung.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Places what is ready, starting at `now`. Returns the time afterwards.
+    pub fn hold_rounds(&self, state: &mut State, mut now: u64) -> u64 {
+        while state.scheduler.wants_round() {
+            state.scheduler.begin_round(now);
+            let span = now..self.now();
+            now = span.end;
+            state.scheduler.end_round(span);
+        }
+        now
+    }
+
+    /// Wakes the threads that have something to do.
+    pub fn ring(&self, state: &mut State) {
+        if state.failure.is_some() {
+            state.scheduler.abandon();
+            state.fetches.clear();
+        }
+        let (over, cpus) = (state.is_over(), state.taken.len());
+        let State { scheduler, fetches, taken, asleep, .. } = state;
+        let mut unclaimed = scheduler.shared.len();
+        for (thread, bell) in self.bells.iter().enumerate() {
+            let has_work = if thread == cpus {
+                !fetches.is_empty()
+                    || scheduler.queues[cpus..].iter().any(|queue| !queue.is_empty())
+            } else {
+                let claims = !taken[thread] && scheduler.queues[thread].is_empty() && unclaimed > 0;
+                unclaimed -= usize::from(claims);
+                claims || !taken[thread] && !scheduler.queues[thread].is_empty()
+            };
+            if (has_work || over) && std::mem::take(&mut asleep[thread]) {
+                bell.notify_one();
+            }
+        }
+    }
+
+    /// Runs the next task of `cpu` on this thread, without the lock.
+    fn run_next<'s>(&'s self, mut state: Guard<'s, 'a>, cpu: usize, start: u64) -> Guard<'s, 'a> {
+        let Some(mut task) = state.scheduler.take(cpu) else { return state };
+        state.taken[cpu] = true;
+        let fetched = task.inputs.iter().any(|input| input.is_away()).then(|| {
+            let (done, fetched) = sync_channel(1);
+            state.fetches.push_back((task.inputs.clone(), done));
+            fetched
+        });
+        self.hold_rounds(&mut state, start);
+        self.ring(&mut state);
+        drop(state);
+
+        let at_hand = fetched.map_or(Ok(start), |fetched| fetched.recv().map(|()| self.now()));
+        let outcome = at_hand.map_err(|_| Error::Stopped).and_then(|_| task.run_on_cpu());
+        let (computing, end) = (at_hand.unwrap_or(start), self.now());
+        let (copy_ns, compute_ns) = (computing - start, end - computing);
+
+        let mut state = self.lock();
+        state.taken[cpu] = false;
+        let account = Account { unit: cpu, span_ns: start..end, copy_ns, compute_ns, merged: 1 };
+        state.scheduler.finish(task, outcome, account);
+        if state.scheduler.wants_round() {
+            self.hold_rounds(&mut state, self.now());
+        }
+        state
+    }
+}

@@ -1,0 +1,69 @@
+//! What a policy knows about the tasks. Times are nanoseconds.
+
+use crate::Placement;
+
+/// Ready tasks that cost the same.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ready {
+    /// How many there are.
+    pub count: usize,
+    /// The time of one on a CPU, which includes fetching its inputs from DMA memory.
+    pub cpu_ns: f64,
+    /// What one takes on each of the design's accelerators, if it can run there.
+    pub offloads: Vec<Option<Offload>>,
+    /// Moving its output into or out of DMA memory.
+    pub move_output_ns: f64,
+    /// The kernel task that waits for its output, if there is one. Inputs that have yet to be made
+    /// add nothing to that task's costs.
+    pub next: Option<Box<Ready>>,
+}
+
+/// What a task takes on an accelerator.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Offload {
+    /// CPU time for the inputs that are not yet in DMA memory.
+    pub upload_ns: f64,
+    /// CPU time for the output, if a CPU is known to need it.
+    pub download_ns: f64,
+    /// CPU time for each job: calls to sync the cache, register writes and the interrupt.
+    pub job_ns: f64,
+    /// The unit's time for each task.
+    pub compute_ns: f64,
+    /// The unit's further time for each job.
+    pub latency_ns: f64,
+    /// The most tasks that can share a job.
+    pub batch: usize,
+}
+
+impl Ready {
+    /// The time from the start of one task to its stop on `unit`, if it can run there.
+    pub fn cost(&self, unit: usize, placement: &Placement) -> Option<u64> {
+        let Some(accelerator) = unit.checked_sub(placement.cpus()) else {
+            return Some(self.cpu_ns as u64);
+        };
+        let offload = self.offloads.get(accelerator)?.as_ref()?;
+        Some((offload.cpu_ns(1) + offload.unit_ns(1)) as u64)
+    }
+
+    /// Each unit that can run it, after its cost there.
+    pub fn costs(&self, placement: &Placement) -> impl Iterator<Item = (u64, usize)> {
+        placement.units().filter_map(|unit| Some((self.cost(unit, placement)?, unit)))
+    }
+
+    /// Each unit that can run it, after the time at which it would finish there.
+    pub fn finishes(&self, placement: &Placement) -> impl Iterator<Item = (u64, usize)> {
+        self.costs(placement).map(|(cost, unit)| (placement.finish_time(unit, cost), unit))
+    }
+}
+
+impl Offload {
+    /// Each task's share of the CPU time for a job of that many.
+    pub fn cpu_ns(&self, tasks: usize) -> f64 {
+        self.upload_ns + self.download_ns + self.job_ns / tasks as f64
+    }
+
+    /// Each task's share of the unit's time.
+    pub fn unit_ns(&self, tasks: usize) -> f64 {
+        self.compute_ns + self.latency_ns / tasks as f64
+    }
+}

@@ -1,0 +1,102 @@
+//! How a kernel joins the runtime.
+
+use std::any::{Any, TypeId};
+use std::hash::{BuildHasher, Hash};
+
+use ferrogate_driver::{Job, View};
+use ferrogate_spec::design::Unit;
+use rustc_hash::FxBuildHasher;
+
+use crate::{Array, Costs, Element};
+
+/// A computation from arrays to an array that a CPU and some accelerators can do. It holds sizes
+/// and options but no data: tasks with equal routines cost the same and may share a job.
+///
+/// [`Task::of`](crate::Task::of) makes a task of it.
+pub trait Routine: Eq + Hash + Send + Sync + 'static {
+    /// The elements of its inputs.
+    type Input: Element;
+    /// The elements of its output.
+    type Output: Element;
+
+    /// Its name in traces.
+    fn name(&self) -> &'static str;
+
+    /// The length of its output, or what is wrong with these inputs. The other methods are called
+    /// only if nothing is.
+    fn check(&self, inputs: &[Array<Self::Input>]) -> Result<usize, String>;
+
+    /// Its time on one CPU core, in nanoseconds.
+    fn cpu_ns(&self, costs: &Costs) -> f64;
+
+    /// Does the work on the calling thread.
+    fn compute(&self, inputs: &[&[Self::Input]]) -> Vec<Self::Output>;
+
+    /// What one job for that many tasks takes on `unit`, if there is such a job.
+    fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand>;
+
+    /// That job. With several tasks, each view's stride leads from one's operand to the next's.
+    fn job(
+        &self,
+        inputs: &[View<Self::Input>],
+        output: View<Self::Output>,
+        tasks: usize,
+    ) -> Box<dyn Job>;
+}
+
+/// What a job takes on a unit that has `typical` memory to itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Demand {
+    /// From the register write that starts it to its interrupt.
+    pub cycles: u64,
+    /// The 64-bit beats that each of the unit's readers moves.
+    pub reads: Vec<u64>,
+    /// The same for its writers.
+    pub writes: Vec<u64>,
+}
+
+/// A [`Routine`] on words, whose type the queues need not know.
+pub(crate) trait AnyRoutine: Any + Send + Sync {
+    fn name(&self) -> &'static str;
+    fn cpu_ns(&self, costs: &Costs) -> f64;
+    fn compute(&self, inputs: &[&[u32]]) -> Vec<u32>;
+    fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand>;
+    fn job(&self, inputs: Vec<View<u32>>, output: View<u32>, tasks: usize) -> Box<dyn Job>;
+    fn equals(&self, other: &dyn AnyRoutine) -> bool;
+    fn fingerprint(&self) -> u64;
+}
+
+pub(crate) fn typed<'a, T: Element>(inputs: &[&'a [u32]]) -> Vec<&'a [T]> {
+    inputs.iter().map(|words| bytemuck::cast_slice(words)).collect()
+}
+
+impl<R: Routine> AnyRoutine for R {
+    fn name(&self) -> &'static str {
+        Routine::name(self)
+    }
+
+    fn cpu_ns(&self, costs: &Costs) -> f64 {
+        Routine::cpu_ns(self, costs)
+    }
+
+    fn compute(&self, inputs: &[&[u32]]) -> Vec<u32> {
+        bytemuck::cast_vec(Routine::compute(self, &typed(inputs)))
+    }
+
+    fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {
+        Routine::demand(self, unit, tasks)
+    }
+
+    fn job(&self, inputs: Vec<View<u32>>, output: View<u32>, tasks: usize) -> Box<dyn Job> {
+        let inputs: Vec<_> = inputs.into_iter().map(View::cast).collect();
+        Routine::job(self, &inputs, output.cast(), tasks)
+    }
+
+    fn equals(&self, other: &dyn AnyRoutine) -> bool {
+        (other as &dyn Any).downcast_ref() == Some(self)
+    }
+
+    fn fingerprint(&self) -> u64 {
+        FxBuildHasher.hash_one((TypeId::of::<R>(), self))
+    }
+}

@@ -1,0 +1,114 @@
+//! One call of the policy. It begins and ends apart, since in virtual time it takes a while.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Scheduler;
+use crate::Error;
+use crate::placement::Booking;
+use crate::policy::{Assignment, Ready, Target};
+
+impl Scheduler<'_> {
+    /// Whether a round should begin. While the CPUs have work, small tasks gather for one job.
+    pub fn wants_round(&self) -> bool {
+        self.placed.is_empty()
+            && !self.ready.is_empty()
+            && (self.pressing || self.shared.is_empty())
+    }
+
+    /// Asks the policy about the ready tasks, and returns the modelled cost of that.
+    pub fn begin_round(&mut self, now: u64) -> u64 {
+        self.placement.advance_to(now);
+        self.pressing = false;
+        let mut spans = self.group();
+        let estimate = |span: &Range<usize>| Ready {
+            count: span.len(),
+            ..self.estimator.estimate(&self.ready[span.start], &self.graph)
+        };
+        let groups: Vec<_> = spans.iter().map(estimate).collect();
+        let assignments = self.policy.assign(&groups, self.placement);
+
+        let mut tasks: Vec<_> = self.ready.drain(..).map(Some).collect();
+        for assignment @ Assignment { group, count, target, batch } in assignments {
+            let Some((booking, cost)) =
+                groups.get(group).and_then(|group| self.price(group, assignment))
+            else {
+                continue;
+            };
+            for mut task in spans[group].by_ref().take(count).filter_map(|task| tasks[task].take())
+            {
+                if let Target::Unit(unit) = target {
+                    self.placement.book(unit, cost);
+                }
+                self.placement.add(booking);
+                (task.receipt.booking, task.receipt.batch) = (booking, batch);
+                self.placed.push((Some(target), task));
+            }
+        }
+        self.placed.extend(tasks.into_iter().flatten().map(|left_out| (None, left_out)));
+
+        self.estimator.forget_a_little();
+        let costs = &self.estimator.costs;
+        let choices = self.policy.choices_per_task(self.queues.len()) as f64;
+        let each_task = costs.round_task + choices * costs.round_choice;
+        (costs.round + self.placed.len() as f64 * each_task) as u64
+    }
+
+    /// Puts the round's tasks on their queues.
+    pub fn end_round(&mut self, span_ns: Range<u64>) {
+        let mut placed = std::mem::take(&mut self.placed);
+        self.books.round(placed.len(), span_ns.clone());
+        for (target, mut task) in placed.drain(..) {
+            task.receipt.placed_ns = span_ns.end;
+            match target {
+                Some(Target::Unit(unit)) => self.queues[unit].push_back(task),
+                Some(Target::AnyCpu) => self.shared.push_back(task),
+                None => self.settle(task, Err(Error::Unplaced(self.policy.name()))),
+            }
+        }
+        self.placed = placed;
+    }
+
+    /// Cuts the ready tasks into runs of one cost class.
+    fn group(&mut self) -> Vec<Range<usize>> {
+        if let [_] = self.ready[..] {
+            return Vec::from_iter(Some(0..1));
+        }
+        let mut ranks = FxHashMap::default();
+        let rank = |task| {
+            let unseen = ranks.len();
+            *ranks.entry(self.estimator.class(task, &self.graph)).or_insert(unseen)
+        };
+        let mut classes: Vec<_> = self.ready.iter().map(rank).collect();
+        if self.policy.is_adaptive() && !classes.is_sorted() {
+            let mut ranked: Vec<_> = classes.into_iter().zip(self.ready.drain(..)).collect();
+            ranked.sort_by_key(|(class, _)| *class);
+            (classes, self.ready) = ranked.into_iter().unzip();
+        }
+        let mut end = 0;
+        let span = |run: &[usize]| {
+            end += run.len();
+            end - run.len()..end
+        };
+        classes.chunk_by(PartialEq::eq).map(span).collect()
+    }
+
+    /// What each task of an assignment adds to the load, if its target can run it.
+    fn price(&self, group: &Ready, assignment: Assignment) -> Option<(Booking, u64)> {
+        let Assignment { target, count, batch, .. } = assignment;
+        match target {
+            Target::Unit(unit) if unit >= self.cpus() => {
+                let offload = group.offloads.get(unit - self.cpus())?.as_ref()?;
+                let merged = count.min(batch).clamp(1, offload.batch);
+                let (cpu_ns, unit_ns) =
+                    (offload.cpu_ns(merged) as u64, offload.unit_ns(merged) as u64);
+                Some((Booking { cpu_ns, unit, unit_ns }, group.cost(unit, &self.placement)?))
+            }
+            _ => {
+                let cpu_ns = group.cpu_ns as u64;
+                Some((Booking { cpu_ns, ..Booking::default() }, cpu_ns))
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! An application's task graph, recorded once and replayed without its arithmetic.
+
+use std::cell::RefCell;
+use std::iter;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Weak};
+
+use rustc_hash::FxHashMap;
+
+use crate::context::Dispatch;
+use crate::store::{RunId, Store};
+use crate::task::{Pending, Work};
+use crate::{Context, Error};
+
+/// What an application submitted and waited for, in order.
+///
+/// On [`Platform::Model`](crate::Platform::Model) a replay takes the virtual time that the
+/// application would, provided that its tasks do not depend on rounding or on timing.
+#[derive(Default)]
+pub struct Script {
+    steps: Vec<Step>,
+    arrays: Vec<Outline>,
+}
+
+/// Arrays go by their position in the script.
+enum Step {
+    Submit { work: Work, inputs: Vec<usize>, output: usize },
+    Wait(usize),
+    Read(usize),
+}
+
+struct Outline {
+    words: usize,
+    /// The steps that name it.
+    mentions: usize,
+}
+
+impl Script {
+    /// Runs `app` on this thread, each task as it is submitted. Gives its script and its result.
+    pub fn record<R>(app: impl FnOnce(&Context) -> R) -> Result<(Self, R), Error> {
+        let recorder = RefCell::<Recorder>::default();
+        let run = || app(&Context::new(RunId::new(), 0, &recorder));
+        let result = catch_unwind(AssertUnwindSafe(run)).map_err(Error::from_panic)?;
+        Ok((recorder.into_inner().script, result))
+    }
+
+    /// Goes through the same steps with arrays that hold nothing.
+    pub fn replay(&self, context: &Context) -> Result<(), Error> {
+        let mut cast =
+            Cast(self.arrays.iter().map(|array| (array, array.mentions, None)).collect());
+        for step in &self.steps {
+            match step {
+                Step::Submit { work, inputs, output } => {
+                    let inputs = inputs.iter().map(|&input| cast.mention(input)).collect();
+                    let task = Pending::new(work.clone(), inputs, self.arrays[*output].words);
+                    cast.0[*output].2 = Some(Arc::clone(&task.output.0));
+                    cast.mention(*output);
+                    context.start(iter::once(task), false);
+                }
+                Step::Wait(output) => context.wait_for(&cast.mention(*output))?,
+                Step::Read(array) => context.fetch(&cast.mention(*array))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The arrays of one replay, with the mentions that each has left. The last lets it go.
+struct Cast<'a>(Vec<(&'a Outline, usize, Option<Arc<Store>>)>);
+
+impl Cast<'_> {
+    fn mention(&mut self, array: usize) -> Arc<Store> {
+        let (outline, left, kept) = &mut self.0[array];
+        let store = kept.take().unwrap_or_else(|| Store::hollow(outline.words));
+        *left -= 1;
+        *kept = (*left > 0).then(|| Arc::clone(&store));
+        store
+    }
+}
+
+#[derive(Default)]
+struct Recorder {
+    script: Script,
+    /// By address, which the weak pointer keeps from being reused.
+    positions: FxHashMap<*const Store, (usize, Weak<Store>)>,
+}
+
+impl Recorder {
+    fn mention(&mut self, array: &Arc<Store>) -> usize {
+        let arrays = &mut self.script.arrays;
+        let (position, _) = *self.positions.entry(Arc::as_ptr(array)).or_insert_with(|| {
+            arrays.push(Outline { words: array.words, mentions: 0 });
+            (arrays.len() - 1, Arc::downgrade(array))
+        });
+        arrays[position].mentions += 1;
+        position
+    }
+}
+
+impl Dispatch for RefCell<Recorder> {
+    fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, _: bool) {
+        let recorder = &mut *self.borrow_mut();
+        for mut task in tasks {
+            let inputs: Vec<_> = task.inputs.iter().map(|input| recorder.mention(input)).collect();
+            let step = match task.work.clone() {
+                Work::Fetch => Step::Read(inputs[0]),
+                work => Step::Submit { work, inputs, output: recorder.mention(&task.output.0) },
+            };
+            recorder.script.steps.push(step);
+            let outcome = task.inherited_error().map_or_else(|| task.run_on_cpu(), Err);
+            task.output.settle(outcome);
+        }
+    }
+
+    fn block_on(&self, output: &Arc<Store>) {
+        let recorder = &mut *self.borrow_mut();
+        // A read has done its own waiting.
+        if recorder.positions.contains_key(&Arc::as_ptr(output)) {
+            let step = Step::Wait(recorder.mention(output));
+            recorder.script.steps.push(step);
+        }
+    }
+
+    fn has_at_hand(&self, _: &Store) -> bool {
+        false
+    }
+}
