@@ -100,14 +100,15 @@ fn locate(context: &Context, scene: Arc<Scene>) -> Result<Answer, Error> {
         }
         frames
     };
-    let frames = context.call(Stage { name: "pad", flops: PULSES * RANGE_BINS, body })?;
+    let frames = context.call(Stage::new("pad", PULSES * RANGE_BINS, body))?;
     let [by_pulse] = signal::filter(context, [(&matched, frames)])?;
     let samples = signal::turn_corner(context, by_pulse.into(), RANGE_BINS)?;
-    let map = context.call(Fft { direction: Direction::Forward, points: PULSES, samples })?;
+    let map = context.call(Fft::frames(Direction::Forward, PULSES, samples))?;
+    let map = context.read(&map)?.to_vec();
 
     let flops = map.len() * (signal::MAGNITUDE_FLOPS + 2);
     let body = move || signal::peak(&map.into_iter().map(signal::magnitude).collect::<Vec<_>>());
-    let peak = context.call(Stage { name: "peak", flops, body })??;
+    let peak = context.call(Stage::new("peak", flops, body))??;
 
     // Bins count from 1 and become seconds and hertz as in CEDR, where a target at rest shows 62 Hz.
     let range_bin = peak.map(|peak| peak / PULSES + 1);

@@ -78,18 +78,13 @@ fn correlate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     received.resize(POINTS, Complex32::ZERO);
     let received = context.submit(Fft::forward(received));
 
-    let sent = context.call(Stage {
-        name: "chirp",
-        flops: SAMPLES * signal::PHASOR_FLOPS,
-        body: || {
-            [Complex32::ZERO; SAMPLES].into_iter().chain(times.into_iter().map(chirp)).collect()
-        },
-    })?;
+    let sent: Vec<_> = context.call(Stage::new("chirp", SAMPLES * signal::PHASOR_FLOPS, || {
+        [Complex32::ZERO; SAMPLES].into_iter().chain(times.into_iter().map(chirp)).collect()
+    }))?;
     let (a, b) = (context.call(Fft::forward(sent))?, received.wait()?);
-    let product = context.call(Zip { operation: Operation::MulConj, a, b })?;
+    let product = context.call(Zip::of(Operation::MulConj, a, b))?;
     let correlation = context.call(Fft::inverse(product))?;
-    let peak =
-        context.call(Stage { name: "peak", flops: POINTS, body: move || peak(&correlation) })?;
+    let peak = context.call(Stage::reading("peak", POINTS, [correlation], |rows| peak(rows[0])))?;
 
     let lag = peak?.map(|peak| (SAMPLES as f64 - peak as f64) / SAMPLES_PER_LAG);
     let summary =

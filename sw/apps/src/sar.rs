@@ -153,7 +153,7 @@ impl PointEcho {
 
 fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
     let flops = (ROWS + COLUMNS) / 6 * signal::PHASOR_FLOPS;
-    let chirps = context.call(Stage { name: "chirps", flops, body: Chirps::new })?;
+    let chirps = context.call(Stage::new("chirps", flops, Chirps::new))?;
     let range = Filter::convolving(context, &chirps.range_taps, COLUMNS)?;
     let azimuth = Filter::with_response(chirps.azimuth_response);
 
@@ -167,7 +167,7 @@ fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
         let image: Vec<_> = rows.into_iter().map(signal::magnitude).collect();
         signal::peak(&image).map(|position| (position, Arc::new(image)))
     };
-    let (position, image) = context.call(Stage { name: "magnitude", flops, body })??;
+    let (position, image) = context.call(Stage::new("magnitude", flops, body))??;
 
     let peak = position.map_or(0.0, |position| image[position]);
     let (row, column) = position.map(|position| (position / COLUMNS, position % COLUMNS)).unzip();

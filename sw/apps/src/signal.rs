@@ -33,7 +33,7 @@ impl Filter {
     pub fn convolving(context: &Context, taps: &[Complex32], points: usize) -> Result<Self, Error> {
         let mut frame = taps.to_vec();
         frame.resize(points, Complex32::ZERO);
-        context.call(Fft::forward(frame)).map(Self::with_response)
+        Ok(Self::with_response(context.read(&context.call(Fft::forward(frame))?)?.to_vec()))
     }
 
     /// Correlates them instead: element n becomes Σ frame\[n + t\]·conj(taps\[t\]).
@@ -54,9 +54,10 @@ pub fn filter<const N: usize>(
     let mut out = Vec::new();
     for (Filter { operation, response }, samples) in batches {
         let points = response.len();
-        let a = context.call(Fft { direction: Direction::Forward, points, samples })?;
-        let samples = context.call(Zip { operation: *operation, a, b: response.clone() })?;
-        out.push(context.call(Fft { direction: Direction::Inverse, points, samples })?);
+        let a = context.call(Fft::frames(Direction::Forward, points, samples))?;
+        let samples = context.call(Zip::of(*operation, a, response.clone()))?;
+        let filtered = context.call(Fft::frames(Direction::Inverse, points, samples))?;
+        out.push(context.read(&filtered)?.to_vec());
     }
     Ok(out.try_into().unwrap())
 }
@@ -68,11 +69,7 @@ pub fn turn_corner(
     columns: usize,
 ) -> Result<Vec<Complex32>, Error> {
     let flops = matrix.len() * TRANSPOSE_FLOPS;
-    context.call(Stage {
-        name: "transpose",
-        flops,
-        body: move || transpose(&matrix, columns, |it| it),
-    })
+    context.call(Stage::new("transpose", flops, move || transpose(&matrix, columns, |it| it)))
 }
 
 /// Transposes a row-major matrix and converts its elements.

@@ -122,29 +122,39 @@ impl Scene {
 fn mitigate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     let Scene { samples, received, interference, wanted } = scene;
     let (channels, interferers) = (received.len() / samples, interference.len() / samples);
-    let product = |[m, k, n]: [usize; 3], a, b| Matmul { shape: Shape { m, k, n }, a, b };
+    let product = |[m, k, n]: [usize; 3], a: Vec<_>, b: Vec<_>| {
+        Matmul::<Complex32>::of(Shape { m, k, n }, a, b)
+    };
 
     let flops = 8 * interference.len();
     let body = move || with_hermitian(interference, samples);
-    let (s, hermitian) = context.call(Stage { name: "hermitian", flops, body })?;
+    let (s, hermitian) = context.call(Stage::new("hermitian", flops, body))?;
     let gram = product([interferers, samples, interferers], s.clone(), hermitian.clone());
     let gram = context.submit(gram);
     let overlap =
         context.submit(product([channels, samples, interferers], received.clone(), hermitian));
 
-    let gram = gram.wait()?;
+    let gram = context.read(&gram.wait()?)?.to_vec();
     let (flops, body) = (8 * interferers.pow(3), move || invert(&gram, interferers));
-    let inverse = context.call(Stage { name: "invert", flops, body })?.map_err(Error::Invalid)?;
-    let gains =
-        context.call(product([channels, interferers, interferers], overlap.wait()?, inverse))?;
-    let explained = context.call(product([channels, interferers, samples], gains, s))?;
+    let inverse = context.call(Stage::new("invert", flops, body))?.map_err(Error::Invalid)?;
+    let gains = context.call(product(
+        [channels, interferers, interferers],
+        context.read(&overlap.wait()?)?.to_vec(),
+        inverse,
+    ))?;
+    let explained = context.call(product(
+        [channels, interferers, samples],
+        context.read(&gains)?.to_vec(),
+        s,
+    ))?;
+    let explained = context.read(&explained)?.to_vec();
 
     let flops = 10 * received.len();
     let body = move || {
         let cleaned: Arc<[_]> = received.iter().zip(explained).map(|(z, part)| z - part).collect();
         (mean_power(&received), mean_power(&cleaned), cleaned)
     };
-    let (input_power, power, cleaned) = context.call(Stage { name: "subtract", flops, body })?;
+    let (input_power, power, cleaned) = context.call(Stage::new("subtract", flops, body))?;
     if !power.is_finite() {
         return Err(signal::overflow());
     }

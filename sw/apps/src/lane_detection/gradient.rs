@@ -57,13 +57,12 @@ pub fn measure(context: &Context, road: GrayImage) -> Result<Gradients, Error> {
     let blur = Filter::correlating(context, &BLUR.map(Complex32::from), ROW_POINTS)?;
 
     let flops = WIDTH * HEIGHT * signal::TRANSPOSE_FLOPS;
-    let frames =
-        context.call(Stage { name: "columns", flops, body: move || column_frames(&road) })?;
+    let frames = context.call(Stage::new("columns", flops, move || column_frames(&road)))?;
     let [columns] = signal::filter(context, [(&both, frames)])?;
 
     let flops = WIDTH * HEIGHT * (signal::TRANSPOSE_FLOPS + 4);
     let body = move || row_frames(&columns);
-    let [blurred, sloped] = context.call(Stage { name: "rows", flops, body })?;
+    let [blurred, sloped] = context.call(Stage::new("rows", flops, body))?;
     let [rightward, downward] = signal::filter(context, [(&slope, blurred), (&blur, sloped)])?;
     Ok(Gradients { rightward, downward })
 }

@@ -96,13 +96,12 @@ fn detect(context: &Context, picture: Arc<RgbImage>) -> Result<Answer, Error> {
     let pixels = width as usize * (height - road_top(height)) as usize;
     let flops = if pixels == WIDTH * HEIGHT { 3 * pixels } else { 12 * pixels.max(WIDTH * HEIGHT) };
     let source = picture.clone();
-    let road = context.call(Stage { name: "grey", flops, body: move || grey_road(&source) })?;
+    let road = context.call(Stage::new("grey", flops, move || grey_road(&source)))?;
     let gradients = gradient::measure(context, road)?;
     let flops = WIDTH * HEIGHT * marks::FLOPS_PER_PIXEL;
-    let marks =
-        context.call(Stage { name: "marks", flops, body: move || marks::find(&gradients) })?;
+    let marks = context.call(Stage::new("marks", flops, move || marks::find(&gradients)))?;
     let flops = lines::flops(marks.len());
-    let sides = context.call(Stage { name: "hough", flops, body: move || lines::sides(marks) })?;
+    let sides = context.call(Stage::new("hough", flops, move || lines::sides(marks)))?;
 
     let lane = Lane { width: width as f32, height: height as f32, sides };
     Ok(describe(&lane).with_file(OUTPUT, move |file| {

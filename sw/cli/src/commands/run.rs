@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
 use ferrogate_runtime::{
-    Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, TaskRecord, policy,
+    Error, Event, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, TaskRecord, policy,
 };
 use serde_json::{Map, Value, json};
 
@@ -91,10 +91,11 @@ impl Run {
             }
             PlatformName::Cpu => None,
         };
-        let names: Vec<_> = workload.instances().iter().map(|instance| instance.name).collect();
         let mut trace = Vec::new();
-        let observer = &mut |task: TaskRecord| {
-            trace.push((task.span_ns.start, trace_line(names[task.app], &task)));
+        let observer = &mut |event: Event| {
+            if let Event::Task(task) = event {
+                trace.push((task.span_ns.start, trace_line(&task)));
+            }
         };
         let runtime = Runtime {
             cpus: self.cpus.into(),
@@ -164,10 +165,7 @@ fn for_each_app<T: Clone>(flag: &str, values: &[T], apps: usize) -> Result<Vec<T
 }
 
 fn launch(runtime: Runtime, workload: &Workload) -> Result<Ended, Failure> {
-    let (platform, basis) = match runtime.platform {
-        Platform::Cpu => ("cpu", "measured on this machine"),
-        Platform::Sim(_) => ("sim", "simulated accelerators, modelled Cortex-A9"),
-    };
+    let (platform, basis) = (runtime.platform.name(), runtime.platform.basis());
     let scheduler = runtime.policy.name();
     let instances = workload.instances();
     let report = progress::during(instances.len(), "instances", |step| {
@@ -225,10 +223,7 @@ fn describe(Rerun { task, cause, .. }: &Rerun) -> String {
 }
 
 /// A line of CEDR's `timing_trace.log`, whose readers go by position.
-fn trace_line(
-    app_name: &str,
-    TaskRecord { app, task, name, unit, span_ns }: &TaskRecord,
-) -> String {
+fn trace_line(TaskRecord { app, app_name, task, name, unit, span_ns, .. }: &TaskRecord) -> String {
     let (start, stop) = (span_ns.start, span_ns.end);
     format!(
         "app_id: {app}, app_name: {app_name}, task_id: {task}, task_name: {name}, \

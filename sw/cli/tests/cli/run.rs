@@ -68,7 +68,7 @@ fn bad_input_is_refused_before_anything_runs() {
     let folder = Folder::new();
     folder.refuses(&[
         ("run sonar", "radar"),
-        ("run radar --scheduler fastest", "eft, rr"),
+        ("run radar --scheduler fastest", "auto, rr"),
         ("run radar --cpus 0", "1..=32"),
         ("run radar --instances 0", "between 1 and"),
         ("run radar --instances 1,2", "one per application"),

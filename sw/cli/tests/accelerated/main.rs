@@ -1,0 +1,58 @@
+//! The runtime and the exercises on simulated hardware, sound and faulty.
+
+mod faults;
+
+use ferrogate::exercise::{self, Request};
+use ferrogate::simulator;
+use ferrogate_driver::Driver;
+use ferrogate_runtime::policy::{Assignment, Ready, Target};
+use ferrogate_runtime::{Placement, Policy};
+use ferrogate_sim::{Board, MemoryModel};
+use ferrogate_spec::design::Design;
+use ferrogate_spec::kernels::BUILT_IN;
+
+const DMA_BYTES: u32 = 8192;
+
+/// Deals each group to the next accelerator that can do its tasks, in jobs as large as can be.
+struct Offloading;
+
+impl Policy for Offloading {
+    fn name(&self) -> &'static str {
+        "offloading"
+    }
+
+    fn assign(&self, ready: &[Ready], mut placement: Placement) -> Vec<Assignment> {
+        let assign = |(group, tasks): (usize, &Ready)| {
+            let units = tasks.costs(&placement).map(|(_, unit)| unit);
+            let turn = |&unit: &usize| (unit < placement.cpus(), placement.last_booking(unit));
+            let unit = units.min_by_key(turn).unwrap();
+            placement.book(unit, 0);
+            Assignment { group, count: tasks.count, target: Target::Unit(unit), batch: usize::MAX }
+        };
+        ready.iter().enumerate().map(assign).collect()
+    }
+}
+
+fn driver() -> Driver {
+    let text = "unit = [
+        { kernel = 'fft', max_points = 16 },
+        { kernel = 'zip' },
+        { kernel = 'matmul', depth = 2, columns = 2, tile_rows = 8, tile_blocks = 2 },
+    ]";
+    let design = Design::parse("small", text, BUILT_IN).unwrap();
+    let circuit = simulator::elaborate(&design).unwrap();
+    let board = Board::new(&design, &circuit, MemoryModel::Hostile, 1).unwrap();
+    Driver::open(board.with_dma_bytes(DMA_BYTES), &design).unwrap()
+}
+
+#[test]
+fn exercises_stream_through_a_small_pool() {
+    let driver = &mut driver();
+    for (kernel, size) in [("fft", "2048"), ("zip", "3000"), ("matmul", "33x70x21")] {
+        let request = Request { size: Some(size.into()), ..Request::default() };
+        let trial = exercise::find(kernel).unwrap().prepare(&request, driver.design()).unwrap();
+        let measurement = trial.run(driver).unwrap();
+        measurement.verdict.unwrap();
+        assert!(measurement.counters.jobs_done > 2, "{kernel}");
+    }
+}

@@ -1,0 +1,101 @@
+//! Virtual time on the `model` platform.
+
+use std::time::Duration;
+
+use ferrogate_runtime::policy::{self, Auto};
+use ferrogate_runtime::tasks::{Fft, Operation, Zip};
+use ferrogate_runtime::{
+    Complex32, Context, Costs, Error, Event, Launch, Platform, Policy, Runtime, Script,
+};
+use ferrogate_spec::design::Design;
+
+use crate::{filter_rows, stage};
+
+/// Runs three instances of `app` on `tutorial`.
+fn observe(
+    policy: &dyn Policy,
+    seed: u64,
+    app: impl Fn(&Context) -> Result<(), Error> + Sync,
+    observer: &mut (dyn FnMut(Event) + Send),
+) {
+    let design = Design::shipped("tutorial").unwrap();
+    let observer = Some(observer as _);
+    let runtime = Runtime { policy, seed, observer, ..Runtime::new(Platform::Model(&design)) };
+    let launch = |start| Launch::new("test", &app).arriving_at(Duration::from_micros(start));
+    for result in runtime.run([0, 0, 300].map(launch).into()).unwrap().results {
+        result.unwrap().unwrap();
+    }
+}
+
+fn trace(
+    policy: &dyn Policy,
+    seed: u64,
+    app: impl Fn(&Context) -> Result<(), Error> + Sync,
+) -> Vec<String> {
+    let mut trace = Vec::new();
+    observe(policy, seed, app, &mut |event| trace.push(format!("{event:?}")));
+    trace
+}
+
+fn mixed(context: &Context) -> Result<(), Error> {
+    let long = context.submit(Fft::forward(vec![Complex32::ONE; 2048])).output();
+    drop(context.submit(stage(|| ())));
+    filter_rows(context, 12, 512)?;
+    context.read(&long)?;
+    context.call(Zip::of(Operation::Div, &long, &long)).map(drop)
+}
+
+#[test]
+fn virtual_time_is_made_of_declared_costs_and_arrivals() {
+    let design = Design::shipped("zedboard").unwrap();
+    let costs = Costs::calibrated("round = 100\nround_task = 0\nround_choice = 0").unwrap();
+    let app = |arrival| {
+        let twice = |context: &Context| (0..2).for_each(|_| context.call(stage(|| ())).unwrap());
+        Launch::new("app", twice).arriving_at(arrival)
+    };
+    let hour = Duration::from_secs(3600);
+    let runtime = Runtime { cpus: 1, costs, ..Runtime::new(Platform::Model(&design)) };
+    let report = runtime.run(vec![app(hour), app(Duration::ZERO), app(hour)]).unwrap();
+    // The first round precedes the first task, and the two late instances share their first.
+    let makespan = hour + Duration::from_nanos(4 * 3000 + 2 * 100);
+    assert_eq!(Duration::from_nanos(report.statistics.makespan_ns()), makespan);
+}
+
+#[test]
+fn a_run_repeats_from_its_seed_and_so_does_its_script() {
+    let (script, result) = Script::record(mixed).unwrap();
+    result.unwrap();
+    for &policy in policy::BUILT_IN {
+        let first = trace(policy, 1, mixed);
+        assert!(first == trace(policy, 1, mixed), "{}", policy.name());
+        assert!(first == trace(policy, 1, |context| script.replay(context)), "{}", policy.name());
+        assert_eq!(first != trace(policy, 2, mixed), policy.name() == "random");
+    }
+}
+
+#[test]
+fn auto_merges_a_chain_and_copies_only_at_its_ends() {
+    let (rows, points) = (64, 512);
+    let (mut tasks, mut copy_ns) = (0, 0);
+    observe(&Auto, 0, |context| filter_rows(context, rows, points), &mut |event| {
+        if let Event::Task(task) = event
+            && task.name != "check"
+        {
+            assert!(task.merged > 1 && !task.unit.starts_with("cpu"), "{task:?}");
+            assert!(task.copy_ns + task.compute_ns <= task.span_ns.end - task.span_ns.start);
+            (tasks, copy_ns) = (tasks + 1, copy_ns + task.copy_ns);
+        }
+    });
+    assert_eq!(tasks, 3 * 3 * rows);
+    let Costs { copy_byte, sync_byte, .. } = Costs::cortex_a9();
+    let in_out_and_filter = (3 * (2 * rows + 1) * points * 8) as f64 * (copy_byte + sync_byte);
+    assert!((1.0..1.02).contains(&(copy_ns as f64 / in_out_and_filter)), "{copy_ns}");
+}
+
+#[test]
+fn auto_keeps_on_the_cpus_what_would_take_longer_to_copy() {
+    let frames = || (0..64).map(|_| Fft::forward(vec![Complex32::ONE; 128]));
+    observe(&Auto, 0, |context| context.call_all(frames()).map(drop), &mut |event| {
+        assert!(!matches!(event, Event::Task(task) if !task.unit.starts_with("cpu")));
+    });
+}
