@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::thread::{self, Builder, Scope};
-use std::time::Duration;
 
 use super::driving::drive;
 use super::workers::{Watch, Workers};
@@ -53,7 +52,6 @@ pub(crate) fn run<R: Send>(
         // A driver stays on the thread that it came from.
         if let Some(Err(error)) = device.map(|device| drive(workers, device)) {
             workers.fail(error);
-            launcher.thread().unpark();
         }
         launcher.join().map_err(Error::from_panic)
     })?;
@@ -69,12 +67,7 @@ fn launch<'scope, R: Send + 'scope>(
     let run = workers.lock().scheduler.run();
     let (mut running, mut results) = (VecDeque::<Running<R>>::new(), Vec::new());
     for (app, launch) in arrivals {
-        while !workers.lock().is_over()
-            && let Some(rest) = launch.arrival.checked_sub(Duration::from_nanos(workers.now()))
-        {
-            thread::park_timeout(rest);
-        }
-        if workers.lock().is_over() {
+        if !workers.survives_until(launch.arrival) {
             break;
         }
         match launch.spawn(scope, run, app, Link { workers, app, started: workers.now() }) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::nanoseconds;
 use crate::scheduler::{Account, Scheduler};
@@ -16,6 +16,8 @@ pub(super) struct Workers<'a> {
     state: Mutex<State<'a>>,
     /// One for each CPU's worker, and a last for the thread that drives the accelerators.
     bells: Vec<Condvar>,
+    /// Rung when the run is cut short.
+    alarm: Condvar,
     began: Instant,
 }
 
@@ -64,7 +66,7 @@ impl<'a> Workers<'a> {
             failure: None,
         };
         let bells = (0..=cpus).map(|_| Condvar::new()).collect();
-        Self { state: state.into(), bells, began: Instant::now() }
+        Self { state: state.into(), bells, alarm: Condvar::new(), began: Instant::now() }
     }
 
     pub fn lock(&self) -> Guard<'_, 'a> {
@@ -85,6 +87,14 @@ impl<'a> Workers<'a> {
         let mut state = self.lock();
         state.failure.get_or_insert(error);
         self.ring(&mut state);
+        self.alarm.notify_one();
+    }
+
+    /// Waits until the run is that old. False if it is cut short.
+    pub fn survives_until(&self, age: Duration) -> bool {
+        let rest = age.saturating_sub(self.began.elapsed());
+        let waited = self.alarm.wait_timeout_while(self.lock(), rest, |state| !state.is_over());
+        waited.is_ok_and(|(state, _)| !state.is_over())
     }
 
     pub fn outcome(&self) -> Result<Statistics, Error> {
