@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::Duration;
-use std::{panic, thread};
+use std::{iter, panic, thread};
 
 use crate::lines::{Line, TOTAL};
 use crate::perfetto::{self, Tracks};
@@ -86,7 +86,11 @@ impl Logs {
     fn write(mut self, records: &Receiver<Record>) -> Result<(), Error> {
         loop {
             match records.try_recv() {
-                Ok(record) => self.add(&record)?,
+                Ok(first) => {
+                    // Taken in bulk, so that a run that has to wait is not woken for each record.
+                    let rest: Vec<_> = records.try_iter().take(BACKLOG).collect();
+                    iter::once(&first).chain(&rest).try_for_each(|record| self.add(record))?;
+                }
                 Err(TryRecvError::Empty) => {
                     self.flush()?;
                     thread::park_timeout(FLUSH_PERIOD);
