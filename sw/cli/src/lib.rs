@@ -4,6 +4,7 @@
 mod commands;
 pub mod designs;
 pub mod exercise;
+mod logs;
 pub mod npy;
 pub mod output;
 pub mod progress;

@@ -4,6 +4,7 @@ mod report;
 mod run;
 #[cfg(feature = "sim")]
 mod sim;
+mod sweep;
 #[cfg(feature = "sim")]
 mod verilog;
 
@@ -27,6 +28,8 @@ pub enum Command {
     Run(run::Run),
     /// Chart a run from its logs, as a web page and an SVG
     Report(report::Report),
+    /// Run every combination of unit counts, schedulers and arrival rates in a file
+    Sweep(sweep::Sweep),
 }
 
 impl Command {
@@ -39,6 +42,7 @@ impl Command {
             Self::Verilog(verilog) => verilog.execute(),
             Self::Run(run) => run.execute(),
             Self::Report(report) => report.execute(),
+            Self::Sweep(sweep) => sweep.execute(),
         }
     }
 }

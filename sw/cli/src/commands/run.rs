@@ -7,15 +7,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
-use ferrogate_runtime::{
-    Error, Event, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, TaskRecord, policy,
-};
+use ferrogate_runtime::{Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, policy};
 use serde_json::{Map, Value, json};
 
 use super::DesignOption;
-use crate::{Classify, Failure, Outcome, notice, one_of, output, progress};
+use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress};
 
-const TRACE_FILE: &str = "timing_trace.log";
 const RESULTS_FILE: &str = "results.json";
 
 #[derive(Args)]
@@ -47,7 +44,7 @@ pub struct Run {
     /// [default: a scene whose answer is known]
     #[arg(long, value_name = "PATH")]
     input: Vec<PathBuf>,
-    /// A folder for the results and the trace of tasks
+    /// A folder for the results and the logs [default: the next log_dir/experimentN]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Seed of the scenes, the arrivals and the memory's timing
@@ -61,6 +58,8 @@ enum PlatformName {
     /// The design's RTL and modelled Cortex-A9 cores, in virtual time
     #[cfg(feature = "sim")]
     Sim,
+    /// Modelled accelerators and cores, in virtual time
+    Model,
     /// This machine's cores alone, by the wall clock
     Cpu,
 }
@@ -74,51 +73,39 @@ struct Ended {
 
 impl Run {
     pub fn execute(self) -> Result<Outcome, Failure> {
-        #[cfg_attr(not(feature = "sim"), expect(unused_variables, reason = "it is only checked"))]
         let design = self.design.load()?;
         let workload = self.workload().or_bad_input()?;
-        if let Some(folder) = &self.out {
-            output::make_folder(folder).or_bad_input()?;
-            let check = |name| output::check(&folder.join(name));
-            let outputs = self.apps.iter().flat_map(|app| app.outputs());
-            outputs.chain(&[TRACE_FILE, RESULTS_FILE]).try_for_each(check).or_bad_input()?;
-        }
+        let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
+        let outputs = self.apps.iter().flat_map(|app| app.outputs()).chain(&[RESULTS_FILE]);
+        outputs
+            .map(|name| folder.join(name))
+            .try_for_each(|path| output::check(&path))
+            .or_bad_input()?;
 
-        let mut driver = match self.platform {
+        #[cfg(feature = "sim")]
+        let mut driver;
+        let platform = match self.platform {
             #[cfg(feature = "sim")]
             PlatformName::Sim => {
-                Some(crate::simulator::open(&design, Default::default(), self.seed).or_failed()?)
+                driver =
+                    crate::simulator::open(&design, Default::default(), self.seed).or_failed()?;
+                Platform::Sim(&mut driver)
             }
-            PlatformName::Cpu => None,
+            PlatformName::Model => Platform::Model(&design),
+            PlatformName::Cpu => Platform::Cpu,
         };
-        let mut trace = Vec::new();
-        let observer = &mut |event: Event| {
-            if let Event::Task(task) = event {
-                trace.push((task.span_ns.start, trace_line(&task)));
-            }
-        };
-        let runtime = Runtime {
-            cpus: self.cpus.into(),
-            policy: self.scheduler,
-            observer: if self.out.is_some() { Some(observer) } else { None },
-            ..Runtime::new(driver.as_mut().map_or(Platform::Cpu, Platform::Sim))
-        };
-        let Ended { outcome, reruns, files } = launch(runtime, &workload)?;
+        let (cpus, policy, seed) = (self.cpus.into(), self.scheduler, self.seed);
+        let runtime = Runtime { cpus, policy, seed, ..Runtime::new(platform) };
+        let Ended { mut outcome, reruns, files } =
+            logs::record(&folder, runtime, |runtime| launch(runtime, &workload))??;
         reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
 
-        if let Some(folder) = &self.out {
-            for OutputFile { name, fill } in files {
-                output::write(&folder.join(name), fill).or_failed()?;
-            }
-            trace.sort();
-            let trace: String = trace.into_iter().map(|(_, line)| line).collect();
-            for (name, text) in
-                [(TRACE_FILE, trace), (RESULTS_FILE, format!("{:#}\n", outcome.json))]
-            {
-                output::write(&folder.join(name), |file| file.write_all(text.as_bytes()))
-                    .or_failed()?;
-            }
+        for OutputFile { name, fill } in files {
+            output::write(&folder.join(name), fill).or_failed()?;
         }
+        output::write(&folder.join(RESULTS_FILE), |file| writeln!(file, "{:#}", outcome.json))
+            .or_failed()?;
+        let _ = writeln!(outcome.text, "To chart it: ferrogate report {}", folder.display());
         Ok(outcome)
     }
 
@@ -220,15 +207,4 @@ fn failure(error: Error) -> Answer {
 
 fn describe(Rerun { task, cause, .. }: &Rerun) -> String {
     format!("a CPU reran a task `{task}`: {cause}")
-}
-
-/// A line of CEDR's `timing_trace.log`, whose readers go by position.
-fn trace_line(TaskRecord { app, app_name, task, name, unit, span_ns, .. }: &TaskRecord) -> String {
-    let (start, stop) = (span_ns.start, span_ns.end);
-    format!(
-        "app_id: {app}, app_name: {app_name}, task_id: {task}, task_name: {name}, \
-         resource_name: {unit}, ref_start_time: {start}, ref_stop_time: {stop}, \
-         actual_exe_time: {}\n",
-        stop - start
-    )
 }

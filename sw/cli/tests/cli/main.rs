@@ -4,6 +4,7 @@ mod arrays;
 mod report;
 mod run;
 mod sim;
+mod sweep;
 mod verilog;
 
 use std::fs;

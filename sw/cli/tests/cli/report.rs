@@ -24,3 +24,20 @@ fn what_is_no_log_is_refused() {
         ("report zip.toml --out new", "zip.toml, line 1: it has no field `app_id"),
     ]);
 }
+
+#[test]
+fn each_run_leaves_logs_that_agree_with_its_own_figures() {
+    let folder = Folder::new();
+    for (number, (platform, basis)) in
+        [("cpu", "measured"), ("model", "modelled")].iter().enumerate()
+    {
+        let run = folder.succeed(&format!("run radar --platform {platform} --instances 4"));
+        let (report, notices) = folder.json(&format!("report log_dir/experiment{number}"), 0);
+        assert_eq!((&report["makespan_ns"], &*notices), (&run["makespan_ns"], ""));
+        assert!(report["timing"].as_str().unwrap().starts_with(basis), "{report}");
+        assert_eq!(report["app_latency"][0]["count"], 4);
+        for unit in report["units"].as_array().unwrap() {
+            assert_eq!(unit["tasks"], run["tasks_per_unit"][unit["name"].as_str().unwrap()]);
+        }
+    }
+}
