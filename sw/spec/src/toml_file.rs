@@ -98,6 +98,9 @@ where
 {
     match value.as_integer().and_then(|number| N::try_from(number).ok()) {
         Some(number) if range.contains(&number) => Ok(number),
+        _ if value.as_str().is_some_and(|text| text.parse::<i64>().is_ok()) => {
+            mistake(key, format!("`{key}` cannot be {value}; remove the quotes"))
+        }
         _ => {
             let (low, high) = range.into_inner();
             mistake(key, format!("`{key}` cannot be {value}; give a number from {low} to {high}"))

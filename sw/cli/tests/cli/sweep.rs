@@ -63,6 +63,8 @@ fn a_mistake_gets_its_line_and_its_fix() {
         ),
         ("schedulers = ['rr', 'SIMPLE']", "", "line 1: `schedulers` has \"SIMPLE\" twice"),
         ("schedulers = [rr]", "", "line 1: this is not valid TOML"),
+        ("trials = '2'", "", "line 1: `trials` cannot be \"2\"; remove the quotes"),
+        ("design = ''", "", "line 1: `design` cannot be \"\"; quote a name"),
         ("period_us = []", "", "line 1: `period_us` is empty"),
         ("period_us = [5, -1]", "", "line 1: `period_us` cannot be -1; give a number from 0"),
         ("design = 'tutoral'", "", "did you mean `tutorial`?"),

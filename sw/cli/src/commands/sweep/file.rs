@@ -206,7 +206,7 @@ fn each<T: PartialEq>(
 fn design(entry: Option<Entry>, folder: &Path) -> Result<Design, Mistake> {
     let (at, name) = match entry {
         None => (0, designs::DEFAULT),
-        Some((key, Value::String(name))) => (key.span().start, name.as_str()),
+        Some((key, Value::String(name))) if !name.is_empty() => (key.span().start, name.as_str()),
         Some((key, value)) => {
             return mistake(key, format!("`design` cannot be {value}; quote a name or a path"));
         }
