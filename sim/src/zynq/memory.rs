@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use ferrogate_driver::CACHE_LINE;
 
+const LINE_WORDS: usize = CACHE_LINE as usize / 4;
+
 /// Which way a burst moves data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -34,13 +36,17 @@ pub struct Memory {
     cached: Vec<u32>,
     /// The cache as of each line's last sync, to tell which lines the CPU has changed.
     synced: Vec<u32>,
+    /// The lines that the CPU has had before it since a port last wrote them. It may have written
+    /// the very values that its stale copy held, which no comparison shows.
+    viewed: Vec<bool>,
     failing: Vec<(Access, Range<u64>, Response)>,
 }
 
 impl Memory {
     pub fn new(range: Range<u32>) -> Self {
         let zeros = || vec![0; range.len() / 4];
-        Self { ddr: zeros(), cached: zeros(), synced: zeros(), failing: Vec::new(), range }
+        let viewed = vec![false; range.len().div_ceil(CACHE_LINE as usize)];
+        Self { ddr: zeros(), cached: zeros(), synced: zeros(), viewed, failing: Vec::new(), range }
     }
 
     pub fn range(&self) -> Range<u32> {
@@ -76,19 +82,27 @@ impl Memory {
         let mask = u64::from_le_bytes(std::array::from_fn(|byte| (strobes >> byte & 1) * 0xFF));
         let beat = self.read_beat(address) & !mask | data & mask;
         let word = self.word(address);
+        self.viewed[word / LINE_WORDS] = false;
         self.ddr[word..word + 2].copy_from_slice(&[beat as u32, (beat >> 32) as u32]);
     }
 
     pub fn cpu_view(&mut self, bytes: Range<u32>) -> &mut [u32] {
         let words = self.words(bytes);
+        self.viewed[words.start / LINE_WORDS..words.end.div_ceil(LINE_WORDS)].fill(true);
         &mut self.cached[words]
     }
 
     pub fn clean(&mut self, bytes: Range<u32>) {
-        const LINE_WORDS: usize = CACHE_LINE as usize / 4;
+        self.write_back(bytes, true);
+    }
+
+    /// Writes back the lines that have changed, and if `or_viewed` those that may have.
+    fn write_back(&mut self, bytes: Range<u32>, or_viewed: bool) {
         for line in self.words(bytes).step_by(LINE_WORDS).map(|word| word..word + LINE_WORDS) {
             let cached = &self.cached[line.clone()];
-            if *cached != self.synced[line.clone()] {
+            if or_viewed && self.viewed[line.start / LINE_WORDS]
+                || *cached != self.synced[line.clone()]
+            {
                 self.synced[line.clone()].copy_from_slice(cached);
                 self.ddr[line].copy_from_slice(cached);
             }
@@ -97,7 +111,7 @@ impl Memory {
 
     pub fn invalidate(&mut self, bytes: Range<u32>) {
         // A line that was never cleaned is evicted just now, on top of what the units wrote.
-        self.clean(bytes.clone());
+        self.write_back(bytes.clone(), false);
         let words = self.words(bytes);
         self.cached[words.clone()].copy_from_slice(&self.ddr[words.clone()]);
         self.synced[words.clone()].copy_from_slice(&self.ddr[words]);
