@@ -1,6 +1,7 @@
 //! The runtime and the exercises on simulated hardware, sound and faulty.
 
 mod faults;
+mod formulas;
 
 use ferrogate::exercise::{self, Request};
 use ferrogate::simulator;

@@ -12,6 +12,11 @@ use crate::{Array, Costs, Demand, Routine, Task};
 const JOB_CYCLES: usize = 90;
 /// The registers of one radix-2 stage, with its share of the multipliers.
 const STAGE_CYCLES: usize = 7;
+/// Two lanes write in stripes of this many samples, and the last stripe has one port to itself.
+const STRIPE: usize = 32;
+const STRIPE_CYCLES: usize = 12;
+/// Memory's round trip limits how fast short frames can follow each other.
+const LEAST_FRAME_CYCLES: f64 = 5.2;
 
 /// Transforms frames of any length. Lengths that no accelerator takes go to a CPU.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -77,9 +82,12 @@ impl Routine for Fft {
         let beats = tasks * self.samples / lanes;
         // A frame waits once in the frame buffer, and once more in the pipeline's delays.
         let latency = 2 * self.points / lanes + STAGE_CYCLES * self.points.ilog2() as usize;
+        let stripe = if self.points < STRIPE { 0 } else { (lanes - 1) * STRIPE_CYCLES };
+        let frames = (tasks * self.samples / self.points) as f64;
+        let streaming = beats.max((frames * LEAST_FRAME_CYCLES) as usize);
         let each = vec![beats as u64; lanes];
         Some(Demand {
-            cycles: (beats + latency + JOB_CYCLES) as u64,
+            cycles: (streaming + latency + stripe + JOB_CYCLES) as u64,
             reads: each.clone(),
             writes: each,
         })

@@ -8,11 +8,15 @@ use ferrogate_driver::{Job, View};
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::matmul::{COLUMNS, DEPTH, MAX_DIMENSION, TILE_BLOCKS, TILE_ROWS};
 
-use super::Shape;
+use super::{READ_ROUND_TRIP, Shape, WRITE_ROUND_TRIP, row_cycles};
 use crate::{Array, Costs, Demand, Element, Routine, Task};
 
 /// Cycles for starting, for memory to answer the first read and the last write, and in the array.
-const JOB_CYCLES: u64 = 130;
+const JOB_CYCLES: u64 = 87;
+/// What aligning, normalising and rounding add to that.
+const FLOAT_CYCLES: u64 = 19;
+/// How far loading may run ahead of the array.
+const SLABS_AHEAD: u64 = 3;
 
 /// Multiplies dense row-major matrices of `i32`, `f32` or `Complex32`.
 #[derive(Clone, Debug)]
@@ -71,7 +75,7 @@ impl<T: Element + job::Element + ferrogate_kernels::matmul::Element> Routine for
         job::check_unit::<T>(unit).ok()?;
         let Shape { m, k, n } = self.shape;
         (tasks == 1 && m.max(k).max(n) <= MAX_DIMENSION)
-            .then(|| Tiling::new(unit, T::COMPLEX).demand(self.shape))
+            .then(|| Tiling::new::<T>(unit).demand(self.shape))
     }
 
     fn job(&self, inputs: &[View<T>], c: View<T>, _: usize) -> Box<dyn Job> {
@@ -87,10 +91,11 @@ struct Tiling {
     tile_words: u64,
     /// The words in an element.
     parts: u64,
+    latency: u64,
 }
 
 impl Tiling {
-    fn new(unit: &Unit, complex: bool) -> Self {
+    fn new<T: job::Element>(unit: &Unit) -> Self {
         let [depth, columns, tile_rows, blocks] =
             [DEPTH, COLUMNS, TILE_ROWS, TILE_BLOCKS].map(|size| unit.number(&size) as u64);
         Self {
@@ -98,47 +103,47 @@ impl Tiling {
             columns,
             tile_rows,
             tile_words: blocks * columns,
-            parts: 1 + u64::from(complex),
+            parts: 1 + u64::from(T::COMPLEX),
+            latency: JOB_CYCLES
+                + if T::DTYPE == <f32 as job::Element>::DTYPE { FLOAT_CYCLES } else { 0 },
         }
     }
 
+    /// Follows the three stages from tile to tile.
     fn demand(&self, shape: Shape) -> Demand {
         let (m, k, n) = (shape.m as u64, shape.k as u64 * self.parts, shape.n as u64 * self.parts);
-        let (mut cycles, mut reads, mut stores) = (JOB_CYCLES, vec![0; 2], 0);
-        for (rows, high) in pieces(m, self.tile_rows) {
-            for (words, wide) in pieces(n, self.tile_words) {
-                let mut tile = 0;
-                for (terms, slabs) in pieces(k, self.depth) {
-                    let [a, b] = self.loads(rows, terms, words);
-                    tile += slabs * self.compute(rows, words).max(a).max(b);
-                    reads[0] += high * wide * slabs * a;
-                    reads[1] += high * wide * slabs * b;
-                }
-                cycles += high * wide * tile.max(store(rows, words));
-                stores += high * wide * store(rows, words);
+        let slabs = k.div_ceil(self.depth);
+        let (mut reads, mut writes) = ([0; 2], 0);
+        let (mut loaded, mut stored) = (0, 0);
+        let [a, b] = self.loads(m.min(self.tile_rows), k.min(self.depth), n.min(self.tile_words));
+        let mut computed = a.max(b);
+        for rows in cut(m, self.tile_rows) {
+            for words in cut(n, self.tile_words) {
+                let whole = self.loads(rows, self.depth, words);
+                let last = self.loads(rows, k - (slabs - 1) * self.depth, words);
+                let [a, b] = [0, 1].map(|operand| (slabs - 1) * whole[operand] + last[operand]);
+                let slab = words.div_ceil(self.columns) * (rows + 1).max(self.columns).max(8);
+                let store = row_cycles(rows.div_ceil(2), words.div_ceil(2), WRITE_ROUND_TRIP);
+
+                let head_start = a.max(b) * slabs.min(SLABS_AHEAD) / slabs;
+                loaded = loaded.max(computed.saturating_sub(head_start)) + a.max(b);
+                computed = (computed + slabs * slab).max(loaded.max(stored) + slab);
+                stored = computed + store;
+                (reads, writes) = ([reads[0] + a, reads[1] + b], writes + store);
             }
         }
-        // Nothing overlaps the first slab's loads or the last tile's store.
-        let (rows, words) = (m.min(self.tile_rows), n.min(self.tile_words));
-        let [a, b] = self.loads(rows, k.min(self.depth), words);
-        cycles += a.max(b) + store((m - 1) % self.tile_rows + 1, (n - 1) % self.tile_words + 1);
-        Demand { cycles, reads, writes: vec![stores; 2] }
-    }
-
-    fn compute(&self, rows: u64, words: u64) -> u64 {
-        words.div_ceil(self.columns) * (rows + 1).max(self.columns).max(8)
+        let first_burst = 2 * n.div_ceil(2).min(12);
+        let cycles = stored + self.latency + self.columns + first_burst;
+        Demand { cycles, reads: reads.into(), writes: vec![writes; 2] }
     }
 
     fn loads(&self, rows: u64, terms: u64, words: u64) -> [u64; 2] {
-        [rows * terms.div_ceil(2), terms * words.div_ceil(2) / self.parts]
+        [(rows, terms), (terms / self.parts, words)]
+            .map(|(rows, words)| row_cycles(rows, words.div_ceil(2), READ_ROUND_TRIP))
     }
 }
 
-fn store(rows: u64, words: u64) -> u64 {
-    rows.div_ceil(2) * words.div_ceil(2)
-}
-
-/// The sizes that `total` is cut into, each with how often it occurs.
-fn pieces(total: u64, size: u64) -> impl Iterator<Item = (u64, u64)> {
-    [(size, total / size), (total % size, 1)].into_iter().filter(|(size, count)| size * count > 0)
+/// The sizes of the pieces of `total`, when none is larger than `size`.
+fn cut(total: u64, size: u64) -> impl Iterator<Item = u64> {
+    (0..total.div_ceil(size)).map(move |piece| size.min(total - piece * size))
 }

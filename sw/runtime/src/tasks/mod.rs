@@ -12,3 +12,12 @@ pub use fft::Fft;
 pub use matmul::Matmul;
 pub use stage::Stage;
 pub use zip::Zip;
+
+/// The cycles in which a DMA engine moves `rows` rows of `beats`. It has 8 bursts in flight, so
+/// short rows are held up by the `round_trip` to memory.
+fn row_cycles(rows: u64, beats: u64, round_trip: u64) -> u64 {
+    (rows * beats).max(rows * (round_trip + 2 * beats) / 8)
+}
+
+const READ_ROUND_TRIP: u64 = 28;
+const WRITE_ROUND_TRIP: u64 = 29;

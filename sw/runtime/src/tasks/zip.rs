@@ -5,11 +5,11 @@ use ferrogate_driver::{Complex32, Job, View};
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::zip::KERNEL;
 
-use super::Operation;
+use super::{Operation, WRITE_ROUND_TRIP, row_cycles};
 use crate::{Array, Costs, Demand, Routine, Task};
 
-/// The least cycles that a DMA engine spends on a row.
-const ROW_CYCLES: usize = 2;
+/// A writer gathers a whole burst before it starts.
+const BURST_BEATS: u64 = 16;
 
 /// Combines two arrays element by element.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -67,12 +67,13 @@ impl Routine for Zip {
             return None;
         }
         let latency = match self.operation {
-            Operation::Add | Operation::Sub => 109,
-            Operation::Mul | Operation::MulConj => 115,
-            Operation::Div => 142,
+            Operation::Add | Operation::Sub => 93,
+            Operation::Mul | Operation::MulConj => 99,
+            Operation::Div => 126,
         };
-        let (rows, beats) = (tasks * self.a / self.b, (tasks * self.a) as u64);
-        let cycles = (rows * self.b.max(ROW_CYCLES) + latency) as u64;
+        let (rows, length) = ((tasks * self.a / self.b) as u64, self.b as u64);
+        let cycles = row_cycles(rows, length, WRITE_ROUND_TRIP) + length.min(BURST_BEATS) + latency;
+        let beats = rows * length;
         Some(Demand { cycles, reads: vec![beats; 2], writes: vec![beats] })
     }
 

@@ -1,0 +1,159 @@
+//! Holds the `model` platform's cycle formulas within 5% of the RTL, on every shipped design.
+
+use ferrogate::simulator;
+use ferrogate_driver::{Complex32, Driver};
+use ferrogate_runtime::tasks::{Direction, Fft, Matmul, Operation, Shape, Zip};
+use ferrogate_runtime::{Context, Costs, Event, Launch, Platform, Runtime};
+use ferrogate_sim::MemoryModel;
+use ferrogate_spec::design::Design;
+
+use crate::Offloading;
+
+const TOLERANCE: f64 = 0.05;
+/// Memory's latency has a tail, so short jobs are repeated until they add up to this long.
+const SAMPLE_NS: u64 = 150_000;
+/// With nothing to pay on the CPUs, jobs that are submitted together run together.
+const FREE_DRIVING: &str = "copy_byte = 0\nsync_byte = 0\nsync_call = 0\nsubmit = 0";
+
+#[derive(Clone, Copy, Debug)]
+enum Job {
+    /// Points and frames.
+    Fft(usize, usize),
+    /// The length of a row, and rows.
+    Zip(Operation, usize, usize),
+    Integer([usize; 3]),
+    Real([usize; 3]),
+    Complex([usize; 3]),
+}
+
+impl Job {
+    /// Submits it, and gives a way to wait for it.
+    fn submit<'a>(self, context: &'a Context) -> Box<dyn FnOnce() + 'a> {
+        fn ones(length: usize) -> Vec<Complex32> {
+            vec![Complex32::ONE; length]
+        }
+        macro_rules! submit {
+            ($task:expr) => {{
+                let handle = context.submit($task);
+                Box::new(|| drop(handle.wait().unwrap()))
+            }};
+            ($T:ty, $m:ident, $k:ident, $n:ident) => {{
+                let [a, b] = [$m * $k, $k * $n].map(|length| vec![<$T>::default(); length]);
+                submit!(Matmul::<$T>::of(Shape { m: $m, k: $k, n: $n }, a, b))
+            }};
+        }
+        match self {
+            Self::Fft(points, frames) => {
+                submit!(Fft::frames(Direction::Forward, points, ones(points * frames)))
+            }
+            Self::Zip(operation, length, rows) => {
+                submit!(Zip::of(operation, ones(length * rows), ones(length)))
+            }
+            Self::Integer([m, k, n]) => submit!(i32, m, k, n),
+            Self::Real([m, k, n]) => submit!(f32, m, k, n),
+            Self::Complex([m, k, n]) => submit!(Complex32, m, k, n),
+        }
+    }
+}
+
+/// The median time of each of `jobs`, when they run at once.
+fn times(platform: Platform, jobs: &[Job], repeats: usize) -> Vec<u64> {
+    let mut times = vec![Vec::new(); jobs.len()];
+    let observer = &mut |event: Event| {
+        if let Event::Task(task) = event {
+            assert!(!task.unit.starts_with("cpu"), "no unit takes one of {jobs:?}");
+            times[task.task as usize % jobs.len()].push(task.compute_ns);
+        }
+    };
+    let app = Launch::new("test", |context| {
+        for _ in 0..repeats {
+            let waits: Vec<_> = jobs.iter().map(|job| job.submit(context)).collect();
+            waits.into_iter().for_each(|wait| wait());
+        }
+    });
+    let runtime = Runtime {
+        policy: &Offloading,
+        costs: Costs::calibrated(FREE_DRIVING).unwrap(),
+        observer: Some(observer),
+        ..Runtime::new(platform)
+    };
+    runtime.run(vec![app]).unwrap().results.remove(0).unwrap();
+    times.iter_mut().map(|times| *times.select_nth_unstable(repeats / 2).1).collect()
+}
+
+/// Tries each of `alone` by itself, and each of `together` at once.
+fn hold(design: &str, alone: impl IntoIterator<Item = Job>, together: &[&[Job]]) {
+    let design = Design::shipped(design).unwrap();
+    let driver: &mut Driver = &mut simulator::open(&design, MemoryModel::Typical, 0).unwrap();
+    let mut misses = Vec::new();
+    for jobs in
+        alone.into_iter().map(|job| vec![job]).chain(together.iter().map(|jobs| jobs.to_vec()))
+    {
+        let modelled = times(Platform::Model(&design), &jobs, 1);
+        let simulated = times(Platform::Sim(driver), &jobs, (SAMPLE_NS / modelled[0]) as usize | 1);
+        let errors =
+            modelled.iter().zip(&simulated).map(|(&ours, &rtl)| ours as f64 / rtl as f64 - 1.0);
+        let line = format!("{jobs:?}: modelled {modelled:?} ns, simulated {simulated:?}");
+        misses.extend(errors.map(f64::abs).any(|error| error > TOLERANCE).then_some(line));
+    }
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+fn streams(longest: usize) -> impl Iterator<Item = Job> {
+    let single = (3..=longest.ilog2()).map(|stages| Job::Fft(1 << stages, 1));
+    let batches =
+        [(8, 500), (16, 100), (64, 40), (512, 10)].map(|(points, frames)| Job::Fft(points, frames));
+    let rows = [(1, 1000), (2, 500), (3, 500), (20, 100), (512, 10)];
+    single
+        .chain(batches)
+        .chain(Operation::ALL.map(|operation| Job::Zip(operation, 100, 1)))
+        .chain([1, 1000].map(|length| Job::Zip(Operation::Mul, length, 1)))
+        .chain(rows.map(|(length, rows)| Job::Zip(Operation::Mul, length, rows)))
+}
+
+const SHAPES: [[usize; 3]; 12] = [
+    [1, 1, 1],
+    [4, 4, 4],
+    [4, 64, 4],
+    [4, 4, 64],
+    [16, 16, 16],
+    [32, 32, 32],
+    [33, 70, 21],
+    [1, 200, 100],
+    [100, 200, 1],
+    [150, 2, 150],
+    [48, 48, 48],
+    [140, 40, 140],
+];
+
+#[test]
+fn zedboard() {
+    let (fft, zip) = (Job::Fft(256, 120), Job::Zip(Operation::Mul, 10_000, 1));
+    let product = Job::Integer([128; 3]);
+    let alone = streams(4096).chain(SHAPES.map(Job::Integer)).chain([product]);
+    hold("zedboard", alone, &[&[fft, zip]]);
+}
+
+#[test]
+fn tutorial() {
+    let ffts = [Job::Fft(256, 40), Job::Fft(128, 60)];
+    let zips = [Job::Zip(Operation::Mul, 6000, 1), Job::Zip(Operation::Add, 8000, 1)];
+    let all = [ffts, zips].concat();
+    hold("tutorial", streams(2048), &[&ffts, &zips, &[ffts[0], zips[0]], &all]);
+}
+
+#[test]
+fn matmul_i32() {
+    hold("matmul-i32", SHAPES.map(Job::Integer), &[]);
+}
+
+#[test]
+fn matmul_f32() {
+    let complex = SHAPES[4..9].iter().copied().map(Job::Complex);
+    hold("matmul-f32", SHAPES.map(Job::Real).into_iter().chain(complex), &[]);
+}
+
+#[test]
+fn matmul_naive() {
+    hold("matmul-naive", SHAPES[..11].iter().copied().map(Job::Integer), &[]);
+}
