@@ -24,6 +24,8 @@ pub(crate) struct Store {
     pub words: usize,
     /// The run whose task makes it.
     pub maker: OnceLock<RunId>,
+    /// The fingerprint of the work that made it, if no task was waiting for it then.
+    pub loose_end: OnceLock<u64>,
     outcome: OnceLock<Result<(), Error>>,
     /// The arrays of a replayed script never have any.
     contents: OnceLock<Vec<u32>>,
@@ -83,6 +85,11 @@ impl Store {
     /// Keeps the first contents that it is given.
     pub fn fill(&self, contents: Vec<u32>) {
         let _ = self.contents.set(contents);
+    }
+
+    /// Whether a task that only a CPU can run is waiting for it.
+    pub fn is_wanted_at_home(&self, run: RunId) -> bool {
+        self.look(run, |used| used.wanted_at_home) == Some(true)
     }
 
     pub fn is_at_home(&self) -> bool {

@@ -107,7 +107,7 @@ fn merged_chains_are_right_and_spill_to_the_cpus_when_dma_memory_is_full() {
     };
     let runtime = Runtime { observer: Some(observer), ..offloading(Platform::Sim(driver)) };
     assert_eq!(tally(run(runtime, |context| chains(context, 6))), (vec![12, 6, 0], 0));
-    assert_eq!(merged, [6; 18]);
+    assert!(merged.len() == 18 && merged.iter().all(|&tasks| tasks > 1), "{merged:?}");
 
     for (clock, rows) in
         CLOCKS.into_iter().flat_map(|clock| [(clock, 6), (clock, 25), (clock, 200)])

@@ -163,7 +163,7 @@ impl<'a> Offloader<'a> {
             let outputs = || trip.tasks.iter().map(|task| &task.output.0);
             self.residents.enter(outputs(), &trip.output.first);
             for output in outputs() {
-                if output.look(self.run, |used| used.wanted_at_home) == Some(true) {
+                if output.is_wanted_at_home(self.run) {
                     self.residents.fetch(self.device, output)?;
                 }
             }

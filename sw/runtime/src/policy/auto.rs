@@ -137,7 +137,7 @@ struct Onward {
 
 fn onward(task: &Ready, batch: usize) -> Onward {
     let Some(next) = &task.next else {
-        return Onward { from_home: 0.0, from_dma: task.move_output_ns };
+        return Onward { from_home: 0.0, from_dma: task.chance_of_return * task.move_output_ns };
     };
     let (on_cpu, offloaded) = to_the_end(next, batch);
     Onward {

@@ -40,8 +40,8 @@ pub trait Policy: Sync {
     /// `placement` is a copy, to book trial choices on.
     fn assign(&self, ready: &[Ready], placement: Placement) -> Vec<Assignment>;
 
-    /// About how many choices `assign` weighs for each task. Virtual time charges for them.
-    fn choices_per_task(&self, units: usize) -> usize {
+    /// About how many choices `assign` weighs for each assignment. Virtual time charges for them.
+    fn choices_per_assignment(&self, units: usize) -> usize {
         units
     }
 

@@ -23,7 +23,7 @@ impl Policy for Random {
         one_by_one(ready, order, placement, next_in_turn)
     }
 
-    fn choices_per_task(&self, _: usize) -> usize {
+    fn choices_per_assignment(&self, _: usize) -> usize {
         2
     }
 }

@@ -13,6 +13,8 @@ pub struct Ready {
     pub offloads: Vec<Option<Offload>>,
     /// Moving its output into or out of DMA memory.
     pub move_output_ns: f64,
+    /// If there is no `next`, the chance that its output will be read by a CPU and not by a kernel.
+    pub chance_of_return: f64,
     /// The kernel task that waits for its output, if there is one. Inputs that have yet to be made
     /// add nothing to that task's costs.
     pub next: Option<Box<Ready>>,

@@ -16,7 +16,7 @@ impl Policy for RoundRobin {
         one_by_one(ready, in_order(ready), placement, next_in_turn)
     }
 
-    fn choices_per_task(&self, _: usize) -> usize {
+    fn choices_per_assignment(&self, _: usize) -> usize {
         1
     }
 }

@@ -60,11 +60,12 @@ impl Estimator {
         }
     }
 
-    /// Whether a task is too small for a job of its own, and holds no DMA memory while it waits.
-    pub(super) fn gains_by_waiting(&self, task: &Pending) -> bool {
-        self.may_offload(task)
-            && task.work.cpu_ns(&self.costs) < SMALL_TASK_INTERRUPTS * self.costs.interrupt
-            && task.inputs.iter().all(|input| input.is_at_home())
+    /// Whether a task loses nothing by waiting while the CPUs have work: it needs one of them, or it
+    /// is too small for a job of its own and holds no DMA memory.
+    pub(super) fn can_wait(&self, task: &Pending) -> bool {
+        !self.may_offload(task)
+            || task.work.cpu_ns(&self.costs) < SMALL_TASK_INTERRUPTS * self.costs.interrupt
+                && task.inputs.iter().all(|input| input.is_at_home())
     }
 
     /// Equal for tasks whose estimates are.
@@ -85,6 +86,21 @@ impl Estimator {
     pub(super) fn learn_cpu(&mut self, work: &Work, compute_ns: u64) {
         if self.learns {
             self.experience.of_cpu(work.name(), work.cpu_ns(&self.costs), compute_ns);
+        }
+    }
+
+    /// Marks a result that nothing waits for, to see what becomes of it.
+    pub(super) fn watch(&self, task: &Pending) {
+        if self.learns && self.may_offload(task) {
+            task.output.0.loose_end.get_or_init(|| task.work.fingerprint());
+        }
+    }
+
+    pub(super) fn learn_sequel(&mut self, task: &Pending) {
+        if self.learns {
+            for &maker in task.inputs.iter().filter_map(|input| input.loose_end.get()) {
+                self.experience.of_sequel(maker, task.work.routine().is_none());
+            }
         }
     }
 
@@ -124,6 +140,10 @@ impl Estimator {
             cpu_ns,
             offloads: self.accelerators.iter().map(|unit| self.offload(task, unit)).collect(),
             move_output_ns: self.move_ns(&task.output.0),
+            chance_of_return: match task.output.0.is_wanted_at_home(self.run) {
+                true => 1.0,
+                false => self.experience.chance_of_return(task.work.fingerprint()),
+            },
             next: next.map(|next| self.estimate_chain(next, graph, lookahead - 1).into()),
         }
     }
@@ -136,7 +156,7 @@ impl Estimator {
             .map(|input| input.bytes())
             .fold(output.bytes(), usize::saturating_add);
         let cycles = |tasks| Some(routine.demand(unit, tasks)?.cycles as f64);
-        let alone = cycles(1).filter(|_| bytes <= self.dma_bytes)?;
+        let alone = (bytes <= self.dma_bytes).then(|| cycles(1))??;
         let most = (BATCH_BYTES / output.bytes().max(1))
             .min(self.dma_bytes / BATCHES_IN_MEMORY / bytes.max(1));
         let merged = (most > 1).then(|| cycles(most)).flatten();
@@ -150,7 +170,7 @@ impl Estimator {
                 syncs += 1.0 / readers.max(1) as f64;
             }
         }
-        let wanted_at_home = output.look(self.run, |used| used.wanted_at_home) == Some(true);
+        let wanted_at_home = output.is_wanted_at_home(self.run);
         let Costs { submit, interrupt, sync_call, .. } = self.costs;
         let cycle_ns = self.clock_period_ns * self.experience.unit(unit.index);
         Some(Offload {

@@ -8,6 +8,10 @@ const NEWS: f64 = 0.25;
 /// is shunned gets no chance to do better.
 const GRUDGE: f64 = 0.999;
 
+/// The first guess at how often a result that nothing waits for is then read by a CPU. It is low,
+/// since only a result that is left in DMA memory shows the guess to be wrong.
+const CHANCE_OF_RETURN: f64 = 0.1;
+
 /// Real time over estimated time, as a moving average.
 #[derive(Clone, Copy, Default)]
 struct Ratio(Option<f64>);
@@ -36,13 +40,20 @@ pub(super) struct Experience {
     /// By the task's name.
     cpu: FxHashMap<&'static str, Ratio>,
     copies: Ratio,
+    /// By the fingerprint of the work.
+    chances_of_return: FxHashMap<u64, f64>,
     accelerators: Vec<Accelerator>,
 }
 
 impl Experience {
     pub fn new(accelerators: usize) -> Self {
         let accelerators = vec![Accelerator::default(); accelerators];
-        Self { cpu: FxHashMap::default(), copies: Ratio::default(), accelerators }
+        Self {
+            cpu: FxHashMap::default(),
+            copies: Ratio::default(),
+            chances_of_return: FxHashMap::default(),
+            accelerators,
+        }
     }
 
     pub fn cpu(&self, name: &str) -> f64 {
@@ -61,6 +72,15 @@ impl Experience {
         self.accelerators[accelerator].lost_ns
     }
 
+    pub fn chance_of_return(&self, work: u64) -> f64 {
+        self.chances_of_return.get(&work).copied().unwrap_or(CHANCE_OF_RETURN)
+    }
+
+    pub fn of_sequel(&mut self, work: u64, returned: bool) {
+        let chance = self.chances_of_return.entry(work).or_insert(CHANCE_OF_RETURN);
+        *chance += NEWS * (f64::from(returned) - *chance);
+    }
+
     pub fn of_cpu(&mut self, name: &'static str, expected_ns: f64, actual_ns: u64) {
         self.cpu.entry(name).or_default().note(expected_ns, actual_ns);
     }
@@ -77,8 +97,7 @@ impl Experience {
 
     /// Failures add up, so that in the end not even the largest task is worth the try.
     pub fn of_failure(&mut self, accelerator: usize, wasted_ns: u64) {
-        let lost_ns = &mut self.accelerators[accelerator].lost_ns;
-        *lost_ns += wasted_ns as f64;
+        self.accelerators[accelerator].lost_ns += wasted_ns as f64;
     }
 
     pub fn fade(&mut self) {

@@ -34,7 +34,7 @@ pub(crate) struct Scheduler<'a> {
     placement: Placement,
     graph: Graph,
     ready: Vec<Pending>,
-    /// Whether a ready task would gain nothing from waiting for others like it.
+    /// Whether a ready task should be placed even though the CPUs have work.
     pressing: bool,
     /// What the round under way has placed.
     placed: Vec<(Option<Target>, Pending)>,
@@ -79,6 +79,7 @@ impl<'a> Scheduler<'a> {
         task.receipt.submitted_ns = now;
         self.unfinished += 1;
         self.estimator.count_readers(&task, 1);
+        self.estimator.learn_sequel(&task);
         match self.graph.check(&task) {
             Ok(()) => {
                 let released = self.graph.admit(task).and_then(|task| self.release(task));
@@ -154,7 +155,7 @@ impl<'a> Scheduler<'a> {
             // Its application is waiting, and it is short.
             self.shared.push_front(task);
         } else {
-            self.pressing |= !(self.policy.is_adaptive() && self.estimator.gains_by_waiting(&task));
+            self.pressing |= !(self.policy.is_adaptive() && self.estimator.can_wait(&task));
             self.ready.push(task);
         }
         None
@@ -166,9 +167,13 @@ impl<'a> Scheduler<'a> {
             self.unfinished -= 1;
             self.placement.release(task.receipt.booking);
             self.estimator.count_readers(&task, -1);
+            let followers = self.graph.followers_of(&task.output.0);
+            if followers.is_empty() {
+                self.estimator.watch(&task);
+            }
             task.output.settle(outcome);
             self.books.settled(&task);
-            for follower in self.graph.followers_of(&task.output.0) {
+            for follower in followers {
                 doomed.extend(self.release(follower));
             }
             next = doomed.pop().map(|(task, error)| (task, Err(error)));

@@ -10,7 +10,7 @@ use crate::placement::Booking;
 use crate::policy::{Assignment, Ready, Target};
 
 impl Scheduler<'_> {
-    /// Whether a round should begin. While the CPUs have work, small tasks gather for one job.
+    /// Whether a round should begin. While the CPUs have work, tasks that can wait gather.
     pub fn wants_round(&self) -> bool {
         self.placed.is_empty()
             && !self.ready.is_empty()
@@ -28,10 +28,11 @@ impl Scheduler<'_> {
         };
         let groups: Vec<_> = spans.iter().map(estimate).collect();
         let assignments = self.policy.assign(&groups, self.placement);
+        let choices = assignments.len() * self.policy.choices_per_assignment(self.queues.len());
 
         let mut tasks: Vec<_> = self.ready.drain(..).map(Some).collect();
-        for assignment @ Assignment { group, count, target, batch } in assignments {
-            let Some((booking, cost)) =
+        for assignment @ Assignment { group, count, target, .. } in assignments {
+            let Some((booking, cost, batch)) =
                 groups.get(group).and_then(|group| self.price(group, assignment))
             else {
                 continue;
@@ -50,9 +51,8 @@ impl Scheduler<'_> {
 
         self.estimator.forget_a_little();
         let costs = &self.estimator.costs;
-        let choices = self.policy.choices_per_task(self.queues.len()) as f64;
-        let each_task = costs.round_task + choices * costs.round_choice;
-        (costs.round + self.placed.len() as f64 * each_task) as u64
+        let queueing = self.placed.len() as f64 * costs.round_task;
+        (costs.round + queueing + choices as f64 * costs.round_choice) as u64
     }
 
     /// Puts the round's tasks on their queues.
@@ -94,20 +94,22 @@ impl Scheduler<'_> {
         classes.chunk_by(PartialEq::eq).map(span).collect()
     }
 
-    /// What each task of an assignment adds to the load, if its target can run it.
-    fn price(&self, group: &Ready, assignment: Assignment) -> Option<(Booking, u64)> {
+    /// What each task of an assignment adds to the backlogs, its cost, and the most tasks in its
+    /// job, if its target can run it.
+    fn price(&self, group: &Ready, assignment: Assignment) -> Option<(Booking, u64, usize)> {
         let Assignment { target, count, batch, .. } = assignment;
         match target {
             Target::Unit(unit) if unit >= self.cpus() => {
                 let offload = group.offloads.get(unit - self.cpus())?.as_ref()?;
-                let merged = count.min(batch).clamp(1, offload.batch);
+                let batch = batch.min(offload.batch);
+                let merged = count.min(batch).max(1);
                 let (cpu_ns, unit_ns) =
                     (offload.cpu_ns(merged) as u64, offload.unit_ns(merged) as u64);
-                Some((Booking { cpu_ns, unit, unit_ns }, group.cost(unit, &self.placement)?))
+                Some((Booking { cpu_ns, unit, unit_ns }, group.cost(unit, &self.placement)?, batch))
             }
             _ => {
                 let cpu_ns = group.cpu_ns as u64;
-                Some((Booking { cpu_ns, ..Booking::default() }, cpu_ns))
+                Some((Booking { cpu_ns, ..Booking::default() }, cpu_ns, 1))
             }
         }
     }

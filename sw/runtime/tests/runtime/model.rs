@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use ferrogate_runtime::policy::{self, Auto};
-use ferrogate_runtime::tasks::{Fft, Operation, Zip};
+use ferrogate_runtime::tasks::{Direction, Fft, Operation, Zip};
 use ferrogate_runtime::{
-    Complex32, Context, Costs, Error, Event, Launch, Platform, Policy, Runtime, Script,
+    Array, Complex32, Context, Costs, Error, Event, Launch, Platform, Policy, Runtime, Script,
+    TaskRecord,
 };
 use ferrogate_spec::design::Design;
 
@@ -93,9 +94,27 @@ fn auto_merges_a_chain_and_copies_only_at_its_ends() {
 }
 
 #[test]
-fn auto_keeps_on_the_cpus_what_would_take_longer_to_copy() {
-    let frames = || (0..64).map(|_| Fft::forward(vec![Complex32::ONE; 128]));
-    observe(&Auto, 0, |context| context.call_all(frames()).map(drop), &mut |event| {
-        assert!(!matches!(event, Event::Task(task) if !task.unit.starts_with("cpu")));
-    });
+fn auto_learns_whether_blocking_calls_form_a_chain_that_repays_its_copies() {
+    let offloaded_late = |is_chain: bool| {
+        let app = |context: &Context| {
+            (0..20).try_for_each(|_| {
+                let mut frames = Array::from(vec![Complex32::ONE; 64 * 256]);
+                frames = context.call(Fft::frames(Direction::Forward, 256, frames))?;
+                if is_chain {
+                    frames = context.call(Fft::frames(Direction::Inverse, 256, frames))?;
+                }
+                context.read(&frames).map(drop)
+            })
+        };
+        let mut offloaded = 0;
+        observe(&Auto, 0, app, &mut |event| {
+            let is_late = |task: &TaskRecord| (10..20).contains(&task.task);
+            if matches!(&event, Event::Task(task) if is_late(task) && !task.unit.starts_with("cpu"))
+            {
+                offloaded += 1;
+            }
+        });
+        offloaded
+    };
+    assert_eq!([true, false].map(offloaded_late), [30, 0]);
 }

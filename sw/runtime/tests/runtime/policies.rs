@@ -53,7 +53,14 @@ fn auto_offloads_a_task_only_if_its_chain_repays_the_copies() {
         let offload =
             Offload { upload_ns, job_ns: 10.0, compute_ns: 1.0, batch: 50, ..Offload::default() };
         let offloads = vec![Some(offload), None, None, None];
-        Ready { count: 100, cpu_ns: 30.0, offloads, move_output_ns: 20.0, next: next.map(Box::new) }
+        Ready {
+            count: 100,
+            cpu_ns: 30.0,
+            offloads,
+            move_output_ns: 20.0,
+            chance_of_return: 1.0,
+            next: next.map(Box::new),
+        }
     };
     let targets = |tasks| -> Vec<_> {
         assign("auto", &[tasks], 0).iter().map(|choice| (choice.target, choice.count)).collect()
