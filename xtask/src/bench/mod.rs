@@ -3,6 +3,7 @@
 mod kernels;
 mod memory;
 mod roofline;
+mod runtime;
 mod simulators;
 
 use anyhow::Result;
@@ -23,12 +24,15 @@ const LEAST_READ_CHANNEL_LOAD: f64 = 0.85;
 /// Cycle counts against peers, limits and recorded budgets; the simulator against Verilator
 #[derive(clap::Args)]
 pub struct Bench {
-    /// Leave out the race against Verilator; the rest needs no outside tool
+    /// Leave out what is timed on this machine; the rest needs no outside tool
     #[arg(long)]
     cycles_only: bool,
     /// Make these cycle counts the budgets, and redraw docs/roofline.svg
     #[arg(long)]
     record: bool,
+    /// Seed of the workloads on which the scheduling policies are compared
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
 }
 
 /// One table of the report, for people and for scripts.
@@ -56,7 +60,10 @@ impl Bench {
         }
         let mut sections =
             vec![kernel_section(&scores, &mut budgets), memory_section(&shares?, &mut budgets)];
+        notice("Comparing the scheduling policies");
+        sections.push(runtime::scheduling_section(self.seed, &mut budgets)?);
         if !self.cycles_only {
+            sections.push(runtime::overhead_section()?);
             sections.push(simulator_section(&simulators::race()?));
         }
 
