@@ -56,7 +56,7 @@ impl Job {
     }
 }
 
-/// The median time of each of `jobs`, when they run at once.
+/// The mean time of each of `jobs`, when they run at once.
 fn times(platform: Platform, jobs: &[Job], repeats: usize) -> Vec<u64> {
     let mut times = vec![Vec::new(); jobs.len()];
     let observer = &mut |event: Event| {
@@ -78,7 +78,7 @@ fn times(platform: Platform, jobs: &[Job], repeats: usize) -> Vec<u64> {
         ..Runtime::new(platform)
     };
     runtime.run(vec![app]).unwrap().results.remove(0).unwrap();
-    times.iter_mut().map(|times| *times.select_nth_unstable(repeats / 2).1).collect()
+    times.iter().map(|times| times.iter().sum::<u64>() / repeats as u64).collect()
 }
 
 /// Tries each of `alone` by itself, and each of `together` at once.
@@ -90,7 +90,7 @@ fn hold(design: &str, alone: impl IntoIterator<Item = Job>, together: &[&[Job]])
         alone.into_iter().map(|job| vec![job]).chain(together.iter().map(|jobs| jobs.to_vec()))
     {
         let modelled = times(Platform::Model(&design), &jobs, 1);
-        let simulated = times(Platform::Sim(driver), &jobs, (SAMPLE_NS / modelled[0]) as usize | 1);
+        let simulated = times(Platform::Sim(driver), &jobs, (SAMPLE_NS / modelled[0]) as usize + 1);
         let errors =
             modelled.iter().zip(&simulated).map(|(&ours, &rtl)| ours as f64 / rtl as f64 - 1.0);
         let line = format!("{jobs:?}: modelled {modelled:?} ns, simulated {simulated:?}");

@@ -12,7 +12,7 @@ use super::{READ_ROUND_TRIP, Shape, WRITE_ROUND_TRIP, row_cycles};
 use crate::{Array, Costs, Demand, Element, Routine, Task};
 
 /// Cycles for starting, for memory to answer the first read and the last write, and in the array.
-const JOB_CYCLES: u64 = 87;
+const JOB_CYCLES: u64 = 92;
 /// What aligning, normalising and rounding add to that.
 const FLOAT_CYCLES: u64 = 19;
 /// How far loading may run ahead of the array.

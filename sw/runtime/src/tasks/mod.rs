@@ -20,4 +20,4 @@ fn row_cycles(rows: u64, beats: u64, round_trip: u64) -> u64 {
 }
 
 const READ_ROUND_TRIP: u64 = 28;
-const WRITE_ROUND_TRIP: u64 = 29;
+const WRITE_ROUND_TRIP: u64 = 30;

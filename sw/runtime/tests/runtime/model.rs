@@ -57,8 +57,8 @@ fn virtual_time_is_made_of_declared_costs_and_arrivals() {
     let hour = Duration::from_secs(3600);
     let runtime = Runtime { cpus: 1, costs, ..Runtime::new(Platform::Model(&design)) };
     let report = runtime.run(vec![app(hour), app(Duration::ZERO), app(hour)]).unwrap();
-    // The first round precedes the first task, and the two late instances share their first.
-    let makespan = hour + Duration::from_nanos(4 * 3000 + 2 * 100);
+    // The first round precedes the first task, and the two late instances share both of theirs.
+    let makespan = hour + Duration::from_nanos(4 * 3000 + 100);
     assert_eq!(Duration::from_nanos(report.statistics.makespan_ns()), makespan);
 }
 
