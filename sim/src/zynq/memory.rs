@@ -125,3 +125,28 @@ impl Memory {
         self.word(bytes.start)..self.word(bytes.end)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LINE: Range<u32> = 0..CACHE_LINE;
+
+    #[test]
+    fn a_line_rewritten_with_its_old_value_still_reaches_memory() {
+        let mut memory = Memory::new(LINE);
+        memory.write_beat(0, 7, 0xFF);
+        memory.cpu_view(LINE).fill(0);
+        memory.clean(LINE);
+        assert_eq!(memory.read_beat(0), 0);
+    }
+
+    #[test]
+    fn a_line_that_was_never_cleaned_overwrites_what_a_unit_wrote() {
+        let mut memory = Memory::new(LINE);
+        memory.cpu_view(LINE).fill(1);
+        memory.write_beat(0, 7, 0xFF);
+        memory.invalidate(LINE);
+        assert_eq!(memory.cpu_view(LINE)[0], 1);
+    }
+}
