@@ -82,7 +82,7 @@ fn parse(area: &str, delay: &str) -> Result<Estimate> {
     estimate.delay_ps =
         heading.trim_end_matches(':').rsplit(' ').next().unwrap_or(heading).parse()?;
     let nets = lines
-        .take_while(|line| line.starts_with(' '))
+        .take_while(|line| !line.starts_with("Arrival histogram"))
         .filter_map(|line| line.trim().strip_prefix('\\'));
     estimate.worst_path = nets.filter_map(|net| net.split(' ').next()).map(String::from).collect();
     estimate.worst_path.reverse();
@@ -95,7 +95,8 @@ mod tests {
     use super::*;
 
     const DELAY: &str = r"Latest arrival time in 'top' is 2006:
-    2006 $auto$1 (FDRE.D)
+    2006 (<unknown>)
+Warning: Critical-path does not terminate in a recognised endpoint.
            \core.sum_d [3]
     1879 $abc$2 (LUT3.I0->O)
            $abc$3
