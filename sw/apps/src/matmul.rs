@@ -75,9 +75,9 @@ fn noise(rng: &mut SceneRng, length: usize) -> Vec<i32> {
 
 fn multiply(context: &Context, shape: Shape, a: Vec<i32>, b: Vec<i32>) -> Result<Answer, Error> {
     let Shape { m, n, .. } = shape;
-    let c = context.read(&context.call(tasks::Matmul::of(shape, a, b))?)?.to_vec();
-    let (flops, body) = (2 * c.len(), move || (checksum(&c, n), c));
-    let (checksum, c) = context.call(Stage::new("checksum", flops, body))?;
+    let c = context.submit(tasks::Matmul::of(shape, a, b));
+    let sum = move |c: &[&[i32]]| (checksum(c[0], n), c[0].to_vec());
+    let (checksum, c) = context.call(Stage::reading("checksum", 2 * m * n, [c], sum))?;
     let answer = Answer::new(
         format!("a {m}×{n} product with checksum {checksum}"),
         [("rows", m.into()), ("columns", n.into()), ("checksum", checksum.into())],

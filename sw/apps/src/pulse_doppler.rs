@@ -8,7 +8,7 @@ use ferrogate_runtime::{Complex32, Context, Error};
 use rand::Rng;
 
 use crate::numbers::Table;
-use crate::signal::{self, Filter};
+use crate::signal::{self, Banded, Filter};
 use crate::{Answer, App, Body, Input, InputError, SceneRng};
 
 const OUTPUT: &str = "pulse_doppler_output.txt";
@@ -24,6 +24,7 @@ const AT_REST: usize = PULSES / 2;
 const INTERVAL_SECONDS: f64 = 1.27e-4;
 /// The samples of the built-in scene's chirp.
 const CHIRP_SAMPLES: usize = 32;
+const BANDS: usize = 2;
 /// The echoes, and two copies of their correlations.
 const BYTES: usize = PULSES * (SAMPLES + 2 * RANGE_BINS) * size_of::<Complex32>();
 
@@ -91,24 +92,34 @@ impl Scene {
     }
 }
 
-fn locate(context: &Context, scene: Arc<Scene>) -> Result<Answer, Error> {
-    let matched = Filter::correlating(context, &scene.pulse, RANGE_BINS)?;
-    let body = move || {
-        let mut frames = vec![Complex32::ZERO; PULSES * RANGE_BINS];
-        for (frame, echo) in frames.chunks_mut(RANGE_BINS).zip(scene.echoes.chunks(SAMPLES)) {
-            frame[NO_DELAY..][..SAMPLES].copy_from_slice(echo);
-        }
-        frames
-    };
-    let frames = context.call(Stage::new("pad", PULSES * RANGE_BINS, body))?;
-    let [by_pulse] = signal::filter(context, [(&matched, frames)])?;
-    let samples = signal::turn_corner(context, by_pulse.into(), RANGE_BINS)?;
-    let map = context.call(Fft::frames(Direction::Forward, PULSES, samples))?;
-    let map = context.read(&map)?.to_vec();
+/// A frame for each echo.
+fn pad(echoes: &[Complex32]) -> Vec<Complex32> {
+    let mut frames = vec![Complex32::ZERO; echoes.len() / SAMPLES * RANGE_BINS];
+    for (frame, echo) in frames.chunks_mut(RANGE_BINS).zip(echoes.chunks(SAMPLES)) {
+        frame[NO_DELAY..][..SAMPLES].copy_from_slice(echo);
+    }
+    frames
+}
 
-    let flops = map.len() * (signal::MAGNITUDE_FLOPS + 2);
-    let body = move || signal::peak(&map.into_iter().map(signal::magnitude).collect::<Vec<_>>());
-    let peak = context.call(Stage::new("peak", flops, body))??;
+fn locate(context: &Context, scene: Arc<Scene>) -> Result<Answer, Error> {
+    let matched = Filter::correlating(context, &scene.pulse, RANGE_BINS);
+    let cells = PULSES * RANGE_BINS;
+    let by_pulse = Banded { name: "pad", flops: cells, lines: PULSES, bands: BANDS }.run(
+        context,
+        &[],
+        move |_, pulses| pad(&scene.echoes[pulses.start * SAMPLES..pulses.end * SAMPLES]),
+        |frames| matched.apply(context, frames),
+    )?;
+    let flops = cells * signal::TRANSPOSE_FLOPS;
+    let map = Banded { name: "transpose", flops, lines: RANGE_BINS, bands: BANDS }.run(
+        context,
+        &by_pulse,
+        |by_pulse, bins| signal::transpose(by_pulse, RANGE_BINS, bins),
+        |frames| context.submit(Fft::frames(Direction::Forward, PULSES, frames)),
+    )?;
+    let flops = cells * (signal::MAGNITUDE_FLOPS + 2);
+    let peak = Stage::reading("peak", flops, map, |map| signal::peak(&signal::magnitudes(map)));
+    let peak = context.call(peak)??;
 
     // Bins count from 1 and become seconds and hertz as in CEDR, where a target at rest shows 62 Hz.
     let range_bin = peak.map(|peak| peak / PULSES + 1);

@@ -81,9 +81,9 @@ fn correlate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     let sent: Vec<_> = context.call(Stage::new("chirp", SAMPLES * signal::PHASOR_FLOPS, || {
         [Complex32::ZERO; SAMPLES].into_iter().chain(times.into_iter().map(chirp)).collect()
     }))?;
-    let (a, b) = (context.call(Fft::forward(sent))?, received.wait()?);
-    let product = context.call(Zip::of(Operation::MulConj, a, b))?;
-    let correlation = context.call(Fft::inverse(product))?;
+    let sent = context.submit(Fft::forward(sent));
+    let product = context.submit(Zip::of(Operation::MulConj, sent, received));
+    let correlation = context.submit(Fft::inverse(product));
     let peak = context.call(Stage::reading("peak", POINTS, [correlation], |rows| peak(rows[0])))?;
 
     let lag = peak?.map(|peak| (SAMPLES as f64 - peak as f64) / SAMPLES_PER_LAG);

@@ -15,7 +15,7 @@ use image::GrayImage;
 use rand::Rng;
 
 use crate::numbers::{SixDecimals, Table, write_rows};
-use crate::signal::{self, Filter};
+use crate::signal::{self, Banded, Filter};
 use crate::{Answer, App, Body, Input, InputError, SceneRng, picture};
 
 const TEXT_OUTPUT: &str = "SAR_output.txt";
@@ -23,6 +23,7 @@ const PNG_OUTPUT: &str = "SAR_output.png";
 /// A row for each pulse, and a column for each sample of its echo.
 const ROWS: usize = 256;
 const COLUMNS: usize = 512;
+const BANDS: usize = 4;
 const BYTES: usize = 3 * ROWS * COLUMNS * size_of::<Complex32>();
 
 // CEDR's radar, in metres and seconds.
@@ -154,20 +155,32 @@ impl PointEcho {
 fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
     let flops = (ROWS + COLUMNS) / 6 * signal::PHASOR_FLOPS;
     let chirps = context.call(Stage::new("chirps", flops, Chirps::new))?;
-    let range = Filter::convolving(context, &chirps.range_taps, COLUMNS)?;
+    let range = Filter::convolving(context, &chirps.range_taps, COLUMNS);
     let azimuth = Filter::with_response(chirps.azimuth_response);
 
-    let columns = signal::turn_corner(context, raw, COLUMNS)?;
-    let [columns] = signal::filter(context, [(&azimuth, columns)])?;
-    let rows = signal::turn_corner(context, columns.into(), ROWS)?;
-    let [rows] = signal::filter(context, [(&range, rows)])?;
+    let flops = ROWS * COLUMNS * signal::TRANSPOSE_FLOPS;
+    let turn = |lines| Banded { name: "transpose", flops, lines, bands: BANDS };
+    let columns = turn(COLUMNS).run(
+        context,
+        &[],
+        move |_, columns| signal::transpose(&[&raw], COLUMNS, columns),
+        |frames| azimuth.apply(context, frames),
+    )?;
+    let rows = turn(ROWS).run(
+        context,
+        &columns,
+        |columns, rows| signal::transpose(columns, ROWS, rows),
+        |frames| range.apply(context, frames),
+    )?;
+    drop(columns);
 
-    let flops = rows.len() * (signal::MAGNITUDE_FLOPS + 2);
-    let body = move || {
-        let image: Vec<_> = rows.into_iter().map(signal::magnitude).collect();
+    let flops = ROWS * COLUMNS / BANDS * signal::MAGNITUDE_FLOPS;
+    let magnitudes = |band| Stage::reading("magnitude", flops, [band], signal::magnitudes);
+    let bands = context.call_all(rows.into_iter().map(magnitudes))?;
+    let (position, image) = context.call(Stage::new("peak", 2 * ROWS * COLUMNS, move || {
+        let image = bands.concat();
         signal::peak(&image).map(|position| (position, Arc::new(image)))
-    };
-    let (position, image) = context.call(Stage::new("magnitude", flops, body))??;
+    }))??;
 
     let peak = position.map_or(0.0, |position| image[position]);
     let (row, column) = position.map(|position| (position / COLUMNS, position % COLUMNS)).unzip();

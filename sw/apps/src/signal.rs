@@ -1,9 +1,9 @@
 //! Signal processing that several applications share.
 
-use std::sync::Arc;
+use std::ops::Range;
 
 use ferrogate_runtime::tasks::{Direction, Fft, Operation, Stage, Zip};
-use ferrogate_runtime::{Complex32, Context, Error};
+use ferrogate_runtime::{Array, Complex32, Context, Error, Handle};
 use rand::RngCore;
 
 use crate::SceneRng;
@@ -20,81 +20,93 @@ const TIE: f32 = 1e-5;
 /// A spectrum that many frames are multiplied by.
 pub struct Filter {
     operation: Operation,
-    response: Vec<Complex32>,
+    response: Array<Complex32>,
 }
 
 impl Filter {
     /// Multiplies each frame's spectrum by `response`.
-    pub fn with_response(response: Vec<Complex32>) -> Self {
-        Self { operation: Operation::Mul, response }
+    pub fn with_response(response: impl Into<Array<Complex32>>) -> Self {
+        Self { operation: Operation::Mul, response: response.into() }
     }
 
     /// Convolves frames of `points` with `taps`, cyclically.
-    pub fn convolving(context: &Context, taps: &[Complex32], points: usize) -> Result<Self, Error> {
+    pub fn convolving(context: &Context, taps: &[Complex32], points: usize) -> Self {
         let mut frame = taps.to_vec();
         frame.resize(points, Complex32::ZERO);
-        Ok(Self::with_response(context.read(&context.call(Fft::forward(frame))?)?.to_vec()))
+        Self::with_response(context.submit(Fft::forward(frame)))
     }
 
     /// Correlates them instead: element n becomes Σ frame\[n + t\]·conj(taps\[t\]).
-    pub fn correlating(
+    pub fn correlating(context: &Context, taps: &[Complex32], points: usize) -> Self {
+        Self { operation: Operation::MulConj, ..Self::convolving(context, taps, points) }
+    }
+
+    /// Starts filtering a batch of frames, as one chain that the application need not attend to.
+    pub fn apply(&self, context: &Context, frames: Vec<Complex32>) -> Array<Complex32> {
+        let points = self.response.len();
+        let spectra = context.submit(Fft::frames(Direction::Forward, points, frames));
+        let products = context.submit(Zip::of(self.operation, spectra, &self.response));
+        context.submit(Fft::frames(Direction::Inverse, points, products)).into()
+    }
+}
+
+/// A stage that is cut into bands, so that CPUs share it and accelerators start on the first band
+/// while later ones are being made.
+pub struct Banded {
+    /// Its name in traces.
+    pub name: &'static str,
+    /// What all the bands cost together.
+    pub flops: usize,
+    /// The lines that it makes, and the bands that share them equally.
+    pub lines: usize,
+    pub bands: usize,
+}
+
+impl Banded {
+    /// Has `make` turn the whole of `inputs` into each band's lines, and gives each band to `then`.
+    pub fn run<T: Send + 'static, U>(
+        self,
         context: &Context,
-        taps: &[Complex32],
-        points: usize,
-    ) -> Result<Self, Error> {
-        Ok(Self { operation: Operation::MulConj, ..Self::convolving(context, taps, points)? })
+        inputs: &[Array<Complex32>],
+        make: impl Fn(&[&[Complex32]], Range<usize>) -> T + Clone + Send + 'static,
+        mut then: impl FnMut(T) -> U,
+    ) -> Result<Vec<U>, Error> {
+        let Self { name, flops, lines, bands } = self;
+        let stage = |band: usize| {
+            let (make, own) = (make.clone(), band * lines / bands..(band + 1) * lines / bands);
+            Stage::reading(name, flops / bands, inputs, move |inputs| make(inputs, own))
+        };
+        let handles = context.submit_all((0..bands).map(stage));
+        handles.into_iter().map(Handle::wait).map(|band| band.map(&mut then)).collect()
     }
 }
 
-/// Runs each batch of frames through its filter, all at once.
-pub fn filter<const N: usize>(
-    context: &Context,
-    batches: [(&Filter, Vec<Complex32>); N],
-) -> Result<[Vec<Complex32>; N], Error> {
-    let mut out = Vec::new();
-    for (Filter { operation, response }, samples) in batches {
-        let points = response.len();
-        let a = context.call(Fft::frames(Direction::Forward, points, samples))?;
-        let samples = context.call(Zip::of(*operation, a, response.clone()))?;
-        let filtered = context.call(Fft::frames(Direction::Inverse, points, samples))?;
-        out.push(context.read(&filtered)?.to_vec());
-    }
-    Ok(out.try_into().unwrap())
+/// The frames of `points` in a matrix that is kept in bands.
+pub fn frames<'a>(bands: &[&'a [Complex32]], points: usize) -> Vec<&'a [Complex32]> {
+    bands.iter().flat_map(|band| band.chunks_exact(points)).collect()
 }
 
-/// Transposes a matrix, as a task.
-pub fn turn_corner(
-    context: &Context,
-    matrix: Arc<Vec<Complex32>>,
-    columns: usize,
-) -> Result<Vec<Complex32>, Error> {
-    let flops = matrix.len() * TRANSPOSE_FLOPS;
-    context.call(Stage::new("transpose", flops, move || transpose(&matrix, columns, |it| it)))
-}
-
-/// Transposes a row-major matrix and converts its elements.
-pub fn transpose<T: Copy, U: Copy + Default>(
-    matrix: &[T],
-    columns: usize,
-    convert: impl Fn(T) -> U,
-) -> Vec<U> {
+/// The given `columns` of a matrix of rows of `width`, one after another.
+pub fn transpose(bands: &[&[Complex32]], width: usize, columns: Range<usize>) -> Vec<Complex32> {
     // Rows a power of two apart share a set of the cache, which has room for only a few.
-    const BAND: usize = 8;
-    let rows = matrix.len() / columns;
-    let mut turned = vec![U::default(); matrix.len()];
-    for (top, band) in (0..).step_by(BAND).zip(matrix.chunks(BAND * columns)) {
-        for (column, line) in turned.chunks_exact_mut(rows).enumerate() {
-            for (element, row) in line[top..].iter_mut().zip(band.chunks_exact(columns)) {
-                *element = convert(row[column]);
-            }
+    const AT_ONCE: usize = 8;
+    let rows = frames(bands, width);
+    let mut turned = vec![Complex32::ZERO; rows.len() * columns.len()];
+    for (top, few) in (0..).step_by(AT_ONCE).zip(rows.chunks(AT_ONCE)) {
+        for (column, line) in columns.clone().zip(turned.chunks_exact_mut(rows.len())) {
+            line[top..].iter_mut().zip(few).for_each(|(element, row)| *element = row[column]);
         }
     }
     turned
 }
 
-/// The absolute value, several times faster than `hypot`. Double precision keeps the squares in range.
-pub fn magnitude(number: Complex32) -> f32 {
-    (f64::from(number.re).powi(2) + f64::from(number.im).powi(2)).sqrt() as f32
+/// The absolute values, several times faster than by `hypot`. Doubles keep the squares in range.
+pub fn magnitudes(bands: &[&[Complex32]]) -> Vec<f32> {
+    let magnitude =
+        |it: &Complex32| (f64::from(it.re).powi(2) + f64::from(it.im).powi(2)).sqrt() as f32;
+    let mut all = Vec::with_capacity(bands.iter().map(|band| band.len()).sum());
+    bands.iter().for_each(|band| all.extend(band.iter().map(magnitude)));
+    all
 }
 
 /// The first position of the largest magnitude, unless all are zero.

@@ -3,10 +3,10 @@
 //! With a row of Z for each channel and a row of S for each interferer, the answer is
 //! Z − Z·Sᴴ·(S·Sᴴ)⁻¹·S: the part of Z that no mixture of the interferers explains.
 
-use std::sync::Arc;
+use std::iter::zip;
 
 use ferrogate_runtime::tasks::{Matmul, Shape, Stage};
-use ferrogate_runtime::{Complex32, Context, Error};
+use ferrogate_runtime::{Array, Complex32, Context, Error};
 use num_complex::Complex64;
 
 use crate::numbers::{SixDecimals, Table, write_rows};
@@ -122,39 +122,28 @@ impl Scene {
 fn mitigate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     let Scene { samples, received, interference, wanted } = scene;
     let (channels, interferers) = (received.len() / samples, interference.len() / samples);
-    let product = |[m, k, n]: [usize; 3], a: Vec<_>, b: Vec<_>| {
-        Matmul::<Complex32>::of(Shape { m, k, n }, a, b)
+    let product = |[m, k, n]: [usize; 3], a: &Array<Complex32>, b: &Array<Complex32>| {
+        context.submit(Matmul::of(Shape { m, k, n }, a, b)).output()
     };
 
-    let flops = 8 * interference.len();
-    let body = move || with_hermitian(interference, samples);
-    let (s, hermitian) = context.call(Stage::new("hermitian", flops, body))?;
-    let gram = product([interferers, samples, interferers], s.clone(), hermitian.clone());
-    let gram = context.submit(gram);
-    let overlap =
-        context.submit(product([channels, samples, interferers], received.clone(), hermitian));
+    let (flops, body) = (8 * interference.len(), move || with_hermitian(interference, samples));
+    let [s, hermitian] = context.call(Stage::new("hermitian", flops, body))?.map(Array::from);
+    let z = Array::from(received);
+    let gram = product([interferers, samples, interferers], &s, &hermitian);
+    let overlap = product([channels, samples, interferers], &z, &hermitian);
 
-    let gram = context.read(&gram.wait()?)?.to_vec();
-    let (flops, body) = (8 * interferers.pow(3), move || invert(&gram, interferers));
-    let inverse = context.call(Stage::new("invert", flops, body))?.map_err(Error::Invalid)?;
-    let gains = context.call(product(
-        [channels, interferers, interferers],
-        context.read(&overlap.wait()?)?.to_vec(),
-        inverse,
-    ))?;
-    let explained = context.call(product(
-        [channels, interferers, samples],
-        context.read(&gains)?.to_vec(),
-        s,
-    ))?;
-    let explained = context.read(&explained)?.to_vec();
+    let flops = 8 * interferers.pow(3);
+    let inverse = Stage::reading("invert", flops, [gram], move |gram| invert(gram[0], interferers));
+    let inverse = context.call(inverse)?.map_err(Error::Invalid)?.into();
+    let gains = product([channels, interferers, interferers], &overlap, &inverse);
+    let explained = product([channels, interferers, samples], &gains, &s);
 
-    let flops = 10 * received.len();
-    let body = move || {
-        let cleaned: Arc<[_]> = received.iter().zip(explained).map(|(z, part)| z - part).collect();
-        (mean_power(&received), mean_power(&cleaned), cleaned)
-    };
-    let (input_power, power, cleaned) = context.call(Stage::new("subtract", flops, body))?;
+    let subtract = Stage::reading("subtract", 10 * z.len(), [z, explained], |terms| {
+        let cleaned: Vec<Complex32> =
+            zip(terms[0], terms[1]).map(|(z, part): (&Complex32, _)| z - part).collect();
+        (mean_power(terms[0]), mean_power(&cleaned), cleaned)
+    });
+    let (input_power, power, cleaned) = context.call(subtract)?;
     if !power.is_finite() {
         return Err(signal::overflow());
     }
@@ -183,13 +172,14 @@ fn mitigate(context: &Context, scene: Scene) -> Result<Answer, Error> {
 
 /// S and Sᴴ, with each row of S scaled to unit length. That leaves the answer as it is, and keeps
 /// S·Sᴴ in range however loud or faint an interferer is.
-fn with_hermitian(mut s: Vec<Complex32>, samples: usize) -> (Vec<Complex32>, Vec<Complex32>) {
+fn with_hermitian(mut s: Vec<Complex32>, samples: usize) -> [Vec<Complex32>; 2] {
     for row in s.chunks_mut(samples) {
         let length = (mean_power(row) * samples as f64).sqrt().max(f64::MIN_POSITIVE);
         row.iter_mut().for_each(|sample| *sample = narrow(widen(*sample) * length.recip()));
     }
-    let hermitian = signal::transpose(&s, samples, |sample| sample.conj());
-    (s, hermitian)
+    let hermitian =
+        signal::transpose(&[&s], samples, 0..samples).iter().map(Complex32::conj).collect();
+    [s, hermitian]
 }
 
 /// Gauss–Jordan elimination in place. A Gram matrix needs no pivoting, and with a unit diagonal each

@@ -4,11 +4,13 @@
 //! one along the rows do the work of all four. Pixels and taps are whole numbers, small enough for
 //! rounding to remove the FFT's error: the gradients are the same, bit for bit, on every unit.
 
-use ferrogate_runtime::tasks::Stage;
-use ferrogate_runtime::{Complex32, Context, Error};
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrogate_runtime::{Array, Complex32, Context, Error};
 use image::GrayImage;
 
-use crate::signal::{self, Filter};
+use crate::signal::{self, Banded, Filter};
 
 /// The size to which the road is scaled.
 pub const WIDTH: usize = 960;
@@ -16,6 +18,7 @@ pub const HEIGHT: usize = 216;
 /// The frames that hold a row and a column, with room for the filters' margins.
 const ROW_POINTS: usize = 1024;
 const COLUMN_POINTS: usize = 256;
+const BANDS: usize = 4;
 /// The frames of both passes, twice over.
 pub const BYTES: usize = 2 * (WIDTH * COLUMN_POINTS + HEIGHT * ROW_POINTS) * size_of::<Complex32>();
 
@@ -29,48 +32,61 @@ const DROPPED_BITS: u32 = 5;
 pub const STEP_RESPONSE: i32 = (64 * 40) >> DROPPED_BITS;
 
 /// Each frame holds two rows, one in its real parts and the next in its imaginary ones.
-pub struct Gradients {
-    rightward: Vec<Complex32>,
-    downward: Vec<Complex32>,
+pub struct Gradients<'a> {
+    rightward: Vec<&'a [Complex32]>,
+    downward: Vec<&'a [Complex32]>,
 }
 
-impl Gradients {
+impl<'a> Gradients<'a> {
+    /// Takes the contents of what [`start`] gave.
+    pub fn of(bands: &[&'a [Complex32]]) -> Self {
+        let (rightward, downward) = bands.split_at(BANDS);
+        let [rightward, downward] = [rightward, downward].map(|it| signal::frames(it, ROW_POINTS));
+        Self { rightward, downward }
+    }
+
     /// How fast the brightness rises to the right, along a whole row.
     pub fn rightward(&self, y: usize) -> Vec<i32> {
-        let frame = &self.rightward[y / 2 * ROW_POINTS..][..WIDTH];
-        frame.iter().map(|pair| of_row(*pair, y)).collect()
+        self.rightward[y / 2][..WIDTH].iter().map(|pair| of_row(*pair, y)).collect()
     }
 
     /// How fast it rises downwards.
     pub fn downward(&self, x: usize, y: usize) -> i32 {
-        of_row(self.downward[y / 2 * ROW_POINTS + x], y)
+        of_row(self.downward[y / 2][x], y)
     }
 }
 
-/// Filters a road of [`WIDTH`] by [`HEIGHT`].
-pub fn measure(context: &Context, road: GrayImage) -> Result<Gradients, Error> {
+/// Starts filtering a road of [`WIDTH`] by [`HEIGHT`].
+pub fn start(context: &Context, road: GrayImage) -> Result<Vec<Array<Complex32>>, Error> {
     // Correlation conjugates the taps, so this blurs into the real parts and differentiates into the
     // imaginary ones.
     let both: Vec<_> = BLUR.iter().zip(SLOPE).map(|(&re, im)| Complex32::new(re, -im)).collect();
-    let both = Filter::correlating(context, &both, COLUMN_POINTS)?;
-    let slope = Filter::correlating(context, &SLOPE.map(Complex32::from), ROW_POINTS)?;
-    let blur = Filter::correlating(context, &BLUR.map(Complex32::from), ROW_POINTS)?;
+    let both = Filter::correlating(context, &both, COLUMN_POINTS);
+    let slope = Filter::correlating(context, &SLOPE.map(Complex32::from), ROW_POINTS);
+    let blur = Filter::correlating(context, &BLUR.map(Complex32::from), ROW_POINTS);
 
-    let flops = WIDTH * HEIGHT * signal::TRANSPOSE_FLOPS;
-    let frames = context.call(Stage::new("columns", flops, move || column_frames(&road)))?;
-    let [columns] = signal::filter(context, [(&both, frames)])?;
-
+    let (road, flops) = (Arc::new(road), WIDTH * HEIGHT * signal::TRANSPOSE_FLOPS);
+    let columns = Banded { name: "columns", flops, lines: WIDTH, bands: BANDS }.run(
+        context,
+        &[],
+        move |_, columns| column_frames(&road, columns),
+        |frames| both.apply(context, frames),
+    )?;
     let flops = WIDTH * HEIGHT * (signal::TRANSPOSE_FLOPS + 4);
-    let body = move || row_frames(&columns);
-    let [blurred, sloped] = context.call(Stage::new("rows", flops, body))?;
-    let [rightward, downward] = signal::filter(context, [(&slope, blurred), (&blur, sloped)])?;
-    Ok(Gradients { rightward, downward })
+    let rows = Banded { name: "rows", flops, lines: HEIGHT / 2, bands: BANDS }.run(
+        context,
+        &columns,
+        row_frames,
+        |[blurred, sloped]| (slope.apply(context, blurred), blur.apply(context, sloped)),
+    )?;
+    let (rightward, downward): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    Ok([rightward, downward].concat())
 }
 
-/// A frame for each column, about the middle grey so that the values are small.
-fn column_frames(road: &GrayImage) -> Vec<Complex32> {
-    let mut frames = vec![Complex32::ZERO; WIDTH * COLUMN_POINTS];
-    for (x, frame) in frames.chunks_mut(COLUMN_POINTS).enumerate() {
+/// A frame for each of `columns`, about the middle grey so that the values are small.
+fn column_frames(road: &GrayImage, columns: Range<usize>) -> Vec<Complex32> {
+    let mut frames = vec![Complex32::ZERO; columns.len() * COLUMN_POINTS];
+    for (x, frame) in columns.zip(frames.chunks_mut(COLUMN_POINTS)) {
         for (sample, row) in frame[MARGIN..].iter_mut().zip(road.chunks_exact(WIDTH)) {
             sample.re = f32::from(row[x]) - 128.0;
         }
@@ -79,19 +95,21 @@ fn column_frames(road: &GrayImage) -> Vec<Complex32> {
     frames
 }
 
-/// Frames of two rows each: first of the columns' real parts, then of their imaginary ones.
-fn row_frames(columns: &[Complex32]) -> [Vec<Complex32>; 2] {
-    // This many pairs of rows fill a cache line in each column.
-    const BAND: usize = 4;
+/// A frame for each of the `pairs` of rows: of the columns' real parts, and of their imaginary ones.
+fn row_frames(columns: &[&[Complex32]], pairs: Range<usize>) -> [Vec<Complex32>; 2] {
+    // This many pairs fill a cache line in each column.
+    const AT_ONCE: usize = 4;
     let pair = |upper, lower| {
         let [re, im] = [upper, lower].map(|value| (nearest(value) >> DROPPED_BITS) as f32);
         Complex32::new(re, im)
     };
+    let columns = signal::frames(columns, COLUMN_POINTS);
     let [mut blurred, mut sloped] =
-        [(); 2].map(|()| vec![Complex32::ZERO; HEIGHT / 2 * ROW_POINTS]);
-    for first in (0..HEIGHT / 2).step_by(BAND) {
-        for (x, column) in columns.chunks_exact(COLUMN_POINTS).enumerate() {
-            for (frame, [upper, lower]) in (first..).zip(&column.as_chunks().0[first..][..BAND]) {
+        [(); 2].map(|()| vec![Complex32::ZERO; pairs.len() * ROW_POINTS]);
+    for first in (0..pairs.len()).step_by(AT_ONCE) {
+        for (x, column) in columns.iter().enumerate() {
+            let few = column.as_chunks().0[pairs.start + first..pairs.end].iter().take(AT_ONCE);
+            for (frame, [upper, lower]) in (first..).zip(few) {
                 blurred[frame * ROW_POINTS + MARGIN + x] = pair(upper.re, lower.re);
                 sloped[frame * ROW_POINTS + MARGIN + x] = pair(upper.im, lower.im);
             }
@@ -134,15 +152,19 @@ mod tests {
         let mut rng = SceneRng::seed_from_u64(0);
         let extreme = |_, _| [if rng.random() { 255 } else { 0 }].into();
         let road = GrayImage::from_fn(WIDTH as u32, HEIGHT as u32, extreme);
-        let launch = Launch::new("gradients", |context| measure(context, road.clone()));
+        let launch = Launch::new("gradients", |context| {
+            let bands = start(context, road.clone()).unwrap();
+            bands.iter().map(|band| context.read(band).unwrap().to_vec()).collect::<Vec<_>>()
+        });
         let mut report = Runtime::new(Platform::Cpu).run(vec![launch]).unwrap();
-        let gradients = report.results.remove(0).unwrap().unwrap();
+        let bands = report.results.remove(0).unwrap();
+        let gradients = Gradients::of(&bands.iter().map(Vec::as_slice).collect::<Vec<_>>());
 
         let filter = |taps: [f32; 9], centre: usize, length: usize, at: &dyn Fn(usize) -> i32| {
             let place = |tap: usize| (centre + tap).saturating_sub(MARGIN).min(length - 1);
             (0..taps.len()).map(|tap| taps[tap] as i32 * at(place(tap))).sum::<i32>()
         };
-        for y in [0, 1, 2, 107, HEIGHT - 2, HEIGHT - 1] {
+        for y in [0, 1, 53, 54, 107, HEIGHT - 2, HEIGHT - 1] {
             let down = |taps, x: usize| {
                 let pixel = |y: usize| i32::from(road[(x as u32, y as u32)][0]) - 128;
                 filter(taps, y, HEIGHT, &pixel) >> DROPPED_BITS

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use ferrogate_runtime::tasks::Stage;
 use ferrogate_runtime::{Context, Error};
-use gradient::{HEIGHT, WIDTH};
+use gradient::{Gradients, HEIGHT, WIDTH};
 use image::imageops::{self, FilterType};
 use image::{GrayImage, RgbImage};
 use lines::Line;
@@ -97,11 +97,12 @@ fn detect(context: &Context, picture: Arc<RgbImage>) -> Result<Answer, Error> {
     let flops = if pixels == WIDTH * HEIGHT { 3 * pixels } else { 12 * pixels.max(WIDTH * HEIGHT) };
     let source = picture.clone();
     let road = context.call(Stage::new("grey", flops, move || grey_road(&source)))?;
-    let gradients = gradient::measure(context, road)?;
+    let bands = gradient::start(context, road)?;
     let flops = WIDTH * HEIGHT * marks::FLOPS_PER_PIXEL;
-    let marks = context.call(Stage::new("marks", flops, move || marks::find(&gradients)))?;
-    let flops = lines::flops(marks.len());
-    let sides = context.call(Stage::new("hough", flops, move || lines::sides(marks)))?;
+    let marks = Stage::reading("marks", flops, bands, |bands| marks::find(&Gradients::of(bands)));
+    let marks = context.call(marks)?;
+    let sides =
+        context.call(Stage::new("hough", lines::flops(marks.len()), || lines::sides(marks)))?;
 
     let lane = Lane { width: width as f32, height: height as f32, sides };
     Ok(describe(&lane).with_file(OUTPUT, move |file| {
