@@ -14,7 +14,7 @@ use xshell::{Shell, cmd};
 use super::Check;
 use crate::tools;
 
-const PLATFORMS: [&str; 2] = ["cpu", "sim"];
+const PLATFORMS: [&str; 3] = ["cpu", "model", "sim"];
 
 // What CEDR's own programs find.
 const RADAR_LAG: f64 = -0.037;
