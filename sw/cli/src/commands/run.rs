@@ -1,13 +1,14 @@
 //! `ferrogate run`.
 
 use std::fmt::Write;
+use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
-use ferrogate_runtime::{Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, policy};
+use ferrogate_runtime::{Costs, Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, policy};
 use serde_json::{Map, Value, json};
 
 use super::DesignOption;
@@ -31,6 +32,9 @@ pub struct Run {
     /// The policy that picks a unit for each task
     #[arg(long, default_value = policy::BUILT_IN[0].name(), value_parser = one_of(policy::BUILT_IN, |policy| policy.name()))]
     scheduler: &'static dyn Policy,
+    /// A TOML file of the board's CPU costs, in place of the modelled Cortex-A9's
+    #[arg(long, value_name = "FILE")]
+    costs: Option<PathBuf>,
     /// Instances: one number, or one for each application
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1")]
     instances: Vec<usize>,
@@ -74,6 +78,7 @@ struct Ended {
 impl Run {
     pub fn execute(self) -> Result<Outcome, Failure> {
         let design = self.design.load()?;
+        let costs = self.costs().or_bad_input()?;
         let workload = self.workload().or_bad_input()?;
         let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
         let outputs = self.apps.iter().flat_map(|app| app.outputs()).chain(&[RESULTS_FILE]);
@@ -95,7 +100,7 @@ impl Run {
             PlatformName::Cpu => Platform::Cpu,
         };
         let (cpus, policy, seed) = (self.cpus.into(), self.scheduler, self.seed);
-        let runtime = Runtime { cpus, policy, seed, ..Runtime::new(platform) };
+        let runtime = Runtime { cpus, policy, costs, seed, ..Runtime::new(platform) };
         let Ended { mut outcome, reruns, files } =
             logs::record(&folder, runtime, |runtime| launch(runtime, &workload))??;
         reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
@@ -107,6 +112,12 @@ impl Run {
             .or_failed()?;
         let _ = writeln!(outcome.text, "To chart it: ferrogate report {}", folder.display());
         Ok(outcome)
+    }
+
+    fn costs(&self) -> Result<Costs> {
+        let Some(path) = &self.costs else { return Ok(Costs::cortex_a9()) };
+        let read = || anyhow::Ok(Costs::calibrated(&fs::read_to_string(path)?)?);
+        read().with_context(|| format!("cannot use the costs in {}", path.display()))
     }
 
     fn workload(&self) -> Result<Workload> {

@@ -46,6 +46,33 @@ fn a_simulated_run_repeats_from_its_seed() {
 }
 
 #[test]
+fn a_mixed_workload_finds_its_answers_on_every_unit_and_writes_its_files() {
+    let folder = Folder::new();
+    let apps = "lane-detection sar pulse-doppler matmul radar";
+    let options = "--instances 1,1,2,5,2 --period-us 100 --arrivals poisson --scheduler rr";
+    let json = folder.succeed(&format!("run {apps} {options} --platform model --out out"));
+    let results = json["results"].as_array().unwrap();
+    assert!(results.len() == 11 && results.iter().all(|result| result["passed"] == true));
+    for unit in ["fft1", "zip1", "matmul1"] {
+        assert!(json["tasks_per_unit"][unit].as_u64() > Some(0), "{json}");
+    }
+    assert_eq!(folder.text("out/SAR_output.txt").lines().count(), 256);
+    assert!(folder.path("out/output_fft.png").is_file());
+}
+
+#[test]
+fn temporal_mitigation_uses_the_float_array_unless_the_costs_say_otherwise() {
+    let folder = Folder::new();
+    folder.write("costs.toml", "copy_byte = 1000.0");
+    let [usual, dear] = ["", " --costs costs.toml"].map(|costs| {
+        let options = "--platform model --design matmul-f32 --scheduler eft";
+        let json = folder.succeed(&format!("run temporal-mitigation {options}{costs}"));
+        json["tasks_per_unit"]["matmul1"].as_u64().unwrap()
+    });
+    assert!(usual > 0 && dear == 0, "{usual} and {dear}");
+}
+
+#[test]
 fn the_cpu_platform_has_only_cpus() {
     let json = Folder::new().succeed("run radar --platform cpu --cpus 1 --instances 3");
     assert_eq!(json["tasks_per_unit"], serde_json::json!({ "cpu1": 18 }));
@@ -70,6 +97,7 @@ fn bad_input_is_refused_before_anything_runs() {
         ("run sonar", "radar"),
         ("run radar --scheduler fastest", "auto, rr"),
         ("run radar --cpus 0", "1..=32"),
+        ("run radar --costs zip.toml", "cannot use the costs in zip.toml"),
         ("run radar --instances 0", "between 1 and"),
         ("run radar --instances 1,2", "one per application"),
         ("run radar --input zip.toml", "not a folder"),
