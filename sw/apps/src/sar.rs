@@ -7,6 +7,7 @@
 
 use std::f64::consts::{PI, TAU};
 use std::io::{self, Write};
+use std::mem;
 use std::sync::Arc;
 
 use ferrogate_runtime::tasks::Stage;
@@ -156,17 +157,19 @@ fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
     let flops = (ROWS + COLUMNS) / 6 * signal::PHASOR_FLOPS;
     let chirps = context.call(Stage::new("chirps", flops, Chirps::new))?;
     let range = Filter::convolving(context, &chirps.range_taps, COLUMNS);
-    let azimuth = Filter::with_response(chirps.azimuth_response);
+    let azimuth = Filter::with_response(undoing_differences(chirps.azimuth_response));
 
-    let flops = ROWS * COLUMNS * signal::TRANSPOSE_FLOPS;
-    let turn = |lines| Banded { name: "transpose", flops, lines, bands: BANDS };
-    let columns = turn(COLUMNS).run(
+    let turn = |lines, extra_flops| {
+        let flops = ROWS * COLUMNS * (signal::TRANSPOSE_FLOPS + extra_flops);
+        Banded { name: "transpose", flops, lines, bands: BANDS }
+    };
+    let columns = turn(COLUMNS, 2).run(
         context,
         &[],
-        move |_, columns| signal::transpose(&[&raw], COLUMNS, columns),
+        move |_, columns| differences(signal::transpose(&[&raw], COLUMNS, columns)),
         |frames| azimuth.apply(context, frames),
     )?;
-    let rows = turn(ROWS).run(
+    let rows = turn(ROWS, 0).run(
         context,
         &columns,
         |columns, rows| signal::transpose(columns, ROWS, rows),
@@ -195,6 +198,24 @@ fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
             write_rows(file, image.iter().copied().map(SixDecimals), COLUMNS, " ")
         })
         .with_file(PNG_OUTPUT, move |file| write_decibels(file, &shown, peak)))
+}
+
+/// Subtracts from each sample of a column the one before, cyclically. Echoes change slowly from pulse
+/// to pulse and the filter passes only fast changes, so this removes what would only add rounding.
+fn differences(mut columns: Vec<Complex32>) -> Vec<Complex32> {
+    for column in columns.chunks_mut(ROWS) {
+        let mut before = column[ROWS - 1];
+        column.iter_mut().for_each(|sample| *sample -= mem::replace(&mut before, *sample));
+    }
+    columns
+}
+
+/// Divides out what [`differences`] does to each bin that the filter passes.
+fn undoing_differences(mut response: Vec<Complex32>) -> Vec<Complex32> {
+    for (bin, gain) in response.iter_mut().enumerate().filter(|(_, it)| **it != Complex32::ZERO) {
+        *gain /= 1.0 - signal::phasor(-TAU * bin as f64 / ROWS as f64);
+    }
+    response
 }
 
 fn write_decibels(file: &mut dyn Write, image: &[f32], peak: f32) -> io::Result<()> {
