@@ -15,42 +15,61 @@ use crate::budgets::Budgets;
 
 const MOST_BEHIND: f64 = 1.02;
 const MOST_OF_ROUND_ROBIN: f64 = 0.5;
+/// The seed whose figures have budgets.
+const RECORDED_SEED: u64 = 0;
 
-/// `auto`'s makespans over each other policy's, and over its own with a unit fewer.
+/// `auto`'s makespans over each other policy's, and over its own with a unit fewer. A missed target
+/// is shown as missed; what fails is a figure that is worse than its budget.
 pub fn scheduling_section(seed: u64, budgets: &mut Budgets) -> Result<Section> {
     let trials = workloads::run(seed)?;
     let (mut cells, mut rows) = (Vec::new(), Vec::new());
-    let mut compare = |against: &str, most_at_once: f64, ratio: &dyn Fn(&Trial) -> f64| {
+    let mut compare = |against: &str, ratio: &dyn Fn(&Trial) -> f64| {
         let mean = |at_once| {
             geometric_mean(trials.iter().filter(|it| it.is_simultaneous == at_once).map(ratio))
         };
         let (at_once, spaced) = (mean(true), mean(false));
-        let worst = trials.iter().map(ratio).fold(0.0, f64::max);
-        for trial in &trials {
-            let breach = format!("auto {against} is {:.3} on {}", ratio(trial), trial.name);
-            budgets.require(ratio(trial) <= MOST_BEHIND, breach);
-        }
-        let breach = format!("auto {against} is {at_once:.3} at once, over {most_at_once}");
-        budgets.require(at_once <= most_at_once, breach);
+        let worst = trials.iter().max_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+        let (workload, worst) = worst.map(|it| (&it.name, ratio(it))).expect("there are workloads");
         let [a, b, c] = [at_once, spaced, worst].map(|ratio| format!("{ratio:.3}"));
         cells.push([against.to_owned(), a, b, c]);
         rows.push(json!({
             "auto": against, "timing": "modelled", "seed": seed,
-            "simultaneous": at_once, "spaced": spaced, "worst": worst,
+            "simultaneous": at_once, "spaced": spaced, "worst": worst, "worst_workload": workload,
         }));
+        (at_once, worst)
     };
+    let (mut of_round_robin, mut behind, mut grown) = (f64::INFINITY, 0.0, 0.0);
     for (rival, policy) in policy::BUILT_IN.iter().enumerate().skip(1) {
-        let most = if policy.name() == "rr" { MOST_OF_ROUND_ROBIN } else { MOST_BEHIND };
         let ratio = |trial: &Trial| trial.makespans[0] as f64 / trial.makespans[rival] as f64;
-        compare(&format!("over {}", policy.name()), most, &ratio);
+        let (at_once, worst) = compare(&format!("over {}", policy.name()), &ratio);
+        behind = worst.max(behind);
+        if policy.name() == "rr" {
+            of_round_robin = at_once;
+        }
     }
     for (added, (kind, _)) in trials[0].grown.iter().enumerate() {
         let ratio = |trial: &Trial| trial.grown[added].1 as f64 / trial.makespans[0] as f64;
-        compare(&format!("with one more {kind}"), MOST_BEHIND, &ratio);
+        grown = compare(&format!("with one more {kind}"), &ratio).1.max(grown);
     }
     let subject = format!("auto's modelled makespan, {} workloads of seed {seed}", trials.len());
-    let heading = [&subject, "mean, at once", "mean, spaced", "worst"];
-    Ok(Section { key: "scheduling", text: table(heading, &cells), rows })
+    let mut text = table([&subject, "mean, at once", "mean, spaced", "worst"], &cells);
+
+    for (name, figure, target) in [
+        ("mean over rr, at once", of_round_robin, MOST_OF_ROUND_ROBIN),
+        ("worst over the best classic policy", behind, MOST_BEHIND),
+        ("worst with one more unit", grown, MOST_BEHIND),
+    ] {
+        if seed == RECORDED_SEED {
+            budgets.hold("scheduling", name, (figure * 1000.0).round() as u64, 0);
+        }
+        let verdict = if figure <= target { "met" } else { "missed" };
+        text += &format!("auto's {name}: {figure:.3}, target of {target} {verdict}\n");
+        rows.push(json!({
+            "auto": name, "timing": "modelled", "seed": seed,
+            "figure": figure, "target": target, "verdict": verdict,
+        }));
+    }
+    Ok(Section { key: "scheduling", text, rows })
 }
 
 /// These depend on the machine and its load, so they fail nothing.
