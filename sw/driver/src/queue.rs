@@ -1,4 +1,7 @@
 //! The jobs that one unit holds, from their start to their end, good or bad.
+//!
+//! The process may be descheduled between any two steps. So a time limit counts from after the
+//! access that it follows, and is judged by the time before the access that looks at the unit.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -94,13 +97,13 @@ impl Queue {
     ) -> Result<Duration, BusError> {
         self.control.set_arguments(bus, &plan.arguments)?;
         let started = bus.now();
-        if self.entries.is_empty() {
-            self.begin_turn(started);
-        }
         // Recorded first: a write that reports an error may still have started the job.
         self.entries.push_back(Entry { plan, started, outcome });
-        self.control.command(bus, Command::Start)?;
-        Ok(started)
+        let written = self.control.command(bus, Command::Start);
+        if self.entries.len() == 1 {
+            self.begin_turn(bus.now());
+        }
+        written.map(|()| started)
     }
 
     /// Answers an interrupt seen at `raised`. Returns when the last job finished, if any did.
@@ -137,11 +140,11 @@ impl Queue {
                 self.release(bus)?;
             }
         } else if self.next_watch(limits).is_some_and(|due| due <= bus.now()) {
+            let most_cycles = self.entries[0].plan.steps.saturating_mul(MAX_CYCLES_PER_STEP);
+            let endless = bus.now() > limits.deadline(self.running_since, most_cycles);
             let counters = self.control.counters(bus)?;
             let traffic = [counters.bytes_read, counters.bytes_written];
-            let most_cycles = self.entries[0].plan.steps.saturating_mul(MAX_CYCLES_PER_STEP);
             let now = bus.now();
-            let endless = now > limits.deadline(self.running_since, most_cycles);
             if counters.jobs_done != self.jobs_done {
                 self.retire(bus, now)?;
             } else if traffic == self.progress.1 || endless {
@@ -163,12 +166,15 @@ impl Queue {
     ) -> Result<(), BusError> {
         self.control.command(bus, Command::Abort)?;
         let (deadline, mut pause) = (limits.deadline(bus.now(), 0), FIRST_PAUSE);
-        let mut busy = self.control.is_busy(bus)?;
-        while busy && bus.now() < deadline {
+        let busy = loop {
+            let is_late = bus.now() >= deadline;
+            let busy = self.control.is_busy(bus)?;
+            if !busy || is_late {
+                break busy;
+            }
             bus.wait(0, pause.min(deadline.saturating_sub(bus.now())))?;
             pause = pause.saturating_mul(2);
-            busy = self.control.is_busy(bus)?;
-        }
+        };
         let now = bus.now();
         self.retire(bus, now)?;
         let mut failure = Some(failure);
