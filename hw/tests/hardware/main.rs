@@ -1,5 +1,6 @@
 //! Whole designs, run cycle by cycle through the real driver.
 
+mod caches;
 mod checkers;
 mod export;
 mod faults;
