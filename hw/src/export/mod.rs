@@ -24,11 +24,12 @@ const BUILD_SCRIPT: &str = include_str!("build.tcl");
 /// gives the same bytes.
 pub fn files(design: &Design, core: &Circuit) -> Vec<(&'static str, String)> {
     let clock = CLOCK_CONSTRAINTS.replace("@PERIOD_NS@", &design.clock_period_ns().to_string());
+    let hash = format!("{:#010x}", design.hash());
     vec![
         ("ferrogate_core.v", core_verilog(design, core)),
         ("ferrogate_top.v", top::verilog(design, core)),
         ("zedboard.xdc", format!("{clock}\n{LED_CONSTRAINTS}")),
-        ("build.tcl", BUILD_SCRIPT.replace("@PART@", PART)),
+        ("build.tcl", BUILD_SCRIPT.replace("@PART@", PART).replace("@HASH@", &hash)),
         ("ferrogate.dtso", overlay::source(design)),
         ("manifest.json", manifest::json(design)),
         ("registers.md", register_tables::markdown(design)),
