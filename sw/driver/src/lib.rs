@@ -30,6 +30,7 @@ mod driver;
 mod error;
 mod job;
 pub mod kernels;
+pub mod linux;
 mod pieces;
 mod pool;
 mod queue;

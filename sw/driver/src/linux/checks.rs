@@ -1,0 +1,95 @@
+//! What must hold before a unit's register is touched. No check here reaches the FPGA.
+
+use ferrogate_spec::design::{Design, SHIPPED};
+
+use super::fabric::Fabric;
+use super::memory::Memory;
+use super::problem::{RUN_LOAD, SEE_LOG};
+use super::system::{MANAGER, read_text};
+use super::uio::Node;
+use super::{Problem, System};
+
+/// One precondition, and how it stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// What was looked at.
+    pub subject: &'static str,
+    /// What was found there, or what is wrong.
+    pub verdict: Result<String, Problem>,
+}
+
+impl Finding {
+    pub(super) fn new(subject: &'static str, verdict: Result<impl ToString, Problem>) -> Self {
+        Self { subject, verdict: verdict.map(|found| found.to_string()) }
+    }
+}
+
+impl System {
+    /// Checks all that running `design` depends on, short of asking the FPGA itself.
+    pub fn examine(&self, design: &Design) -> Vec<Finding> {
+        if let Err(problem) = self.check_zynq() {
+            return vec![Finding { subject: "board", verdict: Err(problem) }];
+        }
+        let fabric = Fabric::open(self);
+        let fabric = || fabric.as_ref().map_err(Clone::clone);
+        let programmed = self.check_programmed();
+        let clock = fabric().and_then(|fabric| fabric.check_clock(design));
+        let is_alive = programmed.is_ok() && clock.is_ok();
+
+        let mut findings = vec![
+            Finding::new("FPGA", programmed.map(|()| "programmed")),
+            Finding::new("device tree", self.check_nodes(design)),
+            Finding::new("clock", clock.map(|hertz| format!("{:.1} MHz", hertz as f64 / 1e6))),
+        ];
+        // Half of each port is in the FPGA's clock domain, so it too is left alone until that runs.
+        if is_alive {
+            let ports = fabric().and_then(|fabric| fabric.check_ports(design));
+            findings.push(Finding::new("HP ports", ports.map(|()| "64 bits wide")));
+        }
+        findings.push(Finding::new("DMA memory", Memory::open(self).map(|it| it.describe())));
+        findings
+    }
+
+    pub(super) fn check_programmed(&self) -> Result<(), Problem> {
+        match read_text(&self.path(MANAGER).join("state"))?.as_str() {
+            "operating" => Ok(()),
+            state => {
+                let cause = format!("the FPGA is not programmed: its manager says `{state}`");
+                Err(Problem::new(cause, RUN_LOAD))
+            }
+        }
+    }
+
+    pub(super) fn check_nodes(&self, design: &Design) -> Result<String, Problem> {
+        let nodes = Node::units(self)?;
+        if nodes.is_empty() {
+            return Err(Problem::new("the device tree has no unit that UIO has bound", RUN_LOAD));
+        }
+        nodes.iter().filter_map(|node| node.design).try_for_each(|it| check_hash(design, it))?;
+        for (position, unit) in design.units.iter().enumerate() {
+            if nodes.get(position).is_none_or(|node| node.addresses.start != unit.base_address()) {
+                let cause =
+                    format!("UIO has not bound {}, whose interrupt may be taken", unit.name);
+                return Err(Problem::new(cause, SEE_LOG));
+            }
+        }
+        let names: Vec<_> = design.units.iter().map(|unit| unit.name.as_str()).collect();
+        Ok(names.join(", "))
+    }
+}
+
+/// Refuses another design by name, if it is a shipped one.
+pub(super) fn check_hash(design: &Design, found: u32) -> Result<(), Problem> {
+    if found == design.hash() {
+        return Ok(());
+    }
+    let (wanted, load) = (&design.name, "run `ferrogate load` on that design's folder");
+    let mut shipped = SHIPPED.iter().filter_map(|(name, _)| Design::shipped(name));
+    let (other, fix) = match shipped.find(|other| other.hash() == found) {
+        Some(Design { name, .. }) => {
+            (format!("`{name}`"), format!("{load}, or pass `--design {name}`"))
+        }
+        None => (format!("{found:08x}"), load.to_owned()),
+    };
+    Err(Problem::new(format!("the FPGA holds design {other}, not `{wanted}`"), fix))
+}

@@ -1,0 +1,85 @@
+//! The files through which Linux shows the board.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use super::Problem;
+
+pub(super) const MANAGER: &str = "sys/class/fpga_manager/fpga0";
+pub(super) const DEVICE_TREE: &str = "sys/firmware/devicetree/base";
+
+/// A running Linux, known by its `/sys`, `/proc` and `/dev`.
+#[derive(Clone, Debug)]
+pub struct System {
+    root: PathBuf,
+}
+
+/// The right to use or reprogram the FPGA. The kernel takes it back however its process ends.
+#[derive(Debug)]
+pub(super) struct Ownership {
+    _lock: File,
+}
+
+impl System {
+    /// The system whose files lie under `root`, which on a board is `/`.
+    pub fn at(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    /// Where the file is that the board knows as `/relative`.
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    /// Whether it runs on a Zynq-7000.
+    pub fn is_zynq(&self) -> bool {
+        let compatible = fs::read_to_string(self.path(DEVICE_TREE).join("compatible"));
+        compatible.is_ok_and(|names| names.split('\0').any(|name| name == "xlnx,zynq-7000"))
+    }
+
+    /// Refuses other machines, where the Zynq's addresses belong to something else.
+    pub(super) fn check_zynq(&self) -> Result<(), Problem> {
+        let fix = "run this on the ZedBoard, from the folder that `cargo xtask board` makes";
+        self.is_zynq().then_some(()).ok_or_else(|| Problem::new("this is not a Zynq-7000", fix))
+    }
+
+    /// The lock is on a file of the FPGA manager, since a load replaces the units' own.
+    pub(super) fn own(&self) -> Result<Ownership, Problem> {
+        let path = self.path(MANAGER).join("state");
+        let file = File::open(&path).map_err(Problem::with(&path))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Ownership { _lock: file }),
+            Err(TryLockError::WouldBlock) => Err(Problem::new(
+                "another process is using the FPGA",
+                format!("wait for it or end it; `fuser {}` names it", path.display()),
+            )),
+            Err(TryLockError::Error(error)) => Err(Problem::with(&path)(error)),
+        }
+    }
+}
+
+/// The value of an attribute in `/sys`.
+pub(super) fn read_text(path: &Path) -> Result<String, Problem> {
+    Ok(fs::read_to_string(path).map_err(Problem::with(path))?.trim().to_owned())
+}
+
+/// An attribute that is a number, in decimal or after `0x`.
+pub(super) fn read_number(path: &Path) -> Result<u32, Problem> {
+    let text = read_text(path)?;
+    let number = text.strip_prefix("0x").map_or(text.parse(), |hex| u32::from_str_radix(hex, 16));
+    number.map_err(|error| Problem::with(path)(std::io::Error::other(error)))
+}
+
+pub(super) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Problem> {
+    fs::write(path, contents).map_err(Problem::with(path))
+}
+
+pub(super) fn open_device(path: &Path) -> Result<File, Problem> {
+    File::options().read(true).write(true).open(path).map_err(Problem::with(path))
+}
+
+/// The name and path of each entry of `folder`. A driver that is not loaded has no folder.
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
+}
