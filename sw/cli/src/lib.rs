@@ -1,6 +1,7 @@
 //! Rust-to-FPGA toolkit for the ZedBoard: the `ferrogate` command, and the parts of it that other
 //! tools build on.
 
+pub mod board;
 mod commands;
 pub mod designs;
 pub mod exercise;
@@ -12,5 +13,5 @@ pub mod progress;
 pub mod simulator;
 mod terminal;
 
-pub use commands::Command;
+pub use commands::{Command, DesignOption};
 pub use terminal::{Classify, Failure, Outcome, main, notice, one_of, table};

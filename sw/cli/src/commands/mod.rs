@@ -1,7 +1,11 @@
 //! The subcommands.
 
+mod doctor;
+mod load;
 mod report;
+mod rows;
 mod run;
+mod selftest;
 #[cfg(feature = "sim")]
 mod sim;
 mod sweep;
@@ -13,7 +17,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use ferrogate_spec::design::Design;
 
-use crate::{Classify, Failure, Outcome, designs};
+use crate::{Classify, Failure, Outcome, board, designs};
 
 /// A subcommand of `ferrogate`.
 #[derive(Subcommand)]
@@ -30,6 +34,12 @@ pub enum Command {
     Report(report::Report),
     /// Run every combination of unit counts, schedulers and arrival rates in a file
     Sweep(sweep::Sweep),
+    /// On the board: program the FPGA, and give its units to Linux
+    Load(load::Load),
+    /// On the board: check each thing that the FPGA's use depends on, and say how to fix it
+    Doctor(doctor::Doctor),
+    /// On the board: compare every unit with its golden model, and measure the scheduler's costs
+    Selftest(selftest::Selftest),
 }
 
 impl Command {
@@ -43,19 +53,30 @@ impl Command {
             Self::Run(run) => run.execute(),
             Self::Report(report) => report.execute(),
             Self::Sweep(sweep) => sweep.execute(),
+            Self::Load(load) => load.execute(),
+            Self::Doctor(doctor) => doctor.execute(),
+            Self::Selftest(selftest) => selftest.execute(),
         }
     }
 }
 
+/// The `--design` of a command that takes one.
 #[derive(Args)]
-struct DesignOption {
-    /// A shipped design's name, or a design file's path
-    #[arg(long, default_value = designs::DEFAULT)]
-    design: PathBuf,
+pub struct DesignOption {
+    /// A shipped design's name, or a design file's path [default: zedboard, or on a board the one
+    /// last loaded]
+    #[arg(long)]
+    design: Option<PathBuf>,
 }
 
 impl DesignOption {
-    fn load(&self) -> Result<Design, Failure> {
-        designs::load(&self.design).or_bad_input()
+    /// The design that it names.
+    pub fn load(&self) -> Result<Design, Failure> {
+        if self.design.is_none()
+            && let Some(loaded) = board::loaded_design().or_failed()?
+        {
+            return Ok(loaded);
+        }
+        designs::load(self.design.as_deref().unwrap_or(designs::DEFAULT.as_ref())).or_bad_input()
     }
 }

@@ -12,6 +12,7 @@ use ferrogate_runtime::{Costs, Error, MAX_CPUS, Platform, Policy, Report, Rerun,
 use serde_json::{Map, Value, json};
 
 use super::DesignOption;
+use crate::board::{self, calibration};
 use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress};
 
 const RESULTS_FILE: &str = "results.json";
@@ -22,7 +23,7 @@ pub struct Run {
     #[arg(required = true, value_name = "APP", value_parser = one_of(ferrogate_apps::BUILT_IN, |app| app.name()))]
     apps: Vec<&'static dyn App>,
     /// Where tasks run
-    #[arg(long, value_enum, default_value_t = PlatformName::value_variants()[0])]
+    #[arg(long, value_enum, default_value_t)]
     platform: PlatformName,
     #[command(flatten)]
     design: DesignOption,
@@ -32,7 +33,8 @@ pub struct Run {
     /// The policy that picks a unit for each task
     #[arg(long, default_value = policy::BUILT_IN[0].name(), value_parser = one_of(policy::BUILT_IN, |policy| policy.name()))]
     scheduler: &'static dyn Policy,
-    /// A TOML file of the board's CPU costs, in place of the modelled Cortex-A9's
+    /// A TOML file of the board's CPU costs [default: those that `selftest` saved, or else a
+    /// modelled Cortex-A9's]
     #[arg(long, value_name = "FILE")]
     costs: Option<PathBuf>,
     /// Instances: one number, or one for each application
@@ -56,7 +58,6 @@ pub struct Run {
     seed: u64,
 }
 
-/// The first is the default.
 #[derive(Clone, Copy, ValueEnum)]
 enum PlatformName {
     /// The design's RTL and modelled Cortex-A9 cores, in virtual time
@@ -66,6 +67,14 @@ enum PlatformName {
     Model,
     /// This machine's cores alone, by the wall clock
     Cpu,
+    /// The ZedBoard's FPGA and cores, by the wall clock
+    Board,
+}
+
+impl Default for PlatformName {
+    fn default() -> Self {
+        if board::system().is_zynq() { Self::Board } else { Self::value_variants()[0] }
+    }
 }
 
 /// A run that has ended.
@@ -87,7 +96,6 @@ impl Run {
             .try_for_each(|path| output::check(&path))
             .or_bad_input()?;
 
-        #[cfg(feature = "sim")]
         let mut driver;
         let platform = match self.platform {
             #[cfg(feature = "sim")]
@@ -98,6 +106,10 @@ impl Run {
             }
             PlatformName::Model => Platform::Model(&design),
             PlatformName::Cpu => Platform::Cpu,
+            PlatformName::Board => {
+                driver = board::open(&design).or_failed()?;
+                Platform::Board(&mut driver)
+            }
         };
         let (cpus, policy, seed) = (self.cpus.into(), self.scheduler, self.seed);
         let runtime = Runtime { cpus, policy, costs, seed, ..Runtime::new(platform) };
@@ -115,7 +127,9 @@ impl Run {
     }
 
     fn costs(&self) -> Result<Costs> {
-        let Some(path) = &self.costs else { return Ok(Costs::cortex_a9()) };
+        let Some(path) = &self.costs.clone().or_else(calibration::saved) else {
+            return Ok(Costs::cortex_a9());
+        };
         let read = || anyhow::Ok(Costs::calibrated(&fs::read_to_string(path)?)?);
         read().with_context(|| format!("cannot use the costs in {}", path.display()))
     }

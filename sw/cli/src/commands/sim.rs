@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use ferrogate_driver::Driver;
-use ferrogate_kernels::compare::Accuracy;
 use ferrogate_sim::MemoryModel;
 use ferrogate_spec::design::Design;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::rows::Row;
 use super::{DesignOption, run};
-use crate::exercise::{self, Exercise, Measurement, Request, Workload};
-use crate::{Classify, Failure, Outcome, notice, one_of, output, simulator, table};
+use crate::exercise::{self, Exercise, Request};
+use crate::{Classify, Failure, Outcome, notice, one_of, output, simulator};
 
 #[derive(Args)]
 pub struct Sim {
@@ -87,12 +87,7 @@ impl Sim {
     fn whole_design(&self, design: &Design) -> Result<Outcome, Failure> {
         self.request.allow_only("a whole design; name a kernel after `sim`", &[]).or_bad_input()?;
         let mut driver = self.open(design)?;
-        let rows = design.units.iter().map(|unit| {
-            let exercise = exercise::find(unit.kernel.name).context("a kernel has no exercise")?;
-            let request = Request { unit: Some(unit.index), ..self.request.clone() };
-            let trial = exercise.prepare(&request, design)?;
-            Ok(Row { measurement: trial.run(&mut driver)?, workload: trial.workload })
-        });
+        let rows = design.units.iter().map(|unit| Row::measure(&mut driver, unit, &self.request));
         let rows = rows.collect::<Result<Vec<_>>>().or_failed()?;
         let app = run::demonstrate(&mut driver, self.request.seed)?;
 
@@ -104,63 +99,5 @@ impl Sim {
             "app": app.json,
         });
         Ok(Outcome { text: format!("{}\n{}", Row::table(&rows), app.text), json, failed_check })
-    }
-}
-
-/// One unit's line in the report.
-struct Row {
-    workload: Workload,
-    measurement: Measurement,
-}
-
-impl Row {
-    fn mismatch(&self) -> Option<String> {
-        let mismatch = self.measurement.verdict.as_ref().err()?;
-        Some(format!("{} disagrees with its golden model: {mismatch}", self.workload.unit.name))
-    }
-
-    fn table(rows: &[Self]) -> String {
-        let cells = |Self { workload, measurement }: &Self| {
-            let verdict = measurement.verdict.as_ref();
-            [
-                workload.unit.name.clone(),
-                workload.description.clone(),
-                measurement.cycles.to_string(),
-                format!("{:.3} {}/clock", measurement.per_cycle, workload.counted_in),
-                verdict.map_or("too large".to_owned(), Accuracy::to_string),
-                verdict.map_or("FAIL", |_| "pass").to_owned(),
-            ]
-        };
-        let heading = ["unit", "work", "cycles", "throughput", "error", "check"];
-        table(heading, &rows.iter().map(cells).collect::<Vec<_>>())
-    }
-
-    fn json(&self) -> Value {
-        let Self {
-            workload,
-            measurement: Measurement { cycles, per_cycle, counters, verdict, .. },
-        } = self;
-        let mut json = json!({
-            "kernel": workload.unit.kernel.name,
-            "unit": workload.unit.name,
-            "work": workload.description,
-            "cycles": cycles,
-            "throughput": per_cycle,
-            "throughput_unit": format!("{}/clock", workload.counted_in),
-            "passed": verdict.is_ok(),
-            "accuracy": verdict.as_ref().map_or_else(ToString::to_string, Accuracy::to_string),
-            "counters": {
-                "jobs": counters.jobs_done,
-                "busy_cycles": counters.busy_cycles,
-                "load_stall_cycles": counters.load_stall_cycles,
-                "store_stall_cycles": counters.store_stall_cycles,
-                "bytes_read": counters.bytes_read,
-                "bytes_written": counters.bytes_written,
-            },
-        });
-        if let Ok(Accuracy::Snr { worst_db, .. }) = verdict {
-            json["snr_db"] = json!(worst_db);
-        }
-        json
     }
 }

@@ -1,6 +1,7 @@
 //! The `ferrogate` binary, run as users run it.
 
 mod arrays;
+mod board;
 mod report;
 mod run;
 mod sim;
@@ -52,6 +53,7 @@ impl Folder {
 
     fn ferrogate(&self, arguments: &str) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ferrogate"));
+        command.env("FERROGATE_ROOT", self.path("root"));
         command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap()
     }
 
