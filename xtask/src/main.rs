@@ -1,6 +1,7 @@
 //! Project tasks: the `ferrogate` command, and those that need the repository or outside tools.
 
 mod bench;
+mod board;
 mod budgets;
 mod cache;
 mod synth;
@@ -19,6 +20,8 @@ enum Task {
     Synth(synth::Synth),
     Bench(bench::Bench),
     Verify(verify::Verify),
+    Bitstream(board::vivado::Bitstream),
+    Board(board::Board),
 }
 
 fn main() -> ExitCode {
@@ -27,5 +30,7 @@ fn main() -> ExitCode {
         Task::Synth(synth) => synth.execute(),
         Task::Bench(bench) => bench.execute(),
         Task::Verify(verify) => verify.execute(),
+        Task::Bitstream(bitstream) => bitstream.execute(),
+        Task::Board(board) => board.execute(),
     })
 }

@@ -1,6 +1,6 @@
 //! A simulated ZedBoard, as the driver sees it.
 
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 use std::time::Duration;
 
 use ferrogate_driver::{Bus, BusError, CACHE_LINE, Lines};
@@ -100,6 +100,15 @@ impl<R: Rtl> Board<R> {
         let start = DMA_MEMORY.start;
         self.memory = Memory::new(start..start.saturating_add(bytes) / CACHE_LINE * CACHE_LINE);
         self
+    }
+
+    /// Replaces DMA memory by `words` at the address `start`, for an emulated CPU to share.
+    pub fn with_ddr(
+        self,
+        start: u32,
+        words: impl DerefMut<Target = [u32]> + Send + 'static,
+    ) -> Self {
+        Self { memory: Memory::over(start, Box::new(words)), ..self }
     }
 
     /// The simulator, to record a waveform or look inside.

@@ -1,6 +1,6 @@
 //! DMA memory, as the ports see it and as the CPU does.
 
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 
 use ferrogate_driver::CACHE_LINE;
 
@@ -26,13 +26,16 @@ pub enum Response {
     DecodeError = 3,
 }
 
+/// The words of DMA memory.
+pub type Ddr = Box<dyn DerefMut<Target = [u32]> + Send>;
+
 /// DDR behind a write-back cache that the ports do not see.
 ///
 /// The cache is as unhelpful as a real one can be: it holds every line for ever, and evicts a
 /// changed line at the worst moment. So a missing sync always shows as stale data.
 pub struct Memory {
     range: Range<u32>,
-    ddr: Vec<u32>,
+    ddr: Ddr,
     cached: Vec<u32>,
     /// The cache as of each line's last sync, to tell which lines the CPU has changed.
     synced: Vec<u32>,
@@ -44,9 +47,14 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(range: Range<u32>) -> Self {
-        let zeros = || vec![0; range.len() / 4];
+        Self::over(range.start, Box::new(vec![0; range.len() / 4]))
+    }
+
+    pub fn over(start: u32, ddr: Ddr) -> Self {
+        let words = ddr.len();
+        let (range, zeros) = (start..start + 4 * words as u32, || vec![0; words]);
         let viewed = vec![false; range.len().div_ceil(CACHE_LINE as usize)];
-        Self { ddr: zeros(), cached: zeros(), synced: zeros(), viewed, failing: Vec::new(), range }
+        Self { ddr, cached: zeros(), synced: zeros(), viewed, failing: Vec::new(), range }
     }
 
     pub fn range(&self) -> Range<u32> {
@@ -74,7 +82,8 @@ impl Memory {
     #[inline]
     pub fn read_beat(&self, address: u32) -> u64 {
         let word = self.word(address);
-        u64::from(self.ddr[word]) | u64::from(self.ddr[word + 1]) << 32
+        let pair = &self.ddr[word..word + 2];
+        u64::from(pair[0]) | u64::from(pair[1]) << 32
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! `cargo xtask verify`: the exported Verilog, checked by tools that we did not write.
 
+mod arm;
 mod cocotb;
 mod data;
 mod formal;
@@ -8,6 +9,8 @@ mod long_runs;
 mod netlist;
 mod same_jobs;
 mod small;
+mod vivado;
+mod zynq;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -51,6 +54,10 @@ enum Layer {
     Soak,
     /// Ten million operand pairs for each float unit
     Float,
+    /// The board's program on Linux on QEMU's Zynq, with our simulator as the FPGA
+    Zynq,
+    /// The driver's and the runtime's tests, built for the board, under qemu-arm
+    Arm,
     /// Jobs on Yosys's Xilinx netlist of each accelerator
     Netlist,
     /// The same bytes in the same cycles as our simulator
@@ -61,6 +68,8 @@ enum Layer {
     Formal,
     /// Verilator's lint, and ruff and mypy on the Python
     Lint,
+    /// The Tcl and constraints on stand-ins for Vivado, and the files for Linux
+    Vivado,
     /// The applications on CEDR's inputs; needs --data
     Data,
 }
@@ -140,6 +149,9 @@ impl Verify {
             Layer::Float => vec![long_runs::float()],
             Layer::Netlist => netlist::checks(named.map_or_else(small::apart, Ok)?),
             Layer::Verilator => same_jobs::checks(named.unwrap_or_else(shipped))?,
+            Layer::Zynq => zynq::checks()?,
+            Layer::Arm => arm::checks(),
+            Layer::Vivado => vivado::checks()?,
             Layer::Cocotb => cocotb::checks()?,
             Layer::Formal => formal::checks(),
             Layer::Lint => lint::checks(named.unwrap_or_else(shipped)),

@@ -1,0 +1,59 @@
+//! `cargo xtask bitstream`: a design, through Vivado.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use ferrogate::board::{BITSTREAM, manifest};
+use ferrogate::{Classify, DesignOption, Failure, Outcome, notice, output};
+use ferrogate_spec::design::Design;
+use xshell::{Cmd, Shell, cmd};
+
+use super::{folder_of, listing, tools, write_exports};
+
+/// The bitstream as Linux's FPGA manager takes it.
+pub const BIN: &str = "ferrogate.bin";
+const REPORTS: [&str; 3] = ["utilization.rpt", "timing.rpt", "drc.rpt"];
+
+/// Build a design's bitstream with Vivado, if it meets timing
+#[derive(clap::Args)]
+pub struct Bitstream {
+    #[command(flatten)]
+    design: DesignOption,
+    /// The folder to build in [default: bitstreams/NAME]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Bitstream {
+    pub fn execute(self) -> Result<Outcome, Failure> {
+        let design = self.design.load()?;
+        let shell = Shell::new().or_failed()?;
+        if !tools::finds(&shell, "vivado") {
+            return Err(Failure::Job(anyhow!(
+                "`vivado` is not on the PATH; install AMD's Vivado with Zynq-7000 support (the free \
+                 Standard edition has the ZedBoard's FPGA), and `source` its settings64.sh"
+            )));
+        }
+        let out = self.out.unwrap_or_else(|| folder_of(&design));
+        output::make_folder(&out).or_bad_input()?;
+        let mut files = write_exports(&design, &out, |_| true).or_failed()?;
+
+        notice(format!("Running Vivado; its log is {}", out.join("vivado.log").display()));
+        shell.change_dir(&out);
+        build(cmd!(shell, "vivado"), &design, &out).or_failed()?;
+        files.extend(REPORTS.into_iter().chain([BITSTREAM, BIN]));
+        Ok(listing(&design, &out, &files))
+    }
+}
+
+/// Has `vivado`, which runs in `folder`, build the files exported there, and converts the result.
+pub fn build(vivado: Cmd, design: &Design, folder: &Path) -> Result<()> {
+    let vivado = vivado.args(["-mode", "batch", "-nojournal", "-source", "build.tcl"]);
+    let ended = vivado.quiet().ignore_status().output()?;
+    let printed = String::from_utf8_lossy(&[ended.stdout, ended.stderr].concat()).into_owned();
+    let errors: Vec<_> = printed.lines().filter(|line| line.starts_with("ERROR")).collect();
+    ensure!(ended.status.success(), "Vivado failed ({})\n{}", ended.status, errors.join("\n"));
+
+    let bin = manifest::bitstream_of(design, &folder.join(BITSTREAM))?.to_bin();
+    output::write(&folder.join(BIN), |file| file.write_all(&bin))
+}

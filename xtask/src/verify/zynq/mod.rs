@@ -1,0 +1,77 @@
+//! The folder of `cargo xtask board`, run as a user would, on Linux on QEMU's Zynq.
+
+mod debugger;
+mod fpga;
+mod machine;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use ferrogate::board::BITSTREAM;
+use ferrogate::designs;
+use ferrogate_spec::design::Design;
+use regex_lite::Regex;
+use xshell::cmd;
+
+use self::fpga::Fpga;
+use self::machine::Machine;
+use super::{Check, vivado};
+use crate::board::tools::{ARM_ROOT, GLIBC_MINOR, installed, shell};
+use crate::board::{self, PROGRAM, copy};
+use crate::tools;
+
+const LIBRARIES: [&str; 5] =
+    ["ld-linux-armhf.so.3", "libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"];
+/// The last line of `init`.
+const SUCCESS: &str = "every step passed";
+
+pub fn checks() -> Result<Vec<Check>> {
+    Ok(vec![Check::of_design(designs::load(designs::DEFAULT.as_ref())?, run)])
+}
+
+fn run(design: &Design) -> Result<String> {
+    let scratch = tempfile::tempdir()?;
+    let (folder, root) = (scratch.path(), scratch.path().join("root"));
+    let bundle = root.join("board");
+    fs::create_dir_all(&bundle)?;
+    vivado::pretend(design, folder)?;
+    board::bundle(design, Some(&folder.join(BITSTREAM)), &bundle)?;
+    check_glibc(&bundle.join(PROGRAM))?;
+
+    let mut machine = Machine::start(folder, &vivado::boot_tree(&bundle)?, &pack(&root)?)?;
+    let ran = Fpga::new(design, &machine).and_then(|fpga| fpga.serve(&mut machine));
+    let console = || format!("the console shows:\n{}", machine.console());
+    let tally = ran.with_context(console)?;
+    ensure!(machine.console().lines().any(|line| line == SUCCESS), console());
+    ensure!(tally.stopped_orphan, "the next owner did not find the dead one's job and abort it");
+    Ok(format!(
+        "load, doctor, a crash, selftest and radar: {} register accesses, {} interrupts",
+        tally.accesses, tally.interrupts
+    ))
+}
+
+fn check_glibc(program: &Path) -> Result<()> {
+    let shell = shell(&["arm-linux-gnueabihf-readelf"])?;
+    let versions =
+        tools::read(cmd!(shell, "arm-linux-gnueabihf-readelf --version-info {program}"))?;
+    let minors = Regex::new(r"GLIBC_2\.(\d+)")?;
+    let newest = minors.captures_iter(&versions).filter_map(|it| it[1].parse::<u32>().ok()).max();
+    let newest = newest.context("the program names no version of glibc")?;
+    ensure!(newest <= GLIBC_MINOR, "the program needs glibc 2.{newest}");
+    Ok(())
+}
+
+/// Adds a shell, the C library and our `init` to `root`, and gives it as an initial RAM disk.
+fn pack(root: &Path) -> Result<Vec<u8>> {
+    let shell = shell(&["cpio"])?;
+    shell.change_dir(root);
+    let libraries = shell.create_dir("lib")?;
+    for name in LIBRARIES {
+        copy(&Path::new(ARM_ROOT).join("lib").join(name), &libraries.join(name))?;
+    }
+    copy(&installed("busybox/busybox")?, &root.join("busybox"))?;
+    copy(&tools::repository().join("xtask/verify/zynq/init"), &root.join("init"))?;
+    let names = tools::read(cmd!(shell, "find ."))?;
+    Ok(cmd!(shell, "cpio --create --format newc").stdin(names).quiet().output()?.stdout)
+}
