@@ -47,6 +47,8 @@ impl Machine {
             (UnixListener::bind(folder.join("gdb"))?, UnixListener::bind(folder.join("qtest"))?);
         // QEMU's global timer loses interrupts. The other one starts too late to calibrate `lpj`.
         run(cmd!(shell, "fdtput -t s {device_tree} /axi/timer@f8f00200 status disabled"))?;
+        // With no devices to draw entropy from, the first `getrandom` would wait for minutes.
+        run(cmd!(shell, "fdtput -t s {device_tree} /chosen rng-seed").arg("seed".repeat(16)))?;
         let arguments = format!(
             "console=ttyPS0 quiet panic=-1 lpj=1000000 mem={}M uio_pdrv_genirq.of_id=generic-uio",
             DMA_MEMORY.start >> 20
