@@ -24,8 +24,8 @@ pub(crate) struct Store {
     pub words: usize,
     /// The run whose task makes it.
     pub maker: OnceLock<RunId>,
-    /// The fingerprint of the work that made it, if no task was waiting for it then.
-    pub loose_end: OnceLock<u64>,
+    /// That of the work that makes it, if the run learns what becomes of such results.
+    pub fingerprint: OnceLock<u64>,
     outcome: OnceLock<Result<(), Error>>,
     /// The arrays of a replayed script never have any.
     contents: OnceLock<Vec<u32>>,

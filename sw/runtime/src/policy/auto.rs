@@ -7,6 +7,10 @@
 use super::{Assignment, Offload, Policy, Ready, Target};
 use crate::Placement;
 
+/// How often the CPUs really idle once the work in sight is done. Mostly more has come by then,
+/// since applications submit a step at a time.
+const CHANCE_OF_IDLING: f64 = 0.1;
+
 /// Merges like tasks into jobs, keeps chains in DMA memory, and lets any free CPU do the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Auto;
@@ -125,7 +129,7 @@ impl Round {
     /// For each task: its CPU time, and that which the CPUs lose if it outlasts their other work.
     fn price(&self, way: &Way) -> f64 {
         let idle_ns = (way.end_ns * self.cpus as f64 - self.cpu_ns).max(0.0);
-        way.cpu_ns + idle_ns / way.count as f64
+        way.cpu_ns + CHANCE_OF_IDLING * idle_ns / way.count as f64
     }
 }
 

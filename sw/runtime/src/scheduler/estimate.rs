@@ -22,6 +22,8 @@ const BATCH_BYTES: usize = 256 << 10;
 const BATCHES_IN_MEMORY: usize = 8;
 /// A task is small if a CPU does it in the time of this many interrupts.
 const SMALL_TASK_INTERRUPTS: f64 = 10.0;
+/// A stage is long if it takes the time of this many.
+const LONG_STAGE_INTERRUPTS: f64 = 50.0;
 
 pub(crate) struct Estimator {
     pub run: RunId,
@@ -68,6 +70,11 @@ impl Estimator {
                 && task.inputs.iter().all(|input| input.is_at_home())
     }
 
+    pub(super) fn is_long_stage(&self, work: &Work) -> bool {
+        work.routine().is_none()
+            && work.cpu_ns(&self.costs) > LONG_STAGE_INTERRUPTS * self.costs.interrupt
+    }
+
     /// Equal for tasks whose estimates are.
     pub(super) fn class(&self, task: &Pending, graph: &Graph) -> u64 {
         let mut hasher = FxHasher::default();
@@ -89,17 +96,14 @@ impl Estimator {
         }
     }
 
-    /// Marks a result that nothing waits for, to see what becomes of it.
-    pub(super) fn watch(&self, task: &Pending) {
-        if self.learns && self.may_offload(task) {
-            task.output.0.loose_end.get_or_init(|| task.work.fingerprint());
-        }
-    }
-
+    /// Notes what follows the work that makes a task's inputs, and marks its output for the same.
     pub(super) fn learn_sequel(&mut self, task: &Pending) {
         if self.learns {
-            for &maker in task.inputs.iter().filter_map(|input| input.loose_end.get()) {
-                self.experience.of_sequel(maker, task.work.routine().is_none());
+            for &work in task.inputs.iter().filter_map(|input| input.fingerprint.get()) {
+                self.experience.of_sequel(work, task.work.routine().is_none());
+            }
+            if self.may_offload(task) {
+                task.output.0.fingerprint.get_or_init(|| task.work.fingerprint());
             }
         }
     }

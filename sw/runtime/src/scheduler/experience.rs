@@ -9,7 +9,7 @@ const NEWS: f64 = 0.25;
 const GRUDGE: f64 = 0.999;
 
 /// The first guess at how often a result that nothing waits for is then read by a CPU. It is low,
-/// since only a result that is left in DMA memory shows the guess to be wrong.
+/// since most kernels are links in a chain.
 const CHANCE_OF_RETURN: f64 = 0.1;
 
 /// Real time over estimated time, as a moving average.

@@ -8,6 +8,7 @@ mod estimate;
 mod experience;
 mod graph;
 mod round;
+mod shared;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -16,6 +17,7 @@ pub(crate) use books::{Account, Books, Observer};
 pub(crate) use estimate::Estimator;
 
 use self::graph::Graph;
+use self::shared::SharedQueue;
 use crate::offload::Landing;
 use crate::placement::Booking;
 use crate::policy::Target;
@@ -29,7 +31,7 @@ pub(crate) struct Scheduler<'a> {
     /// Each unit's own queue.
     pub queues: Vec<VecDeque<Pending>>,
     /// The queue of [`Target::AnyCpu`].
-    pub shared: VecDeque<Pending>,
+    pub shared: SharedQueue,
     policy: &'a dyn Policy,
     placement: Placement,
     graph: Graph,
@@ -51,7 +53,7 @@ impl<'a> Scheduler<'a> {
         Self {
             books,
             queues: placement.units().map(|_| VecDeque::new()).collect(),
-            shared: VecDeque::new(),
+            shared: SharedQueue::default(),
             policy,
             placement,
             graph: Graph::new(estimator.run),
@@ -80,6 +82,9 @@ impl<'a> Scheduler<'a> {
         self.unfinished += 1;
         self.estimator.count_readers(&task, 1);
         self.estimator.learn_sequel(&task);
+        if self.policy.is_adaptive() && self.estimator.is_long_stage(&task.work) {
+            self.shared.promote(task.receipt.app);
+        }
         match self.graph.check(&task) {
             Ok(()) => {
                 let released = self.graph.admit(task).and_then(|task| self.release(task));
@@ -140,7 +145,8 @@ impl<'a> Scheduler<'a> {
 
     /// Drops every task that has not started, which fails it.
     pub fn abandon(&mut self) {
-        self.queues.iter_mut().chain([&mut self.shared]).for_each(VecDeque::clear);
+        self.queues.iter_mut().for_each(VecDeque::clear);
+        self.shared = SharedQueue::default();
         self.ready.clear();
         self.placed.clear();
         self.graph.clear();
@@ -155,7 +161,8 @@ impl<'a> Scheduler<'a> {
             // Its application is waiting, and it is short.
             self.shared.push_front(task);
         } else {
-            self.pressing |= !(self.policy.is_adaptive() && self.estimator.can_wait(&task));
+            self.pressing |= !(self.policy.is_adaptive() && self.estimator.can_wait(&task))
+                || self.shared.would_overtake(&task);
             self.ready.push(task);
         }
         None
@@ -168,9 +175,6 @@ impl<'a> Scheduler<'a> {
             self.placement.release(task.receipt.booking);
             self.estimator.count_readers(&task, -1);
             let followers = self.graph.followers_of(&task.output.0);
-            if followers.is_empty() {
-                self.estimator.watch(&task);
-            }
             task.output.settle(outcome);
             self.books.settled(&task);
             for follower in followers {
