@@ -7,10 +7,6 @@
 use super::{Assignment, Offload, Policy, Ready, Target};
 use crate::Placement;
 
-/// How often the CPUs really idle once the work in sight is done. Mostly more has come by then,
-/// since applications submit a step at a time.
-const CHANCE_OF_IDLING: f64 = 0.1;
-
 /// Merges like tasks into jobs, keeps chains in DMA memory, and lets any free CPU do the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Auto;
@@ -50,6 +46,8 @@ struct Way {
     cpu_ns: f64,
     /// The time that it takes from an accelerator.
     unit_ns: f64,
+    /// All that accelerator's work, with this.
+    backlog_ns: f64,
     /// How long from now until it is over, were the CPUs to serve it first.
     end_ns: f64,
 }
@@ -57,6 +55,8 @@ struct Way {
 /// The load, as this round's choices so far leave it.
 struct Round {
     cpus: usize,
+    /// The CPUs had nothing to do when it began.
+    is_quiet: bool,
     /// All work for the CPUs. Tasks that are still to be placed count at their cheapest.
     cpu_ns: f64,
     /// Each accelerator's.
@@ -69,6 +69,7 @@ impl Round {
         let accelerators = placement.units().skip(placement.cpus());
         Self {
             cpus: placement.cpus(),
+            is_quiet: placement.cpu_backlog() == 0,
             cpu_ns: placement.cpu_backlog() as f64 + unplaced,
             backlogs: accelerators.map(|unit| placement.backlog(unit) as f64).collect(),
         }
@@ -108,7 +109,15 @@ impl Round {
     fn on_cpus(&self, tasks: &Ready, count: usize) -> Way {
         let cpu_ns = tasks.cpu_ns + onward(tasks, count).from_home;
         let end_ns = cpu_ns * count.div_ceil(self.cpus) as f64;
-        Way { count, target: Target::AnyCpu, batch: 1, cpu_ns, unit_ns: 0.0, end_ns }
+        Way {
+            count,
+            target: Target::AnyCpu,
+            batch: 1,
+            cpu_ns,
+            unit_ns: 0.0,
+            backlog_ns: 0.0,
+            end_ns,
+        }
     }
 
     fn offloaded(&self, tasks: &Ready, accelerator: usize, offload: &Offload, count: usize) -> Way {
@@ -122,14 +131,18 @@ impl Round {
             batch: if count == tasks.count { offload.batch } else { count },
             cpu_ns,
             unit_ns,
+            backlog_ns: self.backlogs[accelerator] + unit_ns,
             end_ns: cpu_ns * count as f64 + queueing + unit_ns,
         }
     }
 
     /// For each task: its CPU time, and that which the CPUs lose if it outlasts their other work.
+    /// Applications submit a step at a time, so CPUs that are busy now will mostly find more to do.
+    /// They are only taken to wait for an accelerator that has more work than they have.
     fn price(&self, way: &Way) -> f64 {
-        let idle_ns = (way.end_ns * self.cpus as f64 - self.cpu_ns).max(0.0);
-        way.cpu_ns + CHANCE_OF_IDLING * idle_ns / way.count as f64
+        let wait_ns = if self.is_quiet { way.end_ns } else { way.backlog_ns };
+        let idle_ns = (wait_ns * self.cpus as f64 - self.cpu_ns).max(0.0);
+        way.cpu_ns + idle_ns / way.count as f64
     }
 }
 

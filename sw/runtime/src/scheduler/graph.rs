@@ -28,10 +28,11 @@ impl Graph {
         }
     }
 
-    /// Keeps a task until its inputs are settled, or gives it back if they are.
-    pub fn admit(&mut self, task: Pending) -> Option<Pending> {
+    /// Keeps a task until its inputs and `fetches` are settled, or gives it back if they are.
+    pub fn admit(&mut self, task: Pending, fetches: &[Pending]) -> Option<Pending> {
         let (key, mut missing) = (self.blocked.vacant_key(), 0);
-        for input in task.inputs.iter().filter(|input| input.outcome().is_none()) {
+        let awaited = task.inputs.iter().chain(fetches.iter().map(|fetch| &fetch.output.0));
+        for input in awaited.filter(|input| input.outcome().is_none()) {
             missing += 1;
             input.change(self.run, |used| {
                 used.followers.push(key);

@@ -12,6 +12,7 @@ mod shared;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(crate) use books::{Account, Books, Observer};
 pub(crate) use estimate::Estimator;
@@ -87,8 +88,10 @@ impl<'a> Scheduler<'a> {
         }
         match self.graph.check(&task) {
             Ok(()) => {
-                let released = self.graph.admit(task).and_then(|task| self.release(task));
+                let fetches = self.early_fetches(&task);
+                let released = self.graph.admit(task, &fetches).and_then(|task| self.release(task));
                 released.into_iter().for_each(|(task, error)| self.settle(task, Err(error)));
+                fetches.into_iter().for_each(|fetch| self.admit(fetch, now));
             }
             Err(error) => self.settle(task, Err(error)),
         }
@@ -150,6 +153,20 @@ impl<'a> Scheduler<'a> {
         self.ready.clear();
         self.placed.clear();
         self.graph.clear();
+    }
+
+    /// A fetch for each input of a stage that lies in DMA memory. Any CPU can then make the copies,
+    /// side by side, and while the other inputs are still being made.
+    fn early_fetches(&self, task: &Pending) -> Vec<Pending> {
+        if !self.policy.is_adaptive() || !matches!(task.work, Work::Stage { .. }) {
+            return Vec::new();
+        }
+        let fetch = |input| {
+            let mut fetch = Pending::new(Work::Fetch, vec![Arc::clone(input)], 0);
+            fetch.receipt.app = task.receipt.app;
+            fetch
+        };
+        task.inputs.iter().filter(|input| input.is_away()).map(fetch).collect()
     }
 
     /// Moves on a task whose inputs are settled, or gives it back with the error of one.
