@@ -5,7 +5,7 @@ use std::iter;
 use std::sync::Arc;
 
 use crate::store::{RunId, Store};
-use crate::task::{Claim, Pending, Work};
+use crate::task::{Claim, Order, Pending, Work};
 use crate::{Array, Element, Error, Task};
 
 /// A platform, as one application's thread sees it.
@@ -83,7 +83,7 @@ impl<'a> Context<'a> {
         if self.dispatch.has_at_hand(array) {
             return array.wait();
         }
-        let pending = Pending::new(Work::Fetch, vec![Arc::clone(array)], 0);
+        let pending = Order::pending(Work::Fetch, vec![Arc::clone(array)], 0);
         self.call(Task { pending, claim: Claim::Known(()) })
     }
 

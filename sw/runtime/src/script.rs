@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Dispatch;
 use crate::store::{RunId, Store};
-use crate::task::{Pending, Work};
+use crate::task::{Order, Pending, Work};
 use crate::{Context, Error};
 
 /// What an application submitted and waited for, in order.
@@ -52,7 +52,7 @@ impl Script {
             match step {
                 Step::Submit { work, inputs, output } => {
                     let inputs = inputs.iter().map(|&input| cast.mention(input)).collect();
-                    let task = Pending::new(work.clone(), inputs, self.arrays[*output].words);
+                    let task = Order::pending(work.clone(), inputs, self.arrays[*output].words);
                     cast.0[*output].2 = Some(Arc::clone(&task.output.0));
                     cast.mention(*output);
                     context.start(iter::once(task), false);

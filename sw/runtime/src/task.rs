@@ -32,7 +32,7 @@ impl<T: crate::Element> Task<Array<T>> {
         let length = routine.check(&inputs);
         let output_words = length.as_ref().map_or(0, |length| length.saturating_mul(words::<T>()));
         let inputs = inputs.into_iter().map(|input| input.store).collect();
-        let pending = Pending::new(Work::Routine(Arc::new(routine)), inputs, output_words);
+        let pending = Order::pending(Work::Routine(Arc::new(routine)), inputs, output_words);
         if let Err(message) = length {
             pending.output.settle(Err(Error::Invalid(message)));
         }
@@ -88,8 +88,11 @@ impl Work {
     }
 }
 
-/// A task that has not ended, without its type.
-pub(crate) struct Pending {
+/// A task that has not ended. It is boxed, so that long queues move and touch little memory.
+pub(crate) type Pending = Box<Order>;
+
+/// A task without its type.
+pub(crate) struct Order {
     pub work: Work,
     /// A stage's code. A replayed stage has none.
     pub body: Option<Body>,
@@ -111,10 +114,10 @@ pub(crate) struct Receipt {
     pub batch: usize,
 }
 
-impl Pending {
-    pub fn new(work: Work, inputs: Vec<Arc<Store>>, output_words: usize) -> Self {
+impl Order {
+    pub fn pending(work: Work, inputs: Vec<Arc<Store>>, output_words: usize) -> Pending {
         let output = Promise(Store::awaited(output_words));
-        Self { work, body: None, inputs, output, receipt: Receipt::default() }
+        Box::new(Self { work, body: None, inputs, output, receipt: Receipt::default() })
     }
 
     /// The error of the first input that could not be made.

@@ -16,7 +16,6 @@ use super::ports::{self, Traffic};
 use super::{Resident, Trip};
 use crate::Error;
 use crate::store::Store;
-use crate::task::Pending;
 
 pub(crate) struct Model<'a> {
     design: &'a Design,
@@ -144,7 +143,7 @@ impl Device for Model<'_> {
 
     fn retire(&mut self, trip: &mut Trip) -> Result<Range<u64>, Mishap> {
         let span = self.units[trip.accelerator].ended.pop_front().expect("the trip has ended");
-        let computed = trip.tasks.iter_mut().try_for_each(Pending::compute);
+        let computed = trip.tasks.iter_mut().try_for_each(|task| task.compute());
         computed.map(|()| span).map_err(|error| Mishap::Job(error.to_string()))
     }
 }

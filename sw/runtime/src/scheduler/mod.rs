@@ -23,7 +23,7 @@ use crate::offload::Landing;
 use crate::placement::Booking;
 use crate::policy::Target;
 use crate::store::RunId;
-use crate::task::{Pending, Work};
+use crate::task::{Order, Pending, Work};
 use crate::{Error, Placement, Policy};
 
 pub(crate) struct Scheduler<'a> {
@@ -162,7 +162,7 @@ impl<'a> Scheduler<'a> {
             return Vec::new();
         }
         let fetch = |input| {
-            let mut fetch = Pending::new(Work::Fetch, vec![Arc::clone(input)], 0);
+            let mut fetch = Order::pending(Work::Fetch, vec![Arc::clone(input)], 0);
             fetch.receipt.app = task.receipt.app;
             fetch
         };

@@ -69,14 +69,14 @@ impl SharedQueue {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::task::Work;
+    use crate::task::{Order, Work};
 
     #[test]
     fn leaders_overtake_only_within_their_head_start() {
         let mut queue = SharedQueue::default();
         queue.promote(1);
         for (app, placed_ns) in [(0, 0), (1, HEAD_START_NS), (1, HEAD_START_NS + 1)] {
-            let mut task = Pending::new(Work::Fetch, Vec::new(), 0);
+            let mut task = Order::pending(Work::Fetch, Vec::new(), 0);
             (task.receipt.app, task.receipt.placed_ns) = (app, placed_ns);
             queue.push_back(task);
         }

@@ -3,7 +3,7 @@
 use std::sync::mpsc::sync_channel;
 
 use crate::routine::typed;
-use crate::task::{Claim, Pending, Work};
+use crate::task::{Claim, Order, Work};
 use crate::{Array, Element, Task};
 
 /// Makes tasks of code that only a CPU can run. Virtual time counts no other code.
@@ -29,7 +29,7 @@ impl Stage {
         body: impl FnOnce(&[&[E]]) -> T + Send + 'static,
     ) -> Task<T> {
         let inputs = arrays.into_iter().map(|array| array.into().store).collect();
-        let mut pending = Pending::new(Work::Stage { name, flops }, inputs, 0);
+        let mut pending = Order::pending(Work::Stage { name, flops }, inputs, 0);
         let (sender, result) = sync_channel(1);
         // The application may have dropped its handle.
         pending.body = Some(Box::new(move |inputs| drop(sender.send(body(&typed(inputs))))));
