@@ -136,7 +136,6 @@ fn memory_section(shares: &[Shares], budgets: &mut Budgets) -> Section {
 }
 
 fn simulator_section(Race { start_up, heats }: &Race) -> Section {
-    let start_up = start_up.as_secs_f64();
     let row = |&Heat { command, ours, verilator }: &Heat| {
         let json = json!({
             "case": command, "timing": "measured", "start_up_seconds": start_up,
@@ -149,6 +148,11 @@ fn simulator_section(Race { start_up, heats }: &Race) -> Section {
     let heading = ["measured cycles per second", "ferrogate", "Verilator -O3", "ratio"];
     let text = table(heading, &cells) + &format!("Ready to simulate in {start_up:.2} s\n");
     Section { key: "simulators", text, rows }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 fn percent(share: f64) -> String {

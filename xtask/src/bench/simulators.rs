@@ -12,6 +12,7 @@ use ferrogate_sim::{Board, MemoryModel};
 use ferrogate_spec::design::Design;
 
 use super::kernels::trial;
+use super::median;
 use crate::verilator::{Build, Verilated};
 
 const COMMANDS: [&str; 4] = [
@@ -24,8 +25,8 @@ const ROUNDS: usize = 5;
 
 /// Medians, measured on this machine.
 pub struct Race {
-    /// From the design to a simulator that is ready to run.
-    pub start_up: Duration,
+    /// Seconds from the design to a simulator that is ready to run.
+    pub start_up: f64,
     pub heats: Vec<Heat>,
 }
 
@@ -46,7 +47,7 @@ pub fn race() -> Result<Race> {
     notice("Timing both simulators");
     let start_up = |_| {
         let start = Instant::now();
-        simulator::open(&design, memory, 0).map(|_| start.elapsed())
+        simulator::open(&design, memory, 0).map(|_| start.elapsed().as_secs_f64())
     };
     let start_up = median((0..ROUNDS).map(start_up).collect::<Result<_>>()?);
 
@@ -55,7 +56,7 @@ pub fn race() -> Result<Race> {
         Stopwatch::driver(Board::around(verilated.start(0)?, &design, memory, 0)?, &design)?;
     let heat = |command| {
         let trial = trial(&design, command)?;
-        let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
+        let (mut our_rates, mut their_rates) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
             let ((cycles, our_time), (their_cycles, their_time)) =
                 (lap(&mut ours, &trial)?, lap(&mut theirs, &trial)?);
@@ -63,12 +64,10 @@ pub fn race() -> Result<Race> {
                 cycles == their_cycles,
                 "{command}: {cycles} cycles, but {their_cycles} in Verilator"
             );
-            our_times.push(our_time.div_f64(cycles as f64 / 1e6));
-            their_times.push(their_time.div_f64(cycles as f64 / 1e6));
+            our_rates.push(cycles as f64 / our_time.as_secs_f64());
+            their_rates.push(cycles as f64 / their_time.as_secs_f64());
         }
-        let [ours, verilator] =
-            [our_times, their_times].map(|times| 1e6 / median(times).as_secs_f64());
-        Ok(Heat { command, ours, verilator })
+        Ok(Heat { command, ours: median(our_rates), verilator: median(their_rates) })
     };
     Ok(Race { start_up, heats: COMMANDS.into_iter().map(heat).collect::<Result<_>>()? })
 }
@@ -79,11 +78,6 @@ fn lap(driver: &mut Driver, trial: &Trial) -> Result<(u64, Duration)> {
     measurement.verdict?;
     let stopwatch: &mut Stopwatch = driver.bus().context("the bus has a stopwatch")?;
     Ok((measurement.cycles, std::mem::take(&mut stopwatch.waiting)))
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }
 
 /// Times the waits of a bus, where all but a few of a job's cycles pass, and so leaves out the

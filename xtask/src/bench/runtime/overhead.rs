@@ -8,6 +8,8 @@ use anyhow::{Context as _, Result};
 use ferrogate_runtime::tasks::{Direction, Fft};
 use ferrogate_runtime::{Array, Complex32, Context, Error, Launch, Platform, Policy, Runtime};
 
+use crate::bench::median;
+
 const POINTS: usize = 256;
 /// Short enough that most go by without the thread being pre-empted.
 const CALLS_PER_HEAT: usize = 200;
@@ -30,11 +32,6 @@ fn ns_each(count: usize, work: impl FnOnce() -> Result<(), Error>) -> Result<f64
     let start = Instant::now();
     work()?;
     Ok(start.elapsed().as_secs_f64() * 1e9 / count as f64)
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 /// Nanoseconds for an FFT-256 of a slice: by the kernel on a copy, and by a blocking call.
