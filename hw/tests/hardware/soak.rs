@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ferrogate_driver::{Driver, Error, Failure, Ticket};
 use ferrogate_sim::MemoryModel::Hostile;
-use ferrogate_spec::design::{Design, SHIPPED};
+use ferrogate_spec::design::Design;
 use ferrogate_spec::registers::Fault;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -62,8 +62,7 @@ fn soak(driver: &mut Driver, jobs: usize) {
 fn mixed_jobs_on_every_design() {
     let jobs: usize =
         std::env::var("FERROGATE_SOAK_JOBS").map_or(600, |jobs| jobs.parse().unwrap());
-    let shipped = SHIPPED.iter().map(|(name, _)| Design::shipped(name).unwrap());
-    let designs: Vec<_> = shipped.chain([support::one_of_each()]).collect();
+    let designs: Vec<_> = Design::all_shipped().chain([support::one_of_each()]).collect();
     let units: usize = designs.iter().map(|design| design.units.len()).sum();
     for design in &designs {
         soak(&mut support::driver(design, Hostile), (jobs * design.units.len()).div_ceil(units));

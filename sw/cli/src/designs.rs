@@ -26,8 +26,3 @@ pub fn load(name_or_path: &Path) -> Result<Design> {
         .with_context(|| format!("cannot read {shown} as UTF-8 text"))?;
     Design::parse(&name, &text, BUILT_IN).or_else(|mistake| bail!("{shown}, {mistake}"))
 }
-
-/// Every shipped design.
-pub fn shipped() -> impl Iterator<Item = Design> {
-    SHIPPED.iter().filter_map(|(name, _)| Design::shipped(name))
-}

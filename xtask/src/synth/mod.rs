@@ -5,7 +5,7 @@ mod yosys;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ferrogate::{Classify, Failure, Outcome, designs, notice, table};
+use ferrogate::{Classify, Failure, Outcome, designs, notice, simulator, table};
 use ferrogate_hw::{export, soc};
 use ferrogate_spec::design::{Design, Unit};
 use rayon::prelude::*;
@@ -56,7 +56,7 @@ impl Subject<'_> {
             let circuit = soc::elaborate_unit(unit, soc::BUILT_IN)?;
             return yosys::estimate(circuit.name(), &[("unit.v", &circuit.verilog())]);
         }
-        let files = export::files(self.design, &soc::elaborate(self.design, soc::BUILT_IN)?);
+        let files = export::files(self.design, &simulator::elaborate(self.design)?);
         let verilog = files.iter().filter(|(name, _)| name.ends_with(".v"));
         let verilog: Vec<_> = verilog.map(|(name, text)| (*name, text.as_str())).collect();
         yosys::estimate(export::TOP_MODULE, &verilog)
@@ -66,7 +66,7 @@ impl Subject<'_> {
 impl Synth {
     pub fn execute(self) -> Result<Outcome, Failure> {
         let designs: Vec<_> = match &self.design[..] {
-            [] => designs::shipped().collect(),
+            [] => Design::all_shipped().collect(),
             named => {
                 named.iter().map(|it| designs::load(it)).collect::<Result<_>>().or_bad_input()?
             }

@@ -15,7 +15,6 @@ use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 pub use request::{Dtype, Noise, Request};
 
-use crate::designs;
 use crate::npy::{Array, Element, Save};
 
 /// The exercise of each built-in kernel.
@@ -115,7 +114,7 @@ pub fn units<'a>(
         |unit: &&Unit| request.unit.is_none_or(|index| index == unit.index) && suits(unit);
     let units: Vec<_> = design.units.iter().filter(allowed).collect();
     if units.is_empty() {
-        let other = designs::shipped().find(|other| other.units.iter().any(&suits));
+        let other = Design::all_shipped().find(|other| other.units.iter().any(&suits));
         let fix =
             other.map_or("add one".to_owned(), |other| format!("try `--design {}`", other.name));
         bail!("design `{}` has no {wanted} unit; {fix}", design.name);

@@ -1,6 +1,6 @@
 //! What must hold before a unit's register is touched. No check here reaches the FPGA.
 
-use ferrogate_spec::design::{Design, SHIPPED};
+use ferrogate_spec::design::Design;
 
 use super::fabric::Fabric;
 use super::memory::Memory;
@@ -84,7 +84,7 @@ pub(super) fn check_hash(design: &Design, found: u32) -> Result<(), Problem> {
         return Ok(());
     }
     let (wanted, load) = (&design.name, "run `ferrogate load` on that design's folder");
-    let mut shipped = SHIPPED.iter().filter_map(|(name, _)| Design::shipped(name));
+    let mut shipped = Design::all_shipped();
     let (other, fix) = match shipped.find(|other| other.hash() == found) {
         Some(Design { name, .. }) => {
             (format!("`{name}`"), format!("{load}, or pass `--design {name}`"))

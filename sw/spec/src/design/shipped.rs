@@ -20,4 +20,9 @@ impl Design {
         let (_, text) = SHIPPED.iter().find(|(shipped, _)| *shipped == name)?;
         Some(Self::parse(name, text, BUILT_IN).expect("shipped designs are valid"))
     }
+
+    /// Every shipped design.
+    pub fn all_shipped() -> impl Iterator<Item = Self> {
+        SHIPPED.iter().filter_map(|(name, _)| Self::shipped(name))
+    }
 }
