@@ -29,8 +29,8 @@ pub trait Routine: Eq + Hash + Send + Sync + 'static {
     /// Its time on one CPU core, in nanoseconds.
     fn cpu_ns(&self, costs: &Costs) -> f64;
 
-    /// Does the work on the calling thread.
-    fn compute(&self, inputs: &[&[Self::Input]]) -> Vec<Self::Output>;
+    /// Does the work on the calling thread, and overwrites all of `output`.
+    fn compute(&self, inputs: &[&[Self::Input]], output: &mut [Self::Output]);
 
     /// What one job for that many tasks takes on `unit`, if there is such a job.
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand>;
@@ -59,7 +59,7 @@ pub struct Demand {
 pub(crate) trait AnyRoutine: Any + Send + Sync {
     fn name(&self) -> &'static str;
     fn cpu_ns(&self, costs: &Costs) -> f64;
-    fn compute(&self, inputs: &[&[u32]]) -> Vec<u32>;
+    fn compute(&self, inputs: &[&[u32]], output: &mut [u32]);
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand>;
     fn job(&self, inputs: Vec<View<u32>>, output: View<u32>, tasks: usize) -> Box<dyn Job>;
     fn equals(&self, other: &dyn AnyRoutine) -> bool;
@@ -79,8 +79,8 @@ impl<R: Routine> AnyRoutine for R {
         Routine::cpu_ns(self, costs)
     }
 
-    fn compute(&self, inputs: &[&[u32]]) -> Vec<u32> {
-        bytemuck::cast_vec(Routine::compute(self, &typed(inputs)))
+    fn compute(&self, inputs: &[&[u32]], output: &mut [u32]) {
+        Routine::compute(self, &typed(inputs), bytemuck::cast_slice_mut(output));
     }
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {

@@ -24,7 +24,7 @@ pub struct Script {
 
 /// Arrays go by their position in the script.
 enum Step {
-    Submit { work: Work, inputs: Vec<usize>, output: usize },
+    Submit { work: Work, pin: Option<usize>, inputs: Vec<usize>, output: usize },
     Wait(usize),
     Read(usize),
 }
@@ -50,9 +50,10 @@ impl Script {
             Cast(self.arrays.iter().map(|array| (array, array.mentions, None)).collect());
         for step in &self.steps {
             match step {
-                Step::Submit { work, inputs, output } => {
+                Step::Submit { work, pin, inputs, output } => {
                     let inputs = inputs.iter().map(|&input| cast.mention(input)).collect();
-                    let task = Order::pending(work.clone(), inputs, self.arrays[*output].words);
+                    let mut task = Order::pending(work.clone(), inputs, self.arrays[*output].words);
+                    task.receipt.pin = *pin;
                     cast.0[*output].2 = Some(Arc::clone(&task.output.0));
                     cast.mention(*output);
                     context.start(iter::once(task), false);
@@ -104,7 +105,10 @@ impl Dispatch for RefCell<Recorder> {
             let inputs: Vec<_> = task.inputs.iter().map(|input| recorder.mention(input)).collect();
             let step = match task.work.clone() {
                 Work::Fetch => Step::Read(inputs[0]),
-                work => Step::Submit { work, inputs, output: recorder.mention(&task.output.0) },
+                work => {
+                    let output = recorder.mention(&task.output.0);
+                    Step::Submit { work, pin: task.receipt.pin, inputs, output }
+                }
             };
             recorder.script.steps.push(step);
             let outcome = task.inherited_error().map_or_else(|| task.run_on_cpu(), Err);

@@ -26,6 +26,18 @@ pub(crate) enum Claim<T> {
     Sent(Receiver<T>),
 }
 
+impl<T> Task<T> {
+    /// Pins it to a unit, whatever the policy. Units are numbered as in
+    /// [`Runtime::unit_names`](crate::Runtime::unit_names).
+    ///
+    /// An application's pinned tasks start on each unit in the order of their submission. A CPU
+    /// still takes over one that its accelerator cannot do.
+    pub fn on(mut self, unit: usize) -> Self {
+        self.pending.receipt.pin = Some(unit);
+        self
+    }
+}
+
 impl<T: crate::Element> Task<Array<T>> {
     /// Applies `routine` to `inputs`. If they do not suit it, the task fails when it is submitted.
     pub fn of<R: Routine<Output = T>>(routine: R, inputs: Vec<Array<R::Input>>) -> Self {
@@ -112,6 +124,8 @@ pub(crate) struct Receipt {
     pub booking: Booking,
     /// The most tasks that a job may hold if this one leads it.
     pub batch: usize,
+    /// The unit that it goes to without a round.
+    pub pin: Option<usize>,
 }
 
 impl Order {
@@ -138,8 +152,10 @@ impl Order {
             if let Some(body) = self.body.take() {
                 body(&inputs);
             } else if let Some(routine) = self.work.routine() {
-                let contents = routine.compute(&inputs);
-                assert_eq!(contents.len(), output.words, "`compute` and `check` differ in length");
+                let mut contents = bytemuck::try_zeroed_vec(output.words).unwrap_or_else(|()| {
+                    panic!("a result of {} bytes does not fit in memory", output.bytes())
+                });
+                routine.compute(&inputs, &mut contents);
                 output.fill(contents);
             }
         };

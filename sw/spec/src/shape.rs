@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// An M×K matrix times a K×N one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Shape {
     /// Rows of A and C.
     pub m: usize,

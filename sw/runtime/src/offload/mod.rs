@@ -75,6 +75,15 @@ struct Lane {
     free_since: u64,
 }
 
+impl Lane {
+    /// It may be as many trips ahead of its running job as there are CPUs to stage them. A pinned
+    /// task waits for those being staged, which it could otherwise overtake.
+    fn has_room_for(&self, task: &Pending, cpus: usize) -> bool {
+        let staging = self.trips - self.waiting.len() - self.running.len();
+        self.trips <= cpus && (task.receipt.pin.is_none() || staging == 0)
+    }
+}
+
 pub(crate) struct Offloader<'a> {
     pub device: &'a mut dyn Device,
     run: RunId,
@@ -96,13 +105,14 @@ impl<'a> Offloader<'a> {
         }
     }
 
-    /// Takes the next batch for the accelerator that is closest to running dry. Each may be as
-    /// many trips ahead of its running job as there are CPUs to stage them.
+    /// Takes the next batch for the accelerator that is closest to running dry.
     pub fn next_batch(&mut self, scheduler: &mut Scheduler) -> Option<(usize, Batch)> {
         let cpus = scheduler.cpus();
         let lanes = self.lanes.iter_mut().zip(&mut scheduler.queues[cpus..]).enumerate();
         let (accelerator, (lane, queue)) = lanes
-            .filter(|(_, (lane, queue))| lane.trips <= cpus && !queue.is_empty())
+            .filter(|(_, (lane, queue))| {
+                queue.front().is_some_and(|next| lane.has_room_for(next, cpus))
+            })
             .min_by_key(|(_, (lane, _))| lane.trips)?;
         lane.trips += 1;
         Some((accelerator, Batch::take(queue, self.run)?))

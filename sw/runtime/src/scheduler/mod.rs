@@ -7,6 +7,7 @@ mod books;
 mod estimate;
 mod experience;
 mod graph;
+mod pinned;
 mod round;
 mod shared;
 
@@ -18,10 +19,11 @@ pub(crate) use books::{Account, Books, Observer};
 pub(crate) use estimate::Estimator;
 
 use self::graph::Graph;
+use self::pinned::Pinned;
 use self::shared::SharedQueue;
 use crate::offload::Landing;
 use crate::placement::Booking;
-use crate::policy::Target;
+use crate::policy::{Assignment, Target};
 use crate::store::RunId;
 use crate::task::{Order, Pending, Work};
 use crate::{Error, Placement, Policy};
@@ -36,6 +38,7 @@ pub(crate) struct Scheduler<'a> {
     policy: &'a dyn Policy,
     placement: Placement,
     graph: Graph,
+    pinned: Pinned,
     ready: Vec<Pending>,
     /// Whether a ready task should be placed even though the CPUs have work.
     pressing: bool,
@@ -58,6 +61,7 @@ impl<'a> Scheduler<'a> {
             policy,
             placement,
             graph: Graph::new(estimator.run),
+            pinned: Pinned::default(),
             ready: Vec::new(),
             pressing: false,
             placed: Vec::new(),
@@ -86,7 +90,7 @@ impl<'a> Scheduler<'a> {
         if self.policy.is_adaptive() && self.estimator.is_long_stage(&task.work) {
             self.shared.promote(task.receipt.app);
         }
-        match self.graph.check(&task) {
+        match self.graph.check(&task).and_then(|()| self.reserve_turn(&task)) {
             Ok(()) => {
                 let fetches = self.early_fetches(&task);
                 let released = self.graph.admit(task, &fetches).and_then(|task| self.release(task));
@@ -153,6 +157,30 @@ impl<'a> Scheduler<'a> {
         self.ready.clear();
         self.placed.clear();
         self.graph.clear();
+        self.pinned = Pinned::default();
+    }
+
+    fn reserve_turn(&mut self, task: &Pending) -> Result<(), Error> {
+        let Some(unit) = task.receipt.pin else { return Ok(()) };
+        let units = self.queues.len();
+        if unit >= units {
+            return Err(Error::Invalid(format!("there is no unit {unit}; this run has {units}")));
+        }
+        self.pinned.reserve(unit, task.receipt);
+        Ok(())
+    }
+
+    /// Books a pinned task that is ready, and queues it as soon as its turn has come.
+    fn take_turn(&mut self, unit: usize, mut task: Pending) {
+        let (estimate, receipt) = (self.estimator.estimate(&task, &self.graph), &mut task.receipt);
+        let assignment = Assignment { batch: receipt.batch, ..Assignment::single(0, unit) };
+        if let Some((booking, cost, batch)) = self.price(&estimate, assignment) {
+            self.placement.book(unit, cost);
+            self.placement.add(booking);
+            (receipt.booking, receipt.batch) = (booking, batch);
+        }
+        receipt.placed_ns = receipt.submitted_ns;
+        self.queues[unit].extend(self.pinned.resolve(unit, task.receipt, Some(task)));
     }
 
     /// A fetch for each input of a stage that lies in DMA memory. Any CPU can then make the copies,
@@ -172,11 +200,16 @@ impl<'a> Scheduler<'a> {
     /// Moves on a task whose inputs are settled, or gives it back with the error of one.
     fn release(&mut self, task: Pending) -> Option<(Pending, Error)> {
         if let Some(error) = task.inherited_error() {
+            if let Some(unit) = task.receipt.pin {
+                self.queues[unit].extend(self.pinned.resolve(unit, task.receipt, None));
+            }
             return Some((task, error));
         }
         if matches!(task.work, Work::Fetch) {
             // Its application is waiting, and it is short.
             self.shared.push_front(task);
+        } else if let Some(unit) = task.receipt.pin {
+            self.take_turn(unit, task);
         } else {
             self.pressing |= !(self.policy.is_adaptive() && self.estimator.can_wait(&task))
                 || self.shared.would_overtake(&task);

@@ -96,7 +96,11 @@ impl Scheduler<'_> {
 
     /// What each task of an assignment adds to the backlogs, its cost, and the most tasks in its
     /// job, if its target can run it.
-    fn price(&self, group: &Ready, assignment: Assignment) -> Option<(Booking, u64, usize)> {
+    pub(super) fn price(
+        &self,
+        group: &Ready,
+        assignment: Assignment,
+    ) -> Option<(Booking, u64, usize)> {
         let Assignment { target, count, batch, .. } = assignment;
         match target {
             Target::Unit(unit) if unit >= self.cpus() => {

@@ -4,8 +4,9 @@ use ferrogate_driver::kernels::fft as job;
 use ferrogate_driver::{Complex32, Job, View};
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::fft::LANES;
+use serde::{Deserialize, Serialize};
 
-use super::Direction;
+use super::{Direction, check_lengths};
 use crate::{Array, Costs, Demand, Routine, Task};
 
 /// Cycles for starting, for memory to answer the first read and the last write, and for converting.
@@ -19,11 +20,14 @@ const STRIPE_CYCLES: usize = 12;
 const LEAST_FRAME_CYCLES: f64 = 5.2;
 
 /// Transforms frames of any length. Lengths that no accelerator takes go to a CPU.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fft {
-    direction: Direction,
-    points: usize,
-    samples: usize,
+    /// Forward or inverse.
+    pub direction: Direction,
+    /// The length of a frame.
+    pub points: usize,
+    /// The length of the input, which is a whole number of frames.
+    pub samples: usize,
 }
 
 impl Fft {
@@ -58,7 +62,8 @@ impl Routine for Fft {
         "fft"
     }
 
-    fn check(&self, _: &[Array<Complex32>]) -> Result<usize, String> {
+    fn check(&self, inputs: &[Array<Complex32>]) -> Result<usize, String> {
+        check_lengths(inputs, [self.samples])?;
         job::count_frames(self.samples, self.points).map_err(|error| error.to_string())?;
         Ok(self.samples)
     }
@@ -67,10 +72,9 @@ impl Routine for Fft {
         self.samples as f64 * (self.points as f64).log2() * costs.fft_point_stage
     }
 
-    fn compute(&self, inputs: &[&[Complex32]]) -> Vec<Complex32> {
-        let mut samples = inputs[0].to_vec();
-        ferrogate_kernels::fft::transform(self.direction, self.points, &mut samples);
-        samples
+    fn compute(&self, inputs: &[&[Complex32]], output: &mut [Complex32]) {
+        output.copy_from_slice(inputs[0]);
+        ferrogate_kernels::fft::transform(self.direction, self.points, output);
     }
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {

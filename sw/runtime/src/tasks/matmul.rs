@@ -7,6 +7,7 @@ use ferrogate_driver::kernels::matmul as job;
 use ferrogate_driver::{Job, View};
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::matmul::{COLUMNS, DEPTH, MAX_DIMENSION, TILE_BLOCKS, TILE_ROWS};
+use serde::{Deserialize, Serialize};
 
 use super::{READ_ROUND_TRIP, Shape, WRITE_ROUND_TRIP, row_cycles};
 use crate::{Array, Costs, Demand, Element, Routine, Task};
@@ -19,7 +20,7 @@ const FLOAT_CYCLES: u64 = 19;
 const SLABS_AHEAD: u64 = 3;
 
 /// Multiplies dense row-major matrices of `i32`, `f32` or `Complex32`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Matmul<T> {
     shape: Shape,
     element: PhantomData<T>,
@@ -28,7 +29,12 @@ pub struct Matmul<T> {
 impl<T: Element + job::Element + ferrogate_kernels::matmul::Element> Matmul<T> {
     /// The product of M rows of K and K rows of N.
     pub fn of(shape: Shape, a: impl Into<Array<T>>, b: impl Into<Array<T>>) -> Task<Array<T>> {
-        Task::of(Self { shape, element: PhantomData }, vec![a.into(), b.into()])
+        Task::of(Self::new(shape), vec![a.into(), b.into()])
+    }
+
+    /// The routine of such a product.
+    pub fn new(shape: Shape) -> Self {
+        Self { shape, element: PhantomData }
     }
 }
 
@@ -64,11 +70,8 @@ impl<T: Element + job::Element + ferrogate_kernels::matmul::Element> Routine for
         job::real_multiplications::<T>(self.shape) as f64 * costs.multiply_accumulate
     }
 
-    fn compute(&self, inputs: &[&[T]]) -> Vec<T> {
-        let mut c = bytemuck::try_zeroed_vec(self.shape.lengths()[2])
-            .unwrap_or_else(|()| panic!("the result of {} does not fit in memory", self.shape));
-        T::multiply(self.shape, inputs[0], inputs[1], &mut c);
-        c
+    fn compute(&self, inputs: &[&[T]], output: &mut [T]) {
+        T::multiply(self.shape, inputs[0], inputs[1], output);
     }
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {

@@ -4,19 +4,23 @@ use ferrogate_driver::kernels::zip as job;
 use ferrogate_driver::{Complex32, Job, View};
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::zip::KERNEL;
+use serde::{Deserialize, Serialize};
 
-use super::{Operation, WRITE_ROUND_TRIP, row_cycles};
+use super::{Operation, WRITE_ROUND_TRIP, check_lengths, row_cycles};
 use crate::{Array, Costs, Demand, Routine, Task};
 
 /// A writer gathers a whole burst before it starts.
 const BURST_BEATS: u64 = 16;
 
 /// Combines two arrays element by element.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Zip {
-    operation: Operation,
-    a: usize,
-    b: usize,
+    /// What it does to each pair.
+    pub operation: Operation,
+    /// The length of the first operand.
+    pub a: usize,
+    /// The length of the second.
+    pub b: usize,
 }
 
 impl Zip {
@@ -39,7 +43,8 @@ impl Routine for Zip {
         "zip"
     }
 
-    fn check(&self, _: &[Array<Complex32>]) -> Result<usize, String> {
+    fn check(&self, inputs: &[Array<Complex32>]) -> Result<usize, String> {
+        check_lengths(inputs, [self.a, self.b])?;
         job::count_rows(self.a, self.b).map_err(|error| error.to_string())?;
         Ok(self.a)
     }
@@ -54,12 +59,10 @@ impl Routine for Zip {
         self.a as f64 * flops * costs.flop
     }
 
-    fn compute(&self, inputs: &[&[Complex32]]) -> Vec<Complex32> {
-        let mut result = bytemuck::zeroed_vec(self.a);
-        for (a, result) in inputs[0].chunks(self.b).zip(result.chunks_mut(self.b)) {
-            ferrogate_kernels::zip::apply_all(self.operation, a, inputs[1], result);
+    fn compute(&self, inputs: &[&[Complex32]], output: &mut [Complex32]) {
+        for (a, output) in inputs[0].chunks(self.b).zip(output.chunks_mut(self.b)) {
+            ferrogate_kernels::zip::apply_all(self.operation, a, inputs[1], output);
         }
-        result
     }
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {

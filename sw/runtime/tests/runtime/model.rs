@@ -118,3 +118,25 @@ fn auto_learns_whether_blocking_calls_form_a_chain_that_repays_its_copies() {
     };
     assert_eq!([true, false].map(offloaded_late), [30, 0]);
 }
+
+#[test]
+fn pinned_tasks_keep_their_unit_and_their_order() {
+    let app = |context: &Context| {
+        let frame = |points| vec![Complex32::ONE; points];
+        let slow = context.submit(Fft::forward(frame(2048)).on(1)).output();
+        let broken = context.submit(Fft::forward(frame(0))).output();
+        // Each of the first two holds up the third, which could start at once.
+        drop(context.submit(Fft::inverse(slow).on(3)));
+        drop(context.submit(Zip::of(Operation::Add, &broken, &broken).on(3)));
+        context.call(Fft::forward(frame(64)).on(3))?;
+        assert!(matches!(context.call(stage(|| ()).on(6)), Err(Error::Invalid(_))));
+        Ok(())
+    };
+    let mut order = Vec::new();
+    observe(&Auto, 0, app, &mut |event| {
+        if let Event::Task(TaskRecord { app: 0, task, unit, merged, .. }) = event {
+            order.push(format!("{task} {unit} {merged}"));
+        }
+    });
+    assert_eq!(order, ["0 cpu2 1", "2 fft2 1", "4 fft2 1"]);
+}

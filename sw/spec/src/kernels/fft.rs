@@ -37,7 +37,7 @@ pub const KERNEL: Kernel =
     Kernel { name: "fft", id: 1, parameters: &[LANES, MAX_POINTS], arguments: <Job>::LAYOUT };
 
 /// Which way to transform. The discriminant is the job's `inverse`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Direction {
     /// With exp(−2πi·jk/N), unscaled.
     Forward = 0,

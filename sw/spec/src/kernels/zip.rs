@@ -6,7 +6,7 @@ use crate::kernel::{Arguments, Kernel};
 pub const KERNEL: Kernel = Kernel { name: "zip", id: 2, parameters: &[], arguments: <Job>::LAYOUT };
 
 /// What is done to each pair of elements. The discriminant is the job's `operation`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Operation {
     /// a + b
     Add = 0,
