@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use ferrogate_spec::design::{Design, SHIPPED};
-use ferrogate_spec::kernels::BUILT_IN;
 use ferrogate_spec::suggest::advice;
+
+use crate::registry;
 
 /// The design that commands use when none is named.
 pub const DEFAULT: &str = SHIPPED[0].0;
@@ -24,5 +25,5 @@ pub fn load(name_or_path: &Path) -> Result<Design> {
     }
     let text = fs::read_to_string(name_or_path)
         .with_context(|| format!("cannot read {shown} as UTF-8 text"))?;
-    Design::parse(&name, &text, BUILT_IN).or_else(|mistake| bail!("{shown}, {mistake}"))
+    Design::parse(&name, &text, registry::kernels()).or_else(|mistake| bail!("{shown}, {mistake}"))
 }

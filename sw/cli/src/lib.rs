@@ -9,9 +9,12 @@ mod logs;
 pub mod npy;
 pub mod output;
 pub mod progress;
+pub mod registry;
 #[cfg(feature = "sim")]
 pub mod simulator;
 mod terminal;
 
 pub use commands::{Command, DesignOption};
+pub use ferrogate_runtime as runtime;
+pub use registry::Registry;
 pub use terminal::{Classify, Failure, Outcome, main, notice, one_of, table};

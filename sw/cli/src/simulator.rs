@@ -10,9 +10,11 @@ use ferrogate_hw::soc;
 use ferrogate_sim::{Board, MemoryModel};
 use ferrogate_spec::design::Design;
 
-/// The circuit of a design of built-in accelerators.
+use crate::registry;
+
+/// The circuit of a design of registered accelerators.
 pub fn elaborate(design: &Design) -> Result<Circuit> {
-    soc::elaborate(design, soc::BUILT_IN)
+    soc::elaborate(design, registry::accelerators())
         .with_context(|| format!("cannot build design `{}`", design.name))
 }
 

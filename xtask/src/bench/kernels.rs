@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use ferrogate::exercise::{self, Measurement, Request, Trial};
-use ferrogate::simulator;
+use ferrogate::exercise::{Measurement, Request, Trial};
+use ferrogate::{registry, simulator};
 use ferrogate_sim::MemoryModel;
 use ferrogate_spec::design::Design;
 
@@ -80,7 +80,7 @@ pub fn trial(design: &Design, command: &str) -> Result<Trial> {
         request: Request,
     }
     let Command { kernel, request } = Command::try_parse_from(command.split(' '))?;
-    exercise::find(&kernel).context("no such kernel")?.prepare(&request, design)
+    registry::exercise(&kernel)?.prepare(&request, design)
 }
 
 impl Case {

@@ -1,8 +1,8 @@
 //! The same jobs through the same driver, on our engine and on Verilator.
 
 use anyhow::{Context, Result, ensure};
-use ferrogate::exercise::{self, Dtype, Request, Trial};
-use ferrogate::simulator;
+use ferrogate::exercise::{Dtype, Request, Trial};
+use ferrogate::{registry, simulator};
 use ferrogate_driver::{Counters, Driver};
 use ferrogate_hdl::Circuit;
 use ferrogate_hw::export;
@@ -54,7 +54,7 @@ fn without_initial_values(verilog: &str) -> Result<String> {
 pub fn compare(design: &Design, circuit: &Circuit, verilog: &str, seeds: &[u16]) -> Result<String> {
     let mut trials = Vec::new();
     for unit in &design.units {
-        let exercise = exercise::find(unit.kernel.name).context("a kernel has no exercise")?;
+        let exercise = registry::exercise(unit.kernel.name)?;
         for request in requests(unit) {
             trials.push(exercise.prepare(&Request { unit: Some(unit.index), ..request }, design)?);
         }

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ferrogate_driver::{Bus, CACHE_LINE, Complex32, Driver};
 use ferrogate_kernels::matmul::Element;
 use ferrogate_kernels::{fft, zip};
@@ -15,7 +15,8 @@ use ferrogate_spec::shape::Shape;
 use toml::Table;
 
 use super::bus;
-use crate::exercise::{self, Request};
+use crate::exercise::Request;
+use crate::registry;
 
 const FILE: &str = "costs.toml";
 const REPEATS: usize = 7;
@@ -92,7 +93,7 @@ fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 3]> {
 
 fn signalling(driver: &mut Driver) -> Result<[(&'static str, f64); 2]> {
     let design = driver.design().clone();
-    let exercise = exercise::find(design.units[0].kernel.name).context("no exercise")?;
+    let exercise = registry::exercise(design.units[0].kernel.name)?;
     let trial = exercise.prepare(&Request { brief: true, ..Request::default() }, &design)?;
     let spin = bus(driver)?.set_spin(Duration::ZERO);
     // What the driver waited beyond the unit's own work.

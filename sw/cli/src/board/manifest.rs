@@ -6,9 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use ferrogate_driver::linux::Bitstream;
 use ferrogate_spec::design::Design;
-use ferrogate_spec::kernels::BUILT_IN;
 use serde::Deserialize;
 use toml::{Table, Value};
+
+use crate::registry;
 
 /// Its name beside a bitstream.
 pub const FILE: &str = "manifest.json";
@@ -54,8 +55,8 @@ fn parse(json: &str) -> Result<Design> {
         parameters
     });
     let units = Value::from(units.collect::<Vec<_>>());
-    let design =
-        Design::parse(&design, &format!("clock_mhz = {clock_mhz}\nunit = {units}"), BUILT_IN)?;
+    let text = format!("clock_mhz = {clock_mhz}\nunit = {units}");
+    let design = Design::parse(&design, &text, registry::kernels())?;
     ensure!(
         design_hash == format!("{:08x}", design.hash()),
         "it was edited, or is from another version of ferrogate; export the design again"

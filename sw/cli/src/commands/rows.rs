@@ -1,13 +1,13 @@
 //! The table of `sim` and `selftest`.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ferrogate_driver::Driver;
 use ferrogate_kernels::compare::Accuracy;
 use ferrogate_spec::design::Unit;
 use serde_json::{Value, json};
 
-use crate::exercise::{self, Measurement, Request, Workload};
-use crate::table;
+use crate::exercise::{Measurement, Request, Workload};
+use crate::{registry, table};
 
 /// One unit's line in the report.
 pub struct Row {
@@ -18,7 +18,7 @@ pub struct Row {
 impl Row {
     /// Runs the exercise of `unit`'s kernel on it.
     pub fn measure(driver: &mut Driver, unit: &Unit, request: &Request) -> Result<Self> {
-        let exercise = exercise::find(unit.kernel.name).context("a kernel has no exercise")?;
+        let exercise = registry::exercise(unit.kernel.name)?;
         let request = Request { unit: Some(unit.index), ..request.clone() };
         let trial = exercise.prepare(&request, driver.design())?;
         Ok(Self { measurement: trial.run(driver)?, workload: trial.workload })

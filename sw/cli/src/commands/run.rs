@@ -8,19 +8,19 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
-use ferrogate_runtime::{Costs, Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime, policy};
+use ferrogate_runtime::{Costs, Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime};
 use serde_json::{Map, Value, json};
 
 use super::DesignOption;
 use crate::board::{self, calibration};
-use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress};
+use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress, registry};
 
 const RESULTS_FILE: &str = "results.json";
 
 #[derive(Args)]
 pub struct Run {
     /// The applications
-    #[arg(required = true, value_name = "APP", value_parser = one_of(ferrogate_apps::BUILT_IN, |app| app.name()))]
+    #[arg(required = true, value_name = "APP", value_parser = one_of(registry::apps(), |app| app.name()))]
     apps: Vec<&'static dyn App>,
     /// Where tasks run
     #[arg(long, value_enum, default_value_t)]
@@ -31,7 +31,7 @@ pub struct Run {
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=MAX_CPUS as i64))]
     cpus: u8,
     /// The policy that picks a unit for each task
-    #[arg(long, default_value = policy::BUILT_IN[0].name(), value_parser = one_of(policy::BUILT_IN, |policy| policy.name()))]
+    #[arg(long, default_value = registry::policies()[0].name(), value_parser = one_of(registry::policies(), |policy| policy.name()))]
     scheduler: &'static dyn Policy,
     /// A TOML file of the board's CPU costs [default: those that `selftest` saved, or else a
     /// modelled Cortex-A9's]
@@ -161,7 +161,8 @@ pub fn demonstrate(driver: &mut ferrogate_driver::Driver, seed: u64) -> Result<O
     let program = Program::load(&ferrogate_apps::Radar, None, &mut notice).or_failed()?;
     let series = Series { program, instances: 4, period: Duration::ZERO };
     let workload = Workload::new(vec![series], Arrivals::Periodic, seed).or_failed()?;
-    let runtime = Runtime { policy: &policy::RoundRobin, ..Runtime::new(Platform::Sim(driver)) };
+    let policy = &ferrogate_runtime::policy::RoundRobin;
+    let runtime = Runtime { policy, ..Runtime::new(Platform::Sim(driver)) };
     let Ended { outcome, reruns, .. } = launch(runtime, &workload)?;
     Ok(Outcome { failed_check: outcome.failed_check.or(reruns.first().map(describe)), ..outcome })
 }

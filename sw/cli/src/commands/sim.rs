@@ -12,13 +12,13 @@ use serde_json::json;
 
 use super::rows::Row;
 use super::{DesignOption, run};
-use crate::exercise::{self, Exercise, Request};
-use crate::{Classify, Failure, Outcome, notice, one_of, output, simulator};
+use crate::exercise::{Exercise, Request};
+use crate::{Classify, Failure, Outcome, notice, one_of, output, registry, simulator};
 
 #[derive(Args)]
 pub struct Sim {
     /// The one kernel to run [default: every unit, then an application]
-    #[arg(value_parser = one_of(exercise::BUILT_IN, |exercise| exercise.kernel().name))]
+    #[arg(value_parser = one_of(registry::exercises(), |exercise| exercise.kernel().name))]
     kernel: Option<&'static dyn Exercise>,
     #[command(flatten)]
     design: DesignOption,

@@ -30,11 +30,6 @@ pub trait Exercise: Sync {
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial>;
 }
 
-/// The built-in exercise of the kernel with that name.
-pub fn find(kernel: &str) -> Option<&'static dyn Exercise> {
-    BUILT_IN.iter().copied().find(|exercise| exercise.kernel().name == kernel)
-}
-
 /// What is asked of a unit, in words and in numbers.
 #[derive(Clone, Debug)]
 pub struct Workload {

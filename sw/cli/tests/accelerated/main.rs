@@ -3,8 +3,8 @@
 mod faults;
 mod formulas;
 
-use ferrogate::exercise::{self, Request};
-use ferrogate::simulator;
+use ferrogate::exercise::Request;
+use ferrogate::{registry, simulator};
 use ferrogate_driver::Driver;
 use ferrogate_runtime::policy::{Assignment, Ready, Target};
 use ferrogate_runtime::{Placement, Policy};
@@ -51,7 +51,7 @@ fn exercises_stream_through_a_small_pool() {
     let driver = &mut driver();
     for (kernel, size) in [("fft", "2048"), ("zip", "3000"), ("matmul", "33x70x21")] {
         let request = Request { size: Some(size.into()), ..Request::default() };
-        let trial = exercise::find(kernel).unwrap().prepare(&request, driver.design()).unwrap();
+        let trial = registry::exercise(kernel).unwrap().prepare(&request, driver.design()).unwrap();
         let measurement = trial.run(driver).unwrap();
         measurement.verdict.unwrap();
         assert!(measurement.counters.jobs_done > 2, "{kernel}");

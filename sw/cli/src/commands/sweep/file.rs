@@ -8,16 +8,15 @@ use anyhow::{Context, bail};
 use ferrogate_apps::{
     Arrivals, MAX_INSTANCES, MAX_PERIOD, Program, Series, Workload, WorkloadError,
 };
-use ferrogate_runtime::{MAX_CPUS, Policy, policy};
+use ferrogate_runtime::{MAX_CPUS, Policy};
 use ferrogate_spec::design::{Design, SHIPPED, Unit};
 use ferrogate_spec::kernel::Setting;
-use ferrogate_spec::kernels;
 use ferrogate_spec::registers::MAX_UNITS;
 use ferrogate_spec::toml_file::{self, Entry, Mistake, Table, choose, mistake, number, read};
 use serde::Deserialize;
 use toml::Value;
 
-use crate::designs;
+use crate::{designs, registry};
 
 const KEYS: [&str; 9] = [
     "design",
@@ -108,9 +107,9 @@ impl Plan {
         if platform == PlatformName::Cpu {
             design.units.clear();
         }
-        let scheduler = |entry: Entry| match entry.1.as_str().and_then(policy::find) {
+        let scheduler = |entry: Entry| match entry.1.as_str().and_then(registry::policy) {
             Some(policy) => Ok(policy.name()),
-            None => pick(entry, policy::BUILT_IN, Policy::name).map(Policy::name),
+            None => pick(entry, registry::policies(), Policy::name).map(Policy::name),
         };
         let schedulers = entry("schedulers").map(|names| each(names, scheduler)).transpose()?;
         let plan = Self {
@@ -118,8 +117,8 @@ impl Plan {
             apps: apps(&tables.apps)?,
             pools: pools(&tables.units, &design, platform)?,
             design,
-            schedulers: schedulers.map_or(policy::BUILT_IN.into(), |names| {
-                names.into_iter().filter_map(policy::find).collect()
+            schedulers: schedulers.map_or(registry::policies().into(), |names| {
+                names.into_iter().filter_map(registry::policy).collect()
             }),
             periods_us: entry("period_us")
                 .map_or(Ok(vec![0]), |periods| each(periods, |e| number(e, 0..=MAX_PERIOD_US)))?,
@@ -163,11 +162,11 @@ impl Pool {
 }
 
 fn app_names() -> Vec<&'static str> {
-    ferrogate_apps::BUILT_IN.iter().map(|app| app.name()).collect()
+    registry::apps().iter().map(|app| app.name()).collect()
 }
 
 fn unit_kinds() -> Vec<&'static str> {
-    [CPU].into_iter().chain(kernels::BUILT_IN.iter().map(|kernel| kernel.name)).collect()
+    [CPU].into_iter().chain(registry::kernels().iter().map(|kernel| kernel.name)).collect()
 }
 
 fn check_keys(table: &Table, known: &[&str], owner: &str) -> Result<(), Mistake> {
@@ -219,7 +218,7 @@ fn design(entry: Option<Entry>, folder: &Path) -> Result<Design, Mistake> {
 /// The applications in the file's order.
 fn apps(table: &Table) -> Result<Vec<Series>, Mistake> {
     check_keys(table, &app_names(), "`[apps]`")?;
-    let named = ferrogate_apps::BUILT_IN.iter();
+    let named = registry::apps().iter();
     let mut named: Vec<_> =
         named.filter_map(|&app| Some((app, table.get_key_value(app.name())?))).collect();
     named.sort_by_key(|(_, (key, _))| key.span().start);
@@ -244,7 +243,7 @@ fn pools(table: &Table, design: &Design, platform: PlatformName) -> Result<Vec<P
     check_keys(table, &unit_kinds(), "`[units]`")?;
     let cpus = table.get_key_value(CPU).map(|cpus| each(cpus, |e| number(e, 1..=MAX_CPUS)));
     let mut axes = vec![(CPU, cpus.unwrap_or(Ok(vec![DEFAULT_CPUS]))?)];
-    for kernel in kernels::BUILT_IN {
+    for kernel in registry::kernels() {
         let own = design.units.iter().filter(|unit| unit.kernel == *kernel).count();
         let Some(entry @ (key, _)) = table.get_key_value(kernel.name) else {
             axes.extend((own > 0).then(|| (kernel.name, vec![own])));

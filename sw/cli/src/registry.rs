@@ -1,0 +1,186 @@
+//! The kernels, applications and policies that the commands know: the built-in ones, and whatever
+//! a program adds to them.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::process::ExitCode;
+use std::sync::{LazyLock, OnceLock};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use ferrogate_apps::App;
+#[cfg(feature = "sim")]
+use ferrogate_hw::soc::{self, Accelerator};
+use ferrogate_runtime::Policy;
+use ferrogate_spec::kernel::Kernel;
+use ferrogate_spec::registers::MAX_ARGUMENTS;
+
+use crate::exercise::Exercise;
+use crate::{Command, notice};
+
+/// One per process, because the command line's help and choices are made from it.
+static INSTALLED: OnceLock<Registry> = OnceLock::new();
+
+/// Makes the `ferrogate` command with additions of your own. The default has the built-in ones.
+///
+/// ```no_run
+/// # use ferrogate::runtime::policy::RoundRobin as Mine;
+/// fn main() -> std::process::ExitCode {
+///     ferrogate::Registry::default().policy(&Mine).main("mine")
+/// }
+/// ```
+#[must_use = "a registry takes effect through `main` or `install`"]
+pub struct Registry {
+    #[cfg(feature = "sim")]
+    accelerators: Vec<Accelerator>,
+    exercises: Vec<&'static dyn Exercise>,
+    apps: Vec<&'static dyn App>,
+    policies: Vec<&'static dyn Policy>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self {
+            #[cfg(feature = "sim")]
+            accelerators: soc::BUILT_IN.into(),
+            exercises: crate::exercise::BUILT_IN.into(),
+            apps: ferrogate_apps::BUILT_IN.into(),
+            policies: ferrogate_runtime::policy::BUILT_IN.into(),
+        }
+    }
+}
+
+impl Registry {
+    /// Adds a kernel's hardware, for `sim` and `verilog`.
+    #[cfg(feature = "sim")]
+    pub fn hardware(mut self, accelerator: Accelerator) -> Self {
+        self.accelerators.push(accelerator);
+        self
+    }
+
+    /// Adds a kernel's software. Design files may then name the kernel.
+    pub fn software(mut self, exercise: &'static dyn Exercise) -> Self {
+        self.exercises.push(exercise);
+        self
+    }
+
+    /// Adds an application.
+    pub fn app(mut self, app: &'static dyn App) -> Self {
+        self.apps.push(app);
+        self
+    }
+
+    /// Adds a scheduling policy.
+    pub fn policy(mut self, policy: &'static dyn Policy) -> Self {
+        self.policies.push(policy);
+        self
+    }
+
+    /// Runs the whole command line, under the name `program`.
+    pub fn main(self, program: &'static str) -> ExitCode {
+        if let Err(mistake) = self.install() {
+            notice(format!("error: {mistake}"));
+            return ExitCode::FAILURE;
+        }
+        crate::main(program, Command::execute)
+    }
+
+    /// Makes this the process's registry, for a program or a test that has its own `main`. It must
+    /// come before anything that consults one, such as loading a design.
+    pub fn install(self) -> Result<()> {
+        self.check()?;
+        INSTALLED.set(self).map_err(|_| anyhow!("a registry is in use already; install it first"))
+    }
+
+    fn check(&self) -> Result<()> {
+        let kernels = || self.exercises.iter().map(|exercise| exercise.kernel());
+        distinct("kernels have the name", kernels().map(|kernel| kernel.name))?;
+        distinct("kernels have the id", kernels().map(|kernel| kernel.id))?;
+        distinct("applications have the name", self.apps.iter().map(|app| app.name()))?;
+        distinct("policies have the name", self.policies.iter().map(|policy| policy.name()))?;
+        for Kernel { name, arguments, .. } in kernels() {
+            let fix = "pack some into one word, or read them from memory";
+            ensure!(
+                arguments.len() <= MAX_ARGUMENTS,
+                "`{name}` has over {MAX_ARGUMENTS} arguments; {fix}"
+            );
+        }
+        #[cfg(feature = "sim")]
+        {
+            let built = || self.accelerators.iter().map(|accelerator| accelerator.kernel);
+            distinct("accelerators have the kernel", built().map(|kernel| kernel.name))?;
+            if let Some(Kernel { name, .. }) = built().find(|it| kernels().all(|own| own != *it)) {
+                bail!("`{name}` has hardware but no software; add it with `Registry::software`");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn distinct(things_have: &str, keys: impl Iterator<Item: Display>) -> Result<()> {
+    let mut seen = HashSet::new();
+    match keys.map(|key| key.to_string()).find(|key| !seen.insert(key.clone())) {
+        Some(key) => bail!("two {things_have} `{key}`; change one"),
+        None => Ok(()),
+    }
+}
+
+fn installed() -> &'static Registry {
+    INSTALLED.get_or_init(Registry::default)
+}
+
+/// The hardware of every kernel.
+#[cfg(feature = "sim")]
+pub fn accelerators() -> &'static [Accelerator] {
+    &installed().accelerators
+}
+
+/// The software of every kernel.
+pub fn exercises() -> &'static [&'static dyn Exercise] {
+    &installed().exercises
+}
+
+/// The software of the kernel with that name.
+pub fn exercise(kernel: &str) -> Result<&'static dyn Exercise> {
+    let found = exercises().iter().copied().find(|exercise| exercise.kernel().name == kernel);
+    found.ok_or_else(|| anyhow!("no software is registered for the kernel `{kernel}`"))
+}
+
+/// The kernels that design files may name.
+pub fn kernels() -> &'static [&'static Kernel] {
+    static KERNELS: LazyLock<Vec<&Kernel>> =
+        LazyLock::new(|| exercises().iter().map(|exercise| exercise.kernel()).collect());
+    &KERNELS
+}
+
+/// Every application.
+pub fn apps() -> &'static [&'static dyn App] {
+    &installed().apps
+}
+
+/// Every policy. The first is the default.
+pub fn policies() -> &'static [&'static dyn Policy] {
+    &installed().policies
+}
+
+/// The policy of that name. A built-in one may be spelled as in CEDR.
+pub fn policy(name: &str) -> Option<&'static dyn Policy> {
+    let exact = policies().iter().copied().find(|policy| policy.name() == name);
+    exact.or_else(|| ferrogate_runtime::policy::find(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_taken_is_refused() {
+        assert!(Registry::default().check().is_ok());
+        for (registry, words) in [
+            (Registry::default().software(exercises()[0]), "two kernels have the name `fft`"),
+            (Registry::default().app(apps()[0]), "two applications have the name `radar`"),
+            (Registry::default().policy(policies()[0]), "two policies have the name `auto`"),
+        ] {
+            assert!(registry.check().unwrap_err().to_string().contains(words), "{words}");
+        }
+    }
+}
