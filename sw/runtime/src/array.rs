@@ -39,6 +39,17 @@ impl<T: Element> Array<T> {
         Self { store, element: PhantomData }
     }
 
+    /// An array with a length but no contents. On [`Platform::Model`](crate::Platform::Model),
+    /// tasks take their usual time over it and skip their arithmetic. Reading a result then fails.
+    pub fn hollow(len: usize) -> Self {
+        Self::of(Store::hollow(len.saturating_mul(words::<T>())))
+    }
+
+    /// The same words, as elements of another type. They must make a whole number of those.
+    pub fn cast<U: Element>(self) -> Array<U> {
+        Array::of(self.store)
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.store.words / words::<T>()

@@ -13,6 +13,9 @@ pub(crate) trait Dispatch {
     /// Takes tasks. If the caller `will_wait` for the one task at once, its thread may do the work.
     fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, will_wait: bool);
 
+    /// The number of CPU workers.
+    fn cpus(&self) -> usize;
+
     /// Hears that the application cannot go on until this output of its own is settled.
     fn block_on(&self, _output: &Arc<Store>) {}
 
@@ -44,6 +47,11 @@ pub struct Handle<'a, T> {
 impl<'a> Context<'a> {
     pub(crate) fn new(run: RunId, app: usize, dispatch: &'a dyn Dispatch) -> Self {
         Self { run, app, submitted: Cell::new(0), dispatch }
+    }
+
+    /// The number of CPU workers, which are the first units.
+    pub fn cpus(&self) -> usize {
+        self.dispatch.cpus()
     }
 
     /// Starts a task and returns at once.

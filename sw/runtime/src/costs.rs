@@ -64,7 +64,7 @@ impl Costs {
     }
 
     /// Copying bytes between ordinary and DMA memory, and syncing them as part of a larger buffer.
-    pub(crate) fn transfer_ns(&self, bytes: usize) -> f64 {
+    pub fn transfer_ns(&self, bytes: usize) -> f64 {
         bytes as f64 * (self.copy_byte + self.sync_byte)
     }
 }

@@ -20,6 +20,7 @@ use crate::{Context, Error};
 pub struct Script {
     steps: Vec<Step>,
     arrays: Vec<Outline>,
+    counted_cpus: bool,
 }
 
 /// Arrays go by their position in the script.
@@ -42,6 +43,11 @@ impl Script {
         let run = || app(&Context::new(RunId::new(), 0, &recorder));
         let result = catch_unwind(AssertUnwindSafe(run)).map_err(Error::from_panic)?;
         Ok((recorder.into_inner().script, result))
+    }
+
+    /// False if the application asked for the number of CPUs. Its script is then that for one.
+    pub fn suits_any_cpus(&self) -> bool {
+        !self.counted_cpus
     }
 
     /// Goes through the same steps with arrays that hold nothing.
@@ -114,6 +120,11 @@ impl Dispatch for RefCell<Recorder> {
             let outcome = task.inherited_error().map_or_else(|| task.run_on_cpu(), Err);
             task.output.settle(outcome);
         }
+    }
+
+    fn cpus(&self) -> usize {
+        self.borrow_mut().script.counted_cpus = true;
+        1
     }
 
     fn block_on(&self, output: &Arc<Store>) {

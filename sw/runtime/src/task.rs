@@ -5,13 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
+use ferrogate_spec::design::Unit;
 use rustc_hash::FxBuildHasher;
 
 use crate::array::words;
 use crate::placement::Booking;
 use crate::routine::AnyRoutine;
 use crate::store::{Promise, Store};
-use crate::{Array, Costs, Error, Routine};
+use crate::{Array, Costs, Demand, Error, Routine};
 
 /// Work that gives a `T`. The constructors in [`tasks`](crate::tasks) make the built-in kinds.
 #[must_use = "a task runs only when it is given to a `Context`"]
@@ -36,9 +37,26 @@ impl<T> Task<T> {
         self.pending.receipt.pin = Some(unit);
         self
     }
+
+    /// Its time on one CPU core by the cost model, in nanoseconds.
+    pub fn cpu_ns(&self, costs: &Costs) -> f64 {
+        self.pending.work.cpu_ns(costs)
+    }
+
+    /// What its job takes on `unit`, if that can run it.
+    pub fn demand(&self, unit: &Unit) -> Option<Demand> {
+        let is_sound = self.pending.output.0.outcome().is_none();
+        self.pending.work.routine().filter(|_| is_sound)?.demand(unit, 1)
+    }
 }
 
 impl<T: crate::Element> Task<Array<T>> {
+    /// The same task, with its result [cast](Array::cast) to another type.
+    pub fn cast<U: crate::Element>(self) -> Task<Array<U>> {
+        let result = Array::of(Arc::clone(&self.pending.output.0));
+        Task { pending: self.pending, claim: Claim::Known(result) }
+    }
+
     /// Applies `routine` to `inputs`. If they do not suit it, the task fails when it is submitted.
     pub fn of<R: Routine<Output = T>>(routine: R, inputs: Vec<Array<R::Input>>) -> Self {
         let length = routine.check(&inputs);

@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod board_options;
 mod doctor;
 mod load;
 mod report;

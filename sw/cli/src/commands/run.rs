@@ -1,18 +1,16 @@
 //! `ferrogate run`.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use clap::{Args, ValueEnum};
+use anyhow::{Result, bail};
+use clap::Args;
 use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
-use ferrogate_runtime::{Costs, Error, MAX_CPUS, Platform, Policy, Report, Rerun, Runtime};
+use ferrogate_runtime::{Error, Policy, Report, Rerun, Runtime};
 use serde_json::{Map, Value, json};
 
-use super::DesignOption;
-use crate::board::{self, calibration};
+use super::board_options::BoardOptions;
 use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress, registry};
 
 const RESULTS_FILE: &str = "results.json";
@@ -22,21 +20,11 @@ pub struct Run {
     /// The applications
     #[arg(required = true, value_name = "APP", value_parser = one_of(registry::apps(), |app| app.name()))]
     apps: Vec<&'static dyn App>,
-    /// Where tasks run
-    #[arg(long, value_enum, default_value_t)]
-    platform: PlatformName,
     #[command(flatten)]
-    design: DesignOption,
-    /// CPU workers
-    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=MAX_CPUS as i64))]
-    cpus: u8,
+    board: BoardOptions,
     /// The policy that picks a unit for each task
     #[arg(long, default_value = registry::policies()[0].name(), value_parser = one_of(registry::policies(), |policy| policy.name()))]
     scheduler: &'static dyn Policy,
-    /// A TOML file of the board's CPU costs [default: those that `selftest` saved, or else a
-    /// modelled Cortex-A9's]
-    #[arg(long, value_name = "FILE")]
-    costs: Option<PathBuf>,
     /// Instances: one number, or one for each application
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1")]
     instances: Vec<usize>,
@@ -58,25 +46,6 @@ pub struct Run {
     seed: u64,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum PlatformName {
-    /// The design's RTL and modelled Cortex-A9 cores, in virtual time
-    #[cfg(feature = "sim")]
-    Sim,
-    /// Modelled accelerators and cores, in virtual time
-    Model,
-    /// This machine's cores alone, by the wall clock
-    Cpu,
-    /// The ZedBoard's FPGA and cores, by the wall clock
-    Board,
-}
-
-impl Default for PlatformName {
-    fn default() -> Self {
-        if board::system().is_zynq() { Self::Board } else { Self::value_variants()[0] }
-    }
-}
-
 /// A run that has ended.
 struct Ended {
     outcome: Outcome,
@@ -86,8 +55,7 @@ struct Ended {
 
 impl Run {
     pub fn execute(self) -> Result<Outcome, Failure> {
-        let design = self.design.load()?;
-        let costs = self.costs().or_bad_input()?;
+        let mut setup = self.board.load()?;
         let workload = self.workload().or_bad_input()?;
         let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
         let outputs = self.apps.iter().flat_map(|app| app.outputs()).chain(&[RESULTS_FILE]);
@@ -96,23 +64,7 @@ impl Run {
             .try_for_each(|path| output::check(&path))
             .or_bad_input()?;
 
-        let mut driver;
-        let platform = match self.platform {
-            #[cfg(feature = "sim")]
-            PlatformName::Sim => {
-                driver =
-                    crate::simulator::open(&design, Default::default(), self.seed).or_failed()?;
-                Platform::Sim(&mut driver)
-            }
-            PlatformName::Model => Platform::Model(&design),
-            PlatformName::Cpu => Platform::Cpu,
-            PlatformName::Board => {
-                driver = board::open(&design).or_failed()?;
-                Platform::Board(&mut driver)
-            }
-        };
-        let (cpus, policy, seed) = (self.cpus.into(), self.scheduler, self.seed);
-        let runtime = Runtime { cpus, policy, costs, seed, ..Runtime::new(platform) };
+        let runtime = Runtime { policy: self.scheduler, ..setup.runtime(self.seed)? };
         let Ended { mut outcome, reruns, files } =
             logs::record(&folder, runtime, |runtime| launch(runtime, &workload))??;
         reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
@@ -124,14 +76,6 @@ impl Run {
             .or_failed()?;
         let _ = writeln!(outcome.text, "To chart it: ferrogate report {}", folder.display());
         Ok(outcome)
-    }
-
-    fn costs(&self) -> Result<Costs> {
-        let Some(path) = &self.costs.clone().or_else(calibration::saved) else {
-            return Ok(Costs::cortex_a9());
-        };
-        let read = || anyhow::Ok(Costs::calibrated(&fs::read_to_string(path)?)?);
-        read().with_context(|| format!("cannot use the costs in {}", path.display()))
     }
 
     fn workload(&self) -> Result<Workload> {
@@ -162,7 +106,7 @@ pub fn demonstrate(driver: &mut ferrogate_driver::Driver, seed: u64) -> Result<O
     let series = Series { program, instances: 4, period: Duration::ZERO };
     let workload = Workload::new(vec![series], Arrivals::Periodic, seed).or_failed()?;
     let policy = &ferrogate_runtime::policy::RoundRobin;
-    let runtime = Runtime { policy, ..Runtime::new(Platform::Sim(driver)) };
+    let runtime = Runtime { policy, ..Runtime::new(ferrogate_runtime::Platform::Sim(driver)) };
     let Ended { outcome, reruns, .. } = launch(runtime, &workload)?;
     Ok(Outcome { failed_check: outcome.failed_check.or(reruns.first().map(describe)), ..outcome })
 }

@@ -31,6 +31,7 @@ struct Link {
     submitted: RefCell<Vec<Pending>>,
     turns: Sender<Turn>,
     resume: Receiver<()>,
+    cpus: usize,
 }
 
 impl Link {
@@ -43,6 +44,10 @@ impl Link {
 impl Dispatch for Link {
     fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, _: bool) {
         self.submitted.borrow_mut().extend(tasks);
+    }
+
+    fn cpus(&self) -> usize {
+        self.cpus
     }
 
     fn block_on(&self, output: &Arc<Store>) {
@@ -91,8 +96,8 @@ pub(crate) fn run<R: Send>(
                 (number, app)
             } else if let Some((number, launch)) = arrivals.pop_front_if(is_due) {
                 let ((to_machine, turns), (resume, from_machine)) = (channel(), channel());
-                let link =
-                    Link { submitted: RefCell::default(), turns: to_machine, resume: from_machine };
+                let (submitted, cpus) = (RefCell::default(), scheduler.cpus());
+                let link = Link { submitted, turns: to_machine, resume: from_machine, cpus };
                 let thread = launch.spawn(scope, scheduler.run(), number, link)?;
                 (number, App { started: now, turns, resume, thread })
             } else if machine

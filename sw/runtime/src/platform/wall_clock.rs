@@ -23,6 +23,10 @@ impl Dispatch for Link<'_, '_> {
     fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, will_wait: bool) {
         self.workers.submit(tasks, will_wait);
     }
+
+    fn cpus(&self) -> usize {
+        self.workers.lock().scheduler.cpus()
+    }
 }
 
 impl Drop for Link<'_, '_> {

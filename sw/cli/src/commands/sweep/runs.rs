@@ -100,7 +100,8 @@ fn run<'a>(plan: &Plan, point: Point<'a>, scripts: &Scripts) -> Result<Run<'a>> 
     let timing = platform.basis();
 
     let workload = plan.workload(period_us, seed)?;
-    let launches = workload.launches_with(|instance, context| match scripts.get(instance.name) {
+    let script = |name| scripts.get(name).filter(|script| script.suits_any_cpus());
+    let launches = workload.launches_with(|instance, context| match script(instance.name) {
         Some(script) => Ok(script.replay(context)?),
         None => check(instance, context),
     });

@@ -1,0 +1,91 @@
+//! The options that say what tasks run on.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{Args, ValueEnum};
+use ferrogate_driver::Driver;
+use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
+use ferrogate_spec::design::Design;
+
+use super::DesignOption;
+use crate::board::{self, calibration};
+use crate::{Classify, Failure};
+
+#[derive(Args)]
+pub struct BoardOptions {
+    /// Where tasks run
+    #[arg(long, value_enum, default_value_t)]
+    platform: PlatformName,
+    #[command(flatten)]
+    design: DesignOption,
+    /// CPU workers
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=MAX_CPUS as i64))]
+    cpus: u8,
+    /// A TOML file of the board's CPU costs [default: those that `selftest` saved, or else a
+    /// modelled Cortex-A9's]
+    #[arg(long, value_name = "FILE")]
+    costs: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum PlatformName {
+    /// The design's RTL and modelled Cortex-A9 cores, in virtual time
+    #[cfg(feature = "sim")]
+    Sim,
+    /// Modelled accelerators and cores, in virtual time
+    Model,
+    /// This machine's cores alone, by the wall clock
+    Cpu,
+    /// The ZedBoard's FPGA and cores, by the wall clock
+    Board,
+}
+
+impl Default for PlatformName {
+    fn default() -> Self {
+        if board::system().is_zynq() { Self::Board } else { Self::value_variants()[0] }
+    }
+}
+
+/// What the options name, once their files have been read.
+pub struct Setup {
+    pub cpus: usize,
+    pub costs: Costs,
+    platform: PlatformName,
+    design: Design,
+    driver: Option<Driver>,
+}
+
+impl BoardOptions {
+    pub fn load(&self) -> Result<Setup, Failure> {
+        let (design, costs) = (self.design.load()?, self.costs().or_bad_input()?);
+        Ok(Setup { cpus: self.cpus.into(), costs, platform: self.platform, design, driver: None })
+    }
+
+    fn costs(&self) -> anyhow::Result<Costs> {
+        let Some(path) = &self.costs.clone().or_else(calibration::saved) else {
+            return Ok(Costs::cortex_a9());
+        };
+        let read = || anyhow::Ok(Costs::calibrated(&fs::read_to_string(path)?)?);
+        read().with_context(|| format!("cannot use the costs in {}", path.display()))
+    }
+}
+
+impl Setup {
+    /// Opens the simulator or the board, if the platform has one. `seed` also times the memory.
+    pub fn runtime(&mut self, seed: u64) -> Result<Runtime<'_>, Failure> {
+        let Self { cpus, costs, platform, design, driver } = self;
+        let platform = match platform {
+            #[cfg(feature = "sim")]
+            PlatformName::Sim => {
+                let opened = crate::simulator::open(design, Default::default(), seed);
+                Platform::Sim(driver.insert(opened.or_failed()?))
+            }
+            PlatformName::Model => Platform::Model(design),
+            PlatformName::Cpu => Platform::Cpu,
+            PlatformName::Board => Platform::Board(driver.insert(board::open(design).or_failed()?)),
+        };
+        Ok(Runtime { cpus: *cpus, costs: costs.clone(), seed, ..Runtime::new(platform) })
+    }
+}
