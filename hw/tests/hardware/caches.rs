@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use ferrogate_driver::kernels::zip::{Operation, Zip};
-use ferrogate_driver::{Bus, BusError, Complex32, Driver, Lines};
+use ferrogate_driver::{Bus, BusError, Complex32, Driver, Lines, Loan};
 use ferrogate_sim::{Board, MemoryModel};
 
 use crate::support::{circuit, design};
@@ -52,6 +52,10 @@ impl Bus for Forgetful {
 
     fn memory(&mut self, range: Range<u32>) -> &mut [u32] {
         self.board.memory(range)
+    }
+
+    fn lend(&mut self, range: Range<u32>) -> Loan {
+        self.board.lend(range)
     }
 
     fn now(&self) -> Duration {

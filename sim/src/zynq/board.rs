@@ -3,7 +3,7 @@
 use std::ops::{DerefMut, Range};
 use std::time::Duration;
 
-use ferrogate_driver::{Bus, BusError, CACHE_LINE, Lines};
+use ferrogate_driver::{Bus, BusError, CACHE_LINE, Lines, Loan};
 use ferrogate_hdl::Circuit;
 use ferrogate_spec::design::Design;
 use ferrogate_spec::registers::DMA_MEMORY;
@@ -263,6 +263,10 @@ impl<R: Rtl> Bus for Board<R> {
 
     fn memory(&mut self, range: Range<u32>) -> &mut [u32] {
         self.memory.cpu_view(range)
+    }
+
+    fn lend(&mut self, range: Range<u32>) -> Loan {
+        self.memory.lend(range)
     }
 
     fn sync_for_device(&mut self, range: Range<u32>) -> Result<(), BusError> {

@@ -2,7 +2,7 @@
 
 use std::ops::{DerefMut, Range};
 
-use ferrogate_driver::CACHE_LINE;
+use ferrogate_driver::{CACHE_LINE, CpuMemory, Loan};
 
 const LINE_WORDS: usize = CACHE_LINE as usize / 4;
 
@@ -36,7 +36,7 @@ pub type Ddr = Box<dyn DerefMut<Target = [u32]> + Send>;
 pub struct Memory {
     range: Range<u32>,
     ddr: Ddr,
-    cached: Vec<u32>,
+    cached: CpuMemory,
     /// The cache as of each line's last sync, to tell which lines the CPU has changed.
     synced: Vec<u32>,
     /// The lines that the CPU has had before it since a port last wrote them. It may have written
@@ -52,9 +52,10 @@ impl Memory {
 
     pub fn over(start: u32, ddr: Ddr) -> Self {
         let words = ddr.len();
-        let (range, zeros) = (start..start + 4 * words as u32, || vec![0; words]);
+        let range = start..start + 4 * words as u32;
+        let cached = CpuMemory::zeroed(range.clone()).expect("the host has memory");
         let viewed = vec![false; range.len().div_ceil(CACHE_LINE as usize)];
-        Self { ddr, cached: zeros(), synced: zeros(), viewed, failing: Vec::new(), range }
+        Self { ddr, cached, synced: vec![0; words], viewed, failing: Vec::new(), range }
     }
 
     pub fn range(&self) -> Range<u32> {
@@ -96,9 +97,14 @@ impl Memory {
     }
 
     pub fn cpu_view(&mut self, bytes: Range<u32>) -> &mut [u32] {
-        let words = self.words(bytes);
+        let words = self.words(bytes.clone());
         self.viewed[words.start / LINE_WORDS..words.end.div_ceil(LINE_WORDS)].fill(true);
-        &mut self.cached[words]
+        self.cached.words_mut(bytes)
+    }
+
+    pub fn lend(&mut self, bytes: Range<u32>) -> Loan {
+        self.cpu_view(bytes.clone());
+        self.cached.lend(bytes)
     }
 
     pub fn clean(&mut self, bytes: Range<u32>) {
@@ -107,8 +113,8 @@ impl Memory {
 
     /// Writes back the lines that have changed, and if `or_viewed` those that may have.
     fn write_back(&mut self, bytes: Range<u32>, or_viewed: bool) {
-        for line in self.words(bytes).step_by(LINE_WORDS).map(|word| word..word + LINE_WORDS) {
-            let cached = &self.cached[line.clone()];
+        let lines = self.words(bytes.clone()).step_by(LINE_WORDS).map(|at| at..at + LINE_WORDS);
+        for (line, cached) in lines.zip(self.cached.words(bytes).chunks(LINE_WORDS)) {
             if or_viewed && self.viewed[line.start / LINE_WORDS]
                 || *cached != self.synced[line.clone()]
             {
@@ -121,8 +127,8 @@ impl Memory {
     pub fn invalidate(&mut self, bytes: Range<u32>) {
         // A line that was never cleaned is evicted just now, on top of what the units wrote.
         self.write_back(bytes.clone(), false);
-        let words = self.words(bytes);
-        self.cached[words.clone()].copy_from_slice(&self.ddr[words.clone()]);
+        let words = self.words(bytes.clone());
+        self.cached.words_mut(bytes).copy_from_slice(&self.ddr[words.clone()]);
         self.synced[words.clone()].copy_from_slice(&self.ddr[words]);
     }
 

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::pool::Block;
 use crate::{JobError, Region};
@@ -31,8 +32,8 @@ pub(crate) fn bytes<T>(count: usize) -> u64 {
 }
 
 impl<T> Buffer<T> {
-    pub(crate) fn new(block: Block) -> Self {
-        Self { block: Arc::new(block), element: PhantomData }
+    pub(crate) fn new(block: impl Into<Arc<Block>>) -> Self {
+        Self { block: block.into(), element: PhantomData }
     }
 
     /// The number of elements.
@@ -48,6 +49,11 @@ impl<T> Buffer<T> {
     /// The physical address of its first element.
     pub fn address(&self) -> u32 {
         self.block.lines.start
+    }
+
+    /// Whether the next job on it has to sync the cache first.
+    pub fn is_dirty(&self) -> bool {
+        self.block.dirty.load(Relaxed)
     }
 
     /// An operand that starts at the first element, with no gaps between rows.

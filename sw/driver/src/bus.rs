@@ -4,6 +4,8 @@ use std::error::Error;
 use std::ops::Range;
 use std::time::Duration;
 
+use crate::Loan;
+
 /// Bytes in a line of the Cortex-A9's caches.
 pub const CACHE_LINE: u32 = 32;
 
@@ -39,6 +41,10 @@ pub trait Bus {
 
     /// The CPU's view of a word-aligned part of [`dma_range`](Self::dma_range). It may be cached.
     fn memory(&mut self, range: Range<u32>) -> &mut [u32];
+
+    /// The same view, for any thread to keep. Until the loan ends, the driver does nothing with
+    /// those words but sync them for the device.
+    fn lend(&mut self, range: Range<u32>) -> Loan;
 
     /// Writes the CPU's changes to these whole cache lines back to where the units see them.
     fn sync_for_device(&mut self, range: Range<u32>) -> Result<(), BusError>;

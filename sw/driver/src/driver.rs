@@ -14,7 +14,9 @@ use crate::control::Control;
 use crate::job::Outcome;
 use crate::pool::{Block, Pool};
 use crate::queue::{Limits, Queue};
-use crate::{Buffer, Bus, Counters, Error, Failure, Job, Lines, Plan, Region, Ticket, Timing};
+use crate::{
+    Buffer, Bus, Counters, Draft, Error, Failure, Job, Lines, Plan, Region, Sealed, Ticket, Timing,
+};
 
 const DEFAULT_PATIENCE: Duration = Duration::from_millis(5);
 
@@ -88,8 +90,23 @@ impl Driver {
 
     /// A buffer that holds whatever its memory held before. As an output it needs no cache sync.
     pub fn reserve<T>(&mut self, length: usize) -> Result<Buffer<T>, Error> {
-        let size = usize::try_from(bytes::<T>(length)).unwrap_or(usize::MAX);
-        self.pool.take(size).map(Buffer::new)
+        self.pool.take(size::<T>(length)).map(Buffer::new)
+    }
+
+    /// A buffer that any thread can fill in place. It holds whatever its memory held before.
+    /// Drafts have only the upper half of DMA memory.
+    pub fn draft<T: Pod>(&mut self, length: usize) -> Result<Draft<T>, Error> {
+        let buffer = Buffer::new(self.pool.take_from_the_top(size::<T>(length))?);
+        buffer.block.dirty.store(true, Relaxed);
+        Ok(Draft(self.lend(&buffer)))
+    }
+
+    /// Lets any thread read in place a buffer that no job is writing. It never changes again.
+    pub fn seal<T: Pod>(&mut self, buffer: &Buffer<T>) -> Result<Sealed<T>, Error> {
+        self.read(buffer)?;
+        let mut sealed = self.lend(buffer);
+        sealed.loan.freeze();
+        Ok(sealed)
     }
 
     /// A buffer of `length` zeros.
@@ -144,6 +161,7 @@ impl Driver {
     pub fn submit(&mut self, unit: usize, job: &dyn Job) -> Result<Ticket, Error> {
         let plan = Plan::of(job, self.unit(unit)?)?;
         plan.regions().try_for_each(|region| self.check_own(&region.block))?;
+        plan.outputs.iter().try_for_each(|output| check_unsealed(&output.block))?;
         if self.queues[unit].is_stuck() {
             self.queues[unit].watch(&mut *self.bus, self.limits)?;
         }
@@ -232,8 +250,15 @@ impl Driver {
         (span.as_nanos() / u128::from(self.limits.clock_period_ns)) as u64
     }
 
+    fn lend<T>(&mut self, buffer: &Buffer<T>) -> Sealed<T> {
+        let block = &buffer.block;
+        block.sealed.store(true, Relaxed);
+        Sealed { loan: self.bus.lend(block.bytes()), buffer: Buffer::new(Arc::clone(block)) }
+    }
+
     fn contents(&mut self, block: &Block) -> Result<&mut [u32], Error> {
         self.check_own(block)?;
+        check_unsealed(block)?;
         if block.stale.load(Relaxed) {
             self.bus.sync_for_cpu(block.lines.clone())?;
             block.stale.store(false, Relaxed);
@@ -262,6 +287,14 @@ impl Driver {
     fn no_unit(&self, wanted: String) -> Error {
         Error::NoUnit { design: self.design.name.clone(), wanted }
     }
+}
+
+fn size<T>(length: usize) -> usize {
+    usize::try_from(bytes::<T>(length)).unwrap_or(usize::MAX)
+}
+
+fn check_unsealed(block: &Block) -> Result<(), Error> {
+    if block.sealed.load(Relaxed) { Err(Error::Sealed) } else { Ok(()) }
 }
 
 fn is_in(region: &Region, block: &Arc<Block>) -> bool {

@@ -56,6 +56,9 @@ pub enum Error {
         /// Where that job is.
         unit: String,
     },
+    /// The buffer has been sealed.
+    #[error("this buffer is sealed: jobs may only read it, and CPUs read it through its `Sealed`")]
+    Sealed,
     /// A buffer or ticket was given to a driver that did not make it.
     #[error("this buffer or ticket belongs to another driver")]
     Foreign,

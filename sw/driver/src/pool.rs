@@ -1,4 +1,7 @@
 //! Hands out DMA memory in whole cache lines.
+//!
+//! A block that is freed with changes still in the cache costs its next job a sync. Drafts are often
+//! freed so. They therefore come from the top, and all other blocks from the bottom.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,6 +20,9 @@ pub(crate) struct Pool {
     gaps: Mutex<BTreeMap<u32, u32>>,
     /// Below this address, a block may have been freed with changes still in the cache.
     dirty_below: AtomicU32,
+    /// The same from this address on, for blocks of the upper half.
+    dirty_from: AtomicU32,
+    middle: u32,
 }
 
 /// A piece of the pool. Buffers, views and unfinished jobs share it, and the last of them frees it.
@@ -31,6 +37,8 @@ pub(crate) struct Block {
     pub dirty: AtomicBool,
     /// A unit may have written what the cache does not show.
     pub stale: AtomicBool,
+    /// It has been lent out, so neither the driver nor a job may change it.
+    pub sealed: AtomicBool,
 }
 
 impl Pool {
@@ -38,7 +46,8 @@ impl Pool {
         let end = range.end / ALIGNMENT * ALIGNMENT;
         let start = range.start.min(end).next_multiple_of(ALIGNMENT);
         let gaps = Mutex::new(BTreeMap::from([(start, end)]));
-        Arc::new(Self { gaps, dirty_below: AtomicU32::new(0) })
+        let middle = start.midpoint(end).next_multiple_of(ALIGNMENT);
+        Arc::new(Self { gaps, dirty_below: 0.into(), dirty_from: end.into(), middle })
     }
 
     fn gaps(&self) -> MutexGuard<'_, BTreeMap<u32, u32>> {
@@ -49,22 +58,41 @@ impl Pool {
         self.gaps().iter().map(|(start, end)| end - start).max().unwrap_or(0) as usize
     }
 
-    /// Takes the first gap that fits.
+    /// Takes the start of the first gap that fits.
     pub fn take(self: &Arc<Self>, size: usize) -> Result<Block, Error> {
+        self.carve(size, |gaps, length| {
+            gaps.iter().find(|&(start, end)| end - start >= length).map(|(&start, _)| start)
+        })
+    }
+
+    /// Takes the end of the last gap that fits, within the upper half.
+    pub fn take_from_the_top(self: &Arc<Self>, size: usize) -> Result<Block, Error> {
+        self.carve(size, |gaps, length| {
+            let (_, end) = gaps.iter().rfind(|&(start, end)| end - start >= length)?;
+            Some(end - length).filter(|&start| start >= self.middle)
+        })
+    }
+
+    /// `place` picks the start of a block of that length among the gaps.
+    fn carve(
+        self: &Arc<Self>,
+        size: usize,
+        place: impl FnOnce(&BTreeMap<u32, u32>, u32) -> Option<u32>,
+    ) -> Result<Block, Error> {
         let mut gaps = self.gaps();
-        let fits = |(start, end): &(&u32, &u32)| (*end - *start) as usize >= size.max(1);
-        let Some((&start, &gap_end)) = gaps.iter().find(fits) else {
+        let length =
+            u32::try_from(size.max(1)).ok().and_then(|it| it.checked_next_multiple_of(ALIGNMENT));
+        let lines = length.and_then(|length| place(&gaps, length).map(|at| at..at + length));
+        let Some(lines @ Range { start, end }) = lines else {
             drop(gaps);
             return Err(Error::OutOfMemory { wanted: size, largest: self.largest_gap() });
         };
-        let size = size as u32;
-        let end = start + size.max(1).next_multiple_of(ALIGNMENT);
-        gaps.remove(&start);
-        if end < gap_end {
-            gaps.insert(end, gap_end);
-        }
-        let (dirty, stale) = ((start < self.dirty_below.load(Relaxed)).into(), false.into());
-        Ok(Block { pool: Arc::clone(self), lines: start..end, size, dirty, stale })
+        let (&before, &after) = gaps.range(..=start).next_back().expect("it lies in a gap");
+        gaps.remove(&before);
+        gaps.extend([(before, start), (end, after)].into_iter().filter(|(from, to)| from < to));
+        let dirty = start < self.dirty_below.load(Relaxed) || end > self.dirty_from.load(Relaxed);
+        let (dirty, stale, sealed) = (dirty.into(), false.into(), false.into());
+        Ok(Block { pool: Arc::clone(self), lines, size: size as u32, dirty, stale, sealed })
     }
 }
 
@@ -79,7 +107,10 @@ impl Drop for Block {
         let Range { start, end } = self.lines;
         let mut gaps = self.pool.gaps();
         if *self.dirty.get_mut() {
-            self.pool.dirty_below.fetch_max(end, Relaxed);
+            match start < self.pool.middle {
+                true => self.pool.dirty_below.fetch_max(end, Relaxed),
+                false => self.pool.dirty_from.fetch_min(start, Relaxed),
+            };
         }
         let end = gaps.remove(&end).unwrap_or(end);
         let before = gaps.range(..start).next_back().filter(|(_, end)| **end == start);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use ferrogate::exercise::Trial;
 use ferrogate::{designs, notice, simulator};
-use ferrogate_driver::{Bus, BusError, Driver, Lines};
+use ferrogate_driver::{Bus, BusError, Driver, Lines, Loan};
 use ferrogate_hw::export;
 use ferrogate_sim::{Board, MemoryModel};
 use ferrogate_spec::design::Design;
@@ -115,6 +115,10 @@ impl Bus for Stopwatch {
 
     fn memory(&mut self, range: Range<u32>) -> &mut [u32] {
         self.bus.memory(range)
+    }
+
+    fn lend(&mut self, range: Range<u32>) -> Loan {
+        self.bus.lend(range)
     }
 
     fn sync_for_device(&mut self, range: Range<u32>) -> Result<(), BusError> {

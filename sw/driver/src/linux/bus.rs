@@ -14,7 +14,7 @@ use super::memory::{Memory, U_DMA_BUF};
 use super::system::Ownership;
 use super::uio::{Node, Port};
 use super::{Problem, System};
-use crate::{Bus, BusError, Lines};
+use crate::{Bus, BusError, Lines, Loan};
 
 /// About twice what it costs to sleep and be woken.
 const DEFAULT_SPIN: Duration = Duration::from_micros(25);
@@ -124,7 +124,11 @@ impl Bus for LinuxBus {
     }
 
     fn memory(&mut self, range: Range<u32>) -> &mut [u32] {
-        self.memory.words(range)
+        self.memory.view.words_mut(range)
+    }
+
+    fn lend(&mut self, range: Range<u32>) -> Loan {
+        self.memory.view.lend(range)
     }
 
     fn sync_for_device(&mut self, range: Range<u32>) -> Result<(), BusError> {

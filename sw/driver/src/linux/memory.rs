@@ -11,6 +11,7 @@ use super::mapping::Mapping;
 use super::system::{open_device, read_number, read_text};
 use super::uio::Node;
 use super::{Problem, System};
+use crate::CpuMemory;
 
 pub(super) const U_DMA_BUF: &str = "sys/class/u-dma-buf/ferrogate";
 /// Directions in u-dma-buf's sync commands.
@@ -20,7 +21,7 @@ const FROM_DEVICE: u32 = 2;
 #[derive(Debug)]
 pub(super) struct Memory {
     pub range: Range<u32>,
-    mapping: Mapping,
+    pub view: CpuMemory,
     kind: Kind,
 }
 
@@ -29,8 +30,8 @@ enum Kind {
     /// The u-dma-buf module maps it cached, and syncs ranges on command.
     Cached { for_device: File, for_cpu: File },
     /// UIO maps it strongly ordered, where `memcpy` and vectorised code are slow or fault. So the
-    /// CPU works on a copy, which stands in for the cache. Its pages exist only once used.
-    Reserved { copy: Vec<u64> },
+    /// CPU works on a copy, which stands in for the cache.
+    Reserved { mapping: Mapping },
 }
 
 impl Memory {
@@ -47,8 +48,8 @@ impl Memory {
             for_device: open_device(&attribute("sync_for_device"))?,
             for_cpu: open_device(&attribute("sync_for_cpu"))?,
         };
-        let mapping = Mapping::new(&system.path("dev/ferrogate"), 0, size)?;
-        Ok(Self { range: start..start.saturating_add(size), mapping, kind })
+        let view = Mapping::new(&system.path("dev/ferrogate"), 0, size)?.into_cpu_memory(start);
+        Ok(Self { range: start..start.saturating_add(size), view, kind })
     }
 
     fn reserved(system: &System) -> Result<Self, Problem> {
@@ -62,8 +63,8 @@ impl Memory {
             return Err(Problem::new(cause, fix));
         }
         let mapping = Mapping::new(&device, 0, range.len() as u32)?;
-        let kind = Kind::Reserved { copy: vec![0; range.len() / size_of::<u64>()] };
-        Ok(Self { range, mapping, kind })
+        let view = CpuMemory::zeroed(range.clone()).map_err(Problem::with(&device))?;
+        Ok(Self { range, view, kind: Kind::Reserved { mapping } })
     }
 
     /// Writes back what an earlier owner left in the cache, before it can land on a job's output.
@@ -84,33 +85,25 @@ impl Memory {
         format!("{} MiB at {:#x}, {kind}", self.range.len() >> 20, self.range.start)
     }
 
-    pub fn words(&mut self, range: Range<u32>) -> &mut [u32] {
-        let bytes = self.offsets(range);
-        match &mut self.kind {
-            Kind::Cached { .. } => self.mapping.words(bytes),
-            Kind::Reserved { copy } => {
-                &mut bytemuck::cast_slice_mut(copy)[bytes.start as usize / 4..][..bytes.len() / 4]
-            }
-        }
-    }
-
     pub fn sync_for_device(&mut self, range: Range<u32>) -> io::Result<()> {
-        let bytes = self.offsets(range);
+        let bytes = self.offsets(range.clone());
         match &mut self.kind {
             Kind::Cached { for_device, .. } => sync(for_device, bytes, TO_DEVICE)?,
-            Kind::Reserved { copy } => {
-                pairs(copy, bytes).for_each(|(offset, pair)| self.mapping.write(offset, *pair));
+            Kind::Reserved { mapping } => {
+                let pairs: &[u64] = bytemuck::cast_slice(self.view.words(range));
+                pair_offsets(bytes).zip(pairs).for_each(|(at, pair)| mapping.write(at, *pair));
             }
         }
         Ok(())
     }
 
     pub fn sync_for_cpu(&mut self, range: Range<u32>) -> io::Result<()> {
-        let bytes = self.offsets(range);
+        let bytes = self.offsets(range.clone());
         match &mut self.kind {
             Kind::Cached { for_cpu, .. } => sync(for_cpu, bytes, FROM_DEVICE)?,
-            Kind::Reserved { copy } => {
-                pairs(copy, bytes).for_each(|(offset, pair)| *pair = self.mapping.read(offset));
+            Kind::Reserved { mapping } => {
+                let pairs: &mut [u64] = bytemuck::cast_slice_mut(self.view.words_mut(range));
+                pair_offsets(bytes).zip(pairs).for_each(|(at, pair)| *pair = mapping.read(at));
             }
         }
         Ok(())
@@ -121,10 +114,8 @@ impl Memory {
     }
 }
 
-/// Each pair of words in those bytes of the copy, with its offset.
-fn pairs(copy: &mut [u64], bytes: Range<u32>) -> impl Iterator<Item = (u32, &mut u64)> {
-    let first = bytes.start as usize / size_of::<u64>();
-    bytes.step_by(size_of::<u64>()).zip(&mut copy[first..])
+fn pair_offsets(bytes: Range<u32>) -> impl Iterator<Item = u32> {
+    bytes.step_by(size_of::<u64>())
 }
 
 /// One write carries offset, size and direction; bit 0 says so.

@@ -77,3 +77,50 @@ fn another_drivers_buffers_and_tickets_are_refused() {
     assert!(matches!(other.submit(ZIP, &job), Err(Error::Foreign)));
     assert!(matches!(other.wait(owner.submit(ZIP, &job).unwrap()), Err(Error::Foreign)));
 }
+
+#[test]
+fn other_threads_fill_and_read_buffers_in_place_at_one_sync_each() {
+    let mut driver = open(4096);
+    for value in [1.0, 2.0].map(Complex32::from) {
+        // No job sees this one, so it leaves changes in the cache.
+        driver.draft::<Complex32>(256).unwrap().fill(-value);
+        let syncs = model(&mut driver).syncs;
+        let mut draft = driver.draft(64).unwrap();
+        std::thread::scope(|scope| drop(scope.spawn(|| draft.fill(value))));
+        let (input, written) = draft.seal();
+        let output = driver.reserve(64).unwrap();
+        driver.run(ZIP, &add([input.view(), input.view(), output.view()], 1, 64)).unwrap();
+        let sum = driver.seal(&output).unwrap();
+        let sum = std::thread::spawn(move || sum.to_vec()).join().unwrap();
+        assert_eq!((&*written, &*sum), (&[value; 64][..], &[2.0 * value; 64][..]));
+        assert_eq!(model(&mut driver).syncs - syncs, 2);
+    }
+    assert_eq!(driver.room(), 4096);
+}
+
+#[test]
+fn a_sealed_buffer_never_changes_and_outlives_its_driver() {
+    let mut driver = open(4096);
+    let (mut buffer, job) = doubling(&mut driver, 8);
+    let ticket = driver.submit(ZIP, &job).unwrap();
+    assert!(matches!(driver.seal(&buffer), Err(Error::InUse { .. })));
+    driver.wait(ticket).unwrap();
+    let sealed = driver.seal(&buffer).unwrap();
+    assert!(matches!(driver.submit(ZIP, &job), Err(Error::Sealed)));
+    assert!(matches!(driver.write(&mut buffer), Err(Error::Sealed)));
+    assert!(matches!(driver.seal(&buffer), Err(Error::Sealed)));
+    assert!(matches!(driver.draft::<u32>(513), Err(Error::OutOfMemory { .. })));
+    drop((driver, buffer, job));
+    assert_eq!(*sealed, [Complex32::from(2.0); 8]);
+}
+
+#[test]
+fn a_job_that_reaches_a_dropped_drafts_memory_is_not_overwritten_from_the_cache() {
+    let mut driver = open(4096);
+    let (input, _) = doubling(&mut driver, 256);
+    driver.draft::<Complex32>(256).unwrap().fill(Complex32::I);
+    let output = driver.reserve::<Complex32>(256).unwrap();
+    assert!(output.is_dirty());
+    driver.run(ZIP, &add([input.view(), input.view(), output.view()], 1, 256)).unwrap();
+    assert_eq!(driver.read(&output).unwrap(), [Complex32::from(2.0); 256]);
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut, zeroed_vec};
-use ferrogate_driver::{Bus, BusError, CACHE_LINE, Complex32, Lines};
+use ferrogate_driver::{Bus, BusError, CACHE_LINE, Complex32, CpuMemory, Lines, Loan};
 use ferrogate_kernels::matmul::Element;
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::{Arguments, Setting};
@@ -56,7 +56,7 @@ impl State {
 pub struct Model {
     design: Design,
     cycle: u64,
-    cache: Vec<u32>,
+    cache: CpuMemory,
     ddr: Ddr,
     pub units: Vec<State>,
     pub accesses: usize,
@@ -68,12 +68,15 @@ pub struct Model {
 impl Model {
     pub fn new(design: &Design, pool_bytes: u32) -> Self {
         let words = pool_bytes as usize / 4;
+        let pool = POOL_START..POOL_START + pool_bytes;
+        let mut cache = CpuMemory::zeroed(pool.clone()).unwrap();
+        cache.words_mut(pool).fill(0xDEAD);
         // The count of jobs is about to wrap.
         let state = |_| State { job_cycles: 100, jobs_done: u32::MAX, ..State::default() };
         Self {
             design: design.clone(),
             cycle: 0,
-            cache: vec![0xDEAD; words],
+            cache,
             ddr: Ddr(vec![0xBEEF; words]),
             units: design.units.iter().map(state).collect(),
             accesses: 0,
@@ -181,22 +184,26 @@ impl Bus for Model {
     }
 
     fn dma_range(&self) -> Range<u32> {
-        POOL_START..POOL_START + 4 * self.cache.len() as u32
+        POOL_START..POOL_START + 4 * self.ddr.0.len() as u32
     }
 
     fn memory(&mut self, range: Range<u32>) -> &mut [u32] {
-        &mut self.cache[words(range)]
+        self.cache.words_mut(range)
+    }
+
+    fn lend(&mut self, range: Range<u32>) -> Loan {
+        self.cache.lend(range)
     }
 
     fn sync_for_device(&mut self, range: Range<u32>) -> Result<(), BusError> {
-        let words = self.lines(range);
-        self.ddr.0[words.clone()].copy_from_slice(&self.cache[words]);
+        let words = self.lines(range.clone());
+        self.ddr.0[words].copy_from_slice(self.cache.words(range));
         Ok(())
     }
 
     fn sync_for_cpu(&mut self, range: Range<u32>) -> Result<(), BusError> {
-        let words = self.lines(range);
-        self.cache[words.clone()].copy_from_slice(&self.ddr.0[words]);
+        let words = self.lines(range.clone());
+        self.cache.words_mut(range).copy_from_slice(&self.ddr.0[words]);
         Ok(())
     }
 

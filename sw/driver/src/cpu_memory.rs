@@ -1,0 +1,155 @@
+//! DMA memory as the CPU sees it, parts of which other threads can hold.
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::ops::{Deref, Range};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use memmap2::{MmapMut, MmapRaw};
+
+/// What a [`Bus`](crate::Bus) keeps the CPU's view of DMA memory in. Ranges are physical addresses.
+///
+/// # Panics
+/// Each method does, on a range that is not whole words of this memory or that a [`Loan`] forbids.
+#[derive(Debug)]
+pub struct CpuMemory(Arc<Ledger>);
+
+#[derive(Debug)]
+struct Ledger {
+    map: MmapRaw,
+    start: u32,
+    /// By their first address. None is empty, and no two overlap.
+    loans: Mutex<BTreeMap<u32, Terms>>,
+}
+
+#[derive(Debug)]
+struct Terms {
+    end: u32,
+    is_frozen: bool,
+}
+
+/// Words of a [`CpuMemory`] that nobody else writes, nor reads until they are frozen.
+#[derive(Debug)]
+pub struct Loan {
+    ledger: Arc<Ledger>,
+    range: Range<u32>,
+    is_frozen: bool,
+}
+
+impl CpuMemory {
+    /// Ordinary memory that stands in for the cache. Its pages exist only once used.
+    pub fn zeroed(range: Range<u32>) -> std::io::Result<Self> {
+        Ok(Self::mapped(range.start, MmapMut::map_anon(range.len())?.into()))
+    }
+
+    /// `map` is cached. The driver asks for no part of it that a job is writing.
+    pub(crate) fn mapped(start: u32, map: MmapRaw) -> Self {
+        Self(Arc::new(Ledger { map, start, loans: Mutex::default() }))
+    }
+
+    /// Words that no loan can change.
+    pub fn words(&self, range: Range<u32>) -> &[u32] {
+        self.0.check(&range, |terms| terms.is_frozen);
+        // SAFETY: no loan may write them, and none can be made while `self` is borrowed.
+        unsafe { &*self.0.place(&range) }
+    }
+
+    /// Words that are not on loan.
+    pub fn words_mut(&mut self, range: Range<u32>) -> &mut [u32] {
+        self.0.check(&range, |_| false);
+        // SAFETY: no loan has them, and none can be made while `self` is borrowed.
+        unsafe { &mut *self.0.place(&range) }
+    }
+
+    /// Lends words that are not on loan. The loan keeps the memory mapped.
+    pub fn lend(&mut self, range: Range<u32>) -> Loan {
+        if !self.words_mut(range.clone()).is_empty() {
+            self.0.loans().insert(range.start, Terms { end: range.end, is_frozen: false });
+        }
+        Loan { ledger: Arc::clone(&self.0), range, is_frozen: false }
+    }
+}
+
+impl Ledger {
+    fn loans(&self) -> MutexGuard<'_, BTreeMap<u32, Terms>> {
+        self.loans.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn check(&self, range: &Range<u32>, allows: impl Fn(&Terms) -> bool) {
+        let loans = self.loans();
+        let before_the_end = loans.range(..range.end).rev().map(|(_, terms)| terms);
+        let is_allowed = before_the_end.take_while(|terms| terms.end > range.start).all(allows);
+        assert!(is_allowed, "{range:#x?} is on loan");
+    }
+
+    /// Aligned, and within the mapping.
+    fn place(&self, range: &Range<u32>) -> *mut [u32] {
+        let offset = range.start.wrapping_sub(self.start) as usize;
+        let first = self.map.as_mut_ptr().wrapping_add(offset).cast::<u32>();
+        let fits = self.map.len().checked_sub(offset).is_some_and(|room| range.len() <= room);
+        assert!(fits && first.is_aligned() && range.len().is_multiple_of(size_of::<u32>()));
+        std::ptr::slice_from_raw_parts_mut(first, range.len() / size_of::<u32>())
+    }
+}
+
+impl Loan {
+    pub(crate) fn words_mut(&mut self) -> &mut [u32] {
+        assert!(!self.is_frozen);
+        // SAFETY: the ledger lets nobody else at a loan that is not frozen.
+        unsafe { &mut *self.ledger.place(&self.range) }
+    }
+
+    /// Gives up writing, so that the lender can read the words too.
+    pub(crate) fn freeze(&mut self) {
+        self.is_frozen = true;
+        if !self.range.is_empty() {
+            let terms = Terms { end: self.range.end, is_frozen: true };
+            self.ledger.loans().insert(self.range.start, terms);
+        }
+    }
+}
+
+impl Deref for Loan {
+    type Target = [u32];
+
+    fn deref(&self) -> &[u32] {
+        // SAFETY: the ledger lets nobody else write a loan.
+        unsafe { &*self.ledger.place(&self.range) }
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if !self.range.is_empty() {
+            self.ledger.loans().remove(&self.range.start);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+
+    #[test]
+    fn a_loan_keeps_others_from_just_its_own_words() {
+        let mut memory = CpuMemory::zeroed(64..128).unwrap();
+        let allowed = |memory: &mut CpuMemory, range: Range<u32>| {
+            let read = catch_unwind(AssertUnwindSafe(|| memory.words(range.clone()).len()));
+            let written = catch_unwind(AssertUnwindSafe(|| memory.words_mut(range).len()));
+            [read.is_ok(), written.is_ok()]
+        };
+        let mut loan = memory.lend(80..96);
+        loan.words_mut().fill(7);
+        for outside in [60..68, 124..132, 66..70] {
+            assert_eq!(allowed(&mut memory, outside), [false; 2]);
+        }
+        assert_eq!([64..80, 96..128].map(|beside| allowed(&mut memory, beside)), [[true; 2]; 2]);
+        assert_eq!([76..84, 92..128].map(|across| allowed(&mut memory, across)), [[false; 2]; 2]);
+        loan.freeze();
+        assert_eq!(allowed(&mut memory, 64..128), [true, false]);
+        drop(loan);
+        assert_eq!(memory.words_mut(76..84), [0, 7]);
+    }
+}
