@@ -93,32 +93,34 @@ impl Scene {
 }
 
 /// A frame for each echo.
-fn pad(echoes: &[Complex32]) -> Vec<Complex32> {
-    let mut frames = vec![Complex32::ZERO; echoes.len() / SAMPLES * RANGE_BINS];
+fn pad(echoes: &[Complex32], frames: &mut [Complex32]) {
     for (frame, echo) in frames.chunks_mut(RANGE_BINS).zip(echoes.chunks(SAMPLES)) {
         frame[NO_DELAY..][..SAMPLES].copy_from_slice(echo);
     }
-    frames
 }
 
 fn locate(context: &Context, scene: Arc<Scene>) -> Result<Answer, Error> {
-    let matched = Filter::correlating(context, &scene.pulse, RANGE_BINS);
+    let matched = Filter::correlating(context, &[&scene.pulse], RANGE_BINS);
     let cells = PULSES * RANGE_BINS;
-    let by_pulse = Banded { name: "pad", flops: cells, lines: PULSES, bands: BANDS }.run(
-        context,
-        &[],
-        move |_, pulses| pad(&scene.echoes[pulses.start * SAMPLES..pulses.end * SAMPLES]),
-        |frames| matched.apply(context, frames),
-    )?;
+    let padding =
+        Banded { name: "pad", flops: cells, lines: PULSES, bands: BANDS, length: RANGE_BINS };
+    let padded = padding.start(context, Vec::new(), move |_: &[&[u32]], pulses, frames| {
+        pad(&scene.echoes[pulses.start * SAMPLES..pulses.end * SAMPLES], frames);
+    });
     let flops = cells * signal::TRANSPOSE_FLOPS;
-    let map = Banded { name: "transpose", flops, lines: RANGE_BINS, bands: BANDS }.run(
-        context,
-        &by_pulse,
-        |by_pulse, bins| signal::transpose(by_pulse, RANGE_BINS, bins),
-        |frames| context.submit(Fft::frames(Direction::Forward, PULSES, frames)),
-    )?;
+    let turn = Banded { name: "transpose", flops, lines: RANGE_BINS, bands: BANDS, length: PULSES };
+    let by_bin = turn.start(context, matched.apply(context, padded), |by_pulse, bins, frames| {
+        signal::transpose(by_pulse, RANGE_BINS, bins, frames);
+    });
+    let across = |frames| Fft::frames(Direction::Forward, PULSES, frames);
+    let map = context.submit_all(by_bin.into_iter().map(across));
     let flops = cells * (signal::MAGNITUDE_FLOPS + 2);
-    let peak = Stage::reading("peak", flops, map, |map| signal::peak(&signal::magnitudes(map)));
+    let peak = Stage::reading("peak", flops, map, move |map| {
+        let mut magnitudes = vec![0.0; cells];
+        let bands = map.iter().zip(magnitudes.chunks_mut(cells / BANDS));
+        bands.for_each(|(band, magnitudes)| signal::magnitudes(band, magnitudes));
+        signal::peak(&magnitudes)
+    });
     let peak = context.call(peak)??;
 
     // Bins count from 1 and become seconds and hertz as in CEDR, where a target at rest shows 62 Hz.

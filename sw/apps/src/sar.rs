@@ -11,7 +11,7 @@ use std::mem;
 use std::sync::Arc;
 
 use ferrogate_runtime::tasks::Stage;
-use ferrogate_runtime::{Complex32, Context, Error};
+use ferrogate_runtime::{Array, Complex32, Context, Error};
 use image::GrayImage;
 use rand::Rng;
 
@@ -156,34 +156,36 @@ impl PointEcho {
 fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
     let flops = (ROWS + COLUMNS) / 6 * signal::PHASOR_FLOPS;
     let chirps = context.call(Stage::new("chirps", flops, Chirps::new))?;
-    let range = Filter::convolving(context, &chirps.range_taps, COLUMNS);
+    let range = Filter::convolving(context, &[&chirps.range_taps], COLUMNS);
     let azimuth = Filter::with_response(undoing_differences(chirps.azimuth_response));
 
-    let turn = |lines, extra_flops| {
+    let turn = |lines, length, extra_flops| {
         let flops = ROWS * COLUMNS * (signal::TRANSPOSE_FLOPS + extra_flops);
-        Banded { name: "transpose", flops, lines, bands: BANDS }
+        Banded { name: "transpose", flops, lines, bands: BANDS, length }
     };
-    let columns = turn(COLUMNS, 2).run(
-        context,
-        &[],
-        move |_, columns| differences(signal::transpose(&[&raw], COLUMNS, columns)),
-        |frames| azimuth.apply(context, frames),
-    )?;
-    let rows = turn(ROWS, 0).run(
-        context,
-        &columns,
-        |columns, rows| signal::transpose(columns, ROWS, rows),
-        |frames| range.apply(context, frames),
-    )?;
-    drop(columns);
+    let columns =
+        turn(COLUMNS, ROWS, 2).start(context, Vec::new(), move |_: &[&[u32]], columns, band| {
+            signal::transpose(&[&raw], COLUMNS, columns, band);
+            differences(band);
+        });
+    let columns = azimuth.apply(context, columns);
+    let rows = turn(ROWS, COLUMNS, 0).start(context, columns, |columns, rows, band| {
+        signal::transpose(columns, ROWS, rows, band);
+    });
+    let rows = range.apply(context, rows);
 
     let flops = ROWS * COLUMNS / BANDS * signal::MAGNITUDE_FLOPS;
-    let magnitudes = |band| Stage::reading("magnitude", flops, [band], signal::magnitudes);
-    let bands = context.call_all(rows.into_iter().map(magnitudes))?;
-    let (position, image) = context.call(Stage::new("peak", 2 * ROWS * COLUMNS, move || {
-        let image = bands.concat();
-        signal::peak(&image).map(|position| (position, Arc::new(image)))
-    }))??;
+    let magnitudes = |band: Array<Complex32>| {
+        Stage::making("magnitude", flops, [&band], band.len(), |band, magnitudes| {
+            signal::magnitudes(band[0], magnitudes);
+        })
+    };
+    let bands = context.submit_all(rows.into_iter().map(magnitudes));
+    let (position, image) =
+        context.call(Stage::reading("peak", 2 * ROWS * COLUMNS, bands, |bands| {
+            let image = bands.concat();
+            signal::peak(&image).map(|position| (position, Arc::new(image)))
+        }))??;
 
     let peak = position.map_or(0.0, |position| image[position]);
     let (row, column) = position.map(|position| (position / COLUMNS, position % COLUMNS)).unzip();
@@ -202,12 +204,11 @@ fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
 
 /// Subtracts from each sample of a column the one before, cyclically. Echoes change slowly from pulse
 /// to pulse and the filter passes only fast changes, so this removes what would only add rounding.
-fn differences(mut columns: Vec<Complex32>) -> Vec<Complex32> {
+fn differences(columns: &mut [Complex32]) {
     for column in columns.chunks_mut(ROWS) {
         let mut before = column[ROWS - 1];
         column.iter_mut().for_each(|sample| *sample -= mem::replace(&mut before, *sample));
     }
-    columns
 }
 
 /// Divides out what [`differences`] does to each bin that the filter passes.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ferrogate_runtime::tasks::{Direction, Fft, Operation, Stage, Zip};
-use ferrogate_runtime::{Array, Complex32, Context, Error, Handle};
+use ferrogate_runtime::{Array, Complex32, Context, Element, Error};
 use rand::RngCore;
 
 use crate::SceneRng;
@@ -17,36 +17,42 @@ pub const TRANSPOSE_FLOPS: usize = 6;
 /// Values this close to the largest count as tied with it, so that rounding does not pick the peak.
 const TIE: f32 = 1e-5;
 
-/// A spectrum that many frames are multiplied by.
+/// Spectra that many frames are multiplied by, in turn.
 pub struct Filter {
+    points: usize,
     operation: Operation,
     response: Array<Complex32>,
 }
 
 impl Filter {
     /// Multiplies each frame's spectrum by `response`.
-    pub fn with_response(response: impl Into<Array<Complex32>>) -> Self {
-        Self { operation: Operation::Mul, response: response.into() }
+    pub fn with_response(response: Vec<Complex32>) -> Self {
+        Self { points: response.len(), operation: Operation::Mul, response: response.into() }
     }
 
-    /// Convolves frames of `points` with `taps`, cyclically.
-    pub fn convolving(context: &Context, taps: &[Complex32], points: usize) -> Self {
-        let mut frame = taps.to_vec();
-        frame.resize(points, Complex32::ZERO);
-        Self::with_response(context.submit(Fft::forward(frame)))
+    /// Convolves frames of `points` cyclically, with each set of `taps` in turn.
+    pub fn convolving(context: &Context, taps: &[&[Complex32]], points: usize) -> Self {
+        let mut frames = vec![Complex32::ZERO; taps.len() * points];
+        for (frame, taps) in frames.chunks_mut(points).zip(taps) {
+            frame[..taps.len()].copy_from_slice(taps);
+        }
+        let response = context.submit(Fft::frames(Direction::Forward, points, frames)).into();
+        Self { points, operation: Operation::Mul, response }
     }
 
     /// Correlates them instead: element n becomes Σ frame\[n + t\]·conj(taps\[t\]).
-    pub fn correlating(context: &Context, taps: &[Complex32], points: usize) -> Self {
+    pub fn correlating(context: &Context, taps: &[&[Complex32]], points: usize) -> Self {
         Self { operation: Operation::MulConj, ..Self::convolving(context, taps, points) }
     }
 
-    /// Starts filtering a batch of frames, as one chain that the application need not attend to.
-    pub fn apply(&self, context: &Context, frames: Vec<Complex32>) -> Array<Complex32> {
-        let points = self.response.len();
-        let spectra = context.submit(Fft::frames(Direction::Forward, points, frames));
-        let products = context.submit(Zip::of(self.operation, spectra, &self.response));
-        context.submit(Fft::frames(Direction::Inverse, points, products)).into()
+    /// Starts filtering bands of frames, each as a chain that the application need not attend to.
+    pub fn apply(&self, context: &Context, bands: Vec<Array<Complex32>>) -> Vec<Array<Complex32>> {
+        let chain = |frames| {
+            let spectra = context.submit(Fft::frames(Direction::Forward, self.points, frames));
+            let products = context.submit(Zip::of(self.operation, spectra, &self.response));
+            context.submit(Fft::frames(Direction::Inverse, self.points, products)).into()
+        };
+        bands.into_iter().map(chain).collect()
     }
 }
 
@@ -60,24 +66,25 @@ pub struct Banded {
     /// The lines that it makes, and the bands that share them equally.
     pub lines: usize,
     pub bands: usize,
+    /// The elements in a line.
+    pub length: usize,
 }
 
 impl Banded {
-    /// Has `make` turn the whole of `inputs` into each band's lines, and gives each band to `then`.
-    pub fn run<T: Send + 'static, U>(
+    /// Starts having `make` turn the whole of `inputs` into each band's lines, which begin as zeros.
+    pub fn start<E: Element>(
         self,
         context: &Context,
-        inputs: &[Array<Complex32>],
-        make: impl Fn(&[&[Complex32]], Range<usize>) -> T + Clone + Send + 'static,
-        mut then: impl FnMut(T) -> U,
-    ) -> Result<Vec<U>, Error> {
-        let Self { name, flops, lines, bands } = self;
+        inputs: Vec<Array<E>>,
+        make: impl Fn(&[&[E]], Range<usize>, &mut [Complex32]) + Clone + Send + 'static,
+    ) -> Vec<Array<Complex32>> {
+        let Self { name, flops, lines, bands, length } = self;
         let stage = |band: usize| {
             let (make, own) = (make.clone(), band * lines / bands..(band + 1) * lines / bands);
-            Stage::reading(name, flops / bands, inputs, move |inputs| make(inputs, own))
+            let (flops, length) = (flops * own.len() / lines, own.len() * length);
+            Stage::making(name, flops, &inputs, length, move |inputs, band| make(inputs, own, band))
         };
-        let handles = context.submit_all((0..bands).map(stage));
-        handles.into_iter().map(Handle::wait).map(|band| band.map(&mut then)).collect()
+        context.submit_all((0..bands).map(stage)).into_iter().map(Array::from).collect()
     }
 }
 
@@ -86,27 +93,28 @@ pub fn frames<'a>(bands: &[&'a [Complex32]], points: usize) -> Vec<&'a [Complex3
     bands.iter().flat_map(|band| band.chunks_exact(points)).collect()
 }
 
-/// The given `columns` of a matrix of rows of `width`, one after another.
-pub fn transpose(bands: &[&[Complex32]], width: usize, columns: Range<usize>) -> Vec<Complex32> {
+/// Fills `turned` with the given `columns` of a matrix of rows of `width`, one after another.
+pub fn transpose(
+    bands: &[&[Complex32]],
+    width: usize,
+    columns: Range<usize>,
+    turned: &mut [Complex32],
+) {
     // Rows a power of two apart share a set of the cache, which has room for only a few.
     const AT_ONCE: usize = 8;
     let rows = frames(bands, width);
-    let mut turned = vec![Complex32::ZERO; rows.len() * columns.len()];
     for (top, few) in (0..).step_by(AT_ONCE).zip(rows.chunks(AT_ONCE)) {
         for (column, line) in columns.clone().zip(turned.chunks_exact_mut(rows.len())) {
             line[top..].iter_mut().zip(few).for_each(|(element, row)| *element = row[column]);
         }
     }
-    turned
 }
 
 /// The absolute values, several times faster than by `hypot`. Doubles keep the squares in range.
-pub fn magnitudes(bands: &[&[Complex32]]) -> Vec<f32> {
-    let magnitude =
-        |it: &Complex32| (f64::from(it.re).powi(2) + f64::from(it.im).powi(2)).sqrt() as f32;
-    let mut all = Vec::with_capacity(bands.iter().map(|band| band.len()).sum());
-    bands.iter().for_each(|band| all.extend(band.iter().map(magnitude)));
-    all
+pub fn magnitudes(samples: &[Complex32], magnitudes: &mut [f32]) {
+    for (magnitude, sample) in magnitudes.iter_mut().zip(samples) {
+        *magnitude = (f64::from(sample.re).powi(2) + f64::from(sample.im).powi(2)).sqrt() as f32;
+    }
 }
 
 /// The first position of the largest magnitude, unless all are zero.

@@ -177,8 +177,9 @@ fn with_hermitian(mut s: Vec<Complex32>, samples: usize) -> [Vec<Complex32>; 2] 
         let length = (mean_power(row) * samples as f64).sqrt().max(f64::MIN_POSITIVE);
         row.iter_mut().for_each(|sample| *sample = narrow(widen(*sample) * length.recip()));
     }
-    let hermitian =
-        signal::transpose(&[&s], samples, 0..samples).iter().map(Complex32::conj).collect();
+    let mut hermitian = vec![Complex32::ZERO; s.len()];
+    signal::transpose(&[&s], samples, 0..samples, &mut hermitian);
+    hermitian.iter_mut().for_each(|element| *element = element.conj());
     [s, hermitian]
 }
 

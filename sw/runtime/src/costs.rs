@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use crate::Error;
+use crate::task::IN_PLACE_BYTES;
 
 const CORTEX_A9: &str = include_str!("../costs/cortex-a9.toml");
 /// A second. With more, sums of costs could overflow the clock.
@@ -63,8 +64,18 @@ impl Costs {
         costs.try_into().map_err(refuse)
     }
 
-    /// Copying bytes between ordinary and DMA memory, and syncing them as part of a larger buffer.
-    pub fn transfer_ns(&self, bytes: usize) -> f64 {
-        bytes as f64 * (self.copy_byte + self.sync_byte)
+    /// Copying that many bytes between ordinary and DMA memory.
+    pub fn copy_ns(&self, bytes: usize) -> f64 {
+        bytes as f64 * self.copy_byte
+    }
+
+    /// Syncing the cache for a buffer of that many bytes, as it passes between a CPU and a job.
+    pub fn sync_ns(&self, bytes: usize) -> f64 {
+        bytes as f64 * self.sync_byte + self.sync_call
+    }
+
+    /// Passing an array of that many bytes from the CPU task that makes it to a job.
+    pub fn to_job_ns(&self, bytes: usize) -> f64 {
+        self.sync_ns(bytes) + if bytes < IN_PLACE_BYTES { self.copy_ns(bytes) } else { 0.0 }
     }
 }

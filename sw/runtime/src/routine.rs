@@ -7,7 +7,8 @@ use ferrogate_driver::{Job, View};
 use ferrogate_spec::design::Unit;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Array, Costs, Element};
+use crate::task::Few;
+use crate::{Array, Costs, Demand, Element, Step};
 
 /// A computation from arrays to an array that a CPU and some accelerators can do. It holds sizes
 /// and options but no data: tasks with equal routines cost the same and may share a job.
@@ -35,6 +36,11 @@ pub trait Routine: Eq + Hash + Send + Sync + 'static {
     /// What one job for that many tasks takes on `unit`, if there is such a job.
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand>;
 
+    /// How that job's `demand` is spread over its time. It matters only beside other jobs.
+    fn steps(&self, _unit: &Unit, demand: &Demand) -> Vec<Step> {
+        vec![demand.into()]
+    }
+
     /// That job. With several tasks, each view's stride leads from one's operand to the next's.
     fn job(
         &self,
@@ -44,29 +50,19 @@ pub trait Routine: Eq + Hash + Send + Sync + 'static {
     ) -> Box<dyn Job>;
 }
 
-/// What a job takes on a unit that has `typical` memory to itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Demand {
-    /// From the register write that starts it to its interrupt.
-    pub cycles: u64,
-    /// The 64-bit beats that each of the unit's readers moves.
-    pub reads: Vec<u64>,
-    /// The same for its writers.
-    pub writes: Vec<u64>,
-}
-
 /// A [`Routine`] on words, whose type the queues need not know.
 pub(crate) trait AnyRoutine: Any + Send + Sync {
     fn name(&self) -> &'static str;
     fn cpu_ns(&self, costs: &Costs) -> f64;
     fn compute(&self, inputs: &[&[u32]], output: &mut [u32]);
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand>;
+    fn steps(&self, unit: &Unit, demand: &Demand) -> Vec<Step>;
     fn job(&self, inputs: Vec<View<u32>>, output: View<u32>, tasks: usize) -> Box<dyn Job>;
     fn equals(&self, other: &dyn AnyRoutine) -> bool;
     fn fingerprint(&self) -> u64;
 }
 
-pub(crate) fn typed<'a, T: Element>(inputs: &[&'a [u32]]) -> Vec<&'a [T]> {
+pub(crate) fn typed<'a, T: Element>(inputs: &[&'a [u32]]) -> Few<&'a [T]> {
     inputs.iter().map(|words| bytemuck::cast_slice(words)).collect()
 }
 
@@ -85,6 +81,10 @@ impl<R: Routine> AnyRoutine for R {
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {
         Routine::demand(self, unit, tasks)
+    }
+
+    fn steps(&self, unit: &Unit, demand: &Demand) -> Vec<Step> {
+        Routine::steps(self, unit, demand)
     }
 
     fn job(&self, inputs: Vec<View<u32>>, output: View<u32>, tasks: usize) -> Box<dyn Job> {

@@ -1,5 +1,6 @@
 //! What stands behind an array: whether it exists yet, and where its copies are.
 
+use std::ops::Deref;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -29,7 +30,7 @@ pub(crate) struct Store {
     outcome: OnceLock<Result<(), Error>>,
     /// The arrays of a replayed script never have any.
     contents: OnceLock<Vec<u32>>,
-    /// A CPU can use it without a copy.
+    /// It lies in ordinary memory.
     at_home: AtomicBool,
     uses: Mutex<Vec<(RunId, Use)>>,
 }
@@ -41,6 +42,8 @@ pub(crate) struct Use {
     pub followers: Vec<usize>,
     /// One of them can only run on a CPU.
     pub wanted_at_home: bool,
+    /// One of them is a fetch, which will copy it out.
+    pub wanted_copied: bool,
     /// The unfinished tasks that could read it on an accelerator.
     pub readers: usize,
     /// Its copy in DMA memory.
@@ -80,6 +83,25 @@ impl Store {
 
     pub fn contents(&self) -> Option<&[u32]> {
         self.contents.get().map(Vec::as_slice)
+    }
+
+    /// Its words, at home or else in DMA memory that is open to CPUs.
+    pub fn view(&self) -> Option<Words<'_>> {
+        let at_home = || self.contents().map(Words::AtHome);
+        let in_place = || {
+            let place = self.resident(*self.maker.get()?)?;
+            place.words(0).is_some().then(|| Words::InPlace(place, self.words))
+        };
+        // It may be evicted between the first two looks.
+        at_home().or_else(in_place).or_else(at_home)
+    }
+
+    /// Copies it out of DMA memory that is open to CPUs.
+    pub fn bring_home(&self) {
+        if let Some(words @ Words::InPlace(..)) = self.view() {
+            self.fill(words.to_vec());
+        }
+        self.come_home();
     }
 
     /// Keeps the first contents that it is given.
@@ -127,6 +149,23 @@ impl Store {
 
     fn uses(&self) -> MutexGuard<'_, Vec<(RunId, Use)>> {
         self.uses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// An array's words. They stay in place while this lasts.
+pub(crate) enum Words<'a> {
+    AtHome(&'a [u32]),
+    InPlace(Resident, usize),
+}
+
+impl Deref for Words<'_> {
+    type Target = [u32];
+
+    fn deref(&self) -> &[u32] {
+        match self {
+            Self::AtHome(words) => words,
+            Self::InPlace(place, count) => place.words(*count).expect("an open block stays open"),
+        }
     }
 }
 

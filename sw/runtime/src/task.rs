@@ -7,11 +7,13 @@ use std::sync::mpsc::Receiver;
 
 use ferrogate_spec::design::Unit;
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 
 use crate::array::words;
+use crate::offload::Canvas;
 use crate::placement::Booking;
 use crate::routine::AnyRoutine;
-use crate::store::{Promise, Store};
+use crate::store::{Promise, RunId, Store};
 use crate::{Array, Costs, Demand, Error, Routine};
 
 /// Work that gives a `T`. The constructors in [`tasks`](crate::tasks) make the built-in kinds.
@@ -70,7 +72,14 @@ impl<T: crate::Element> Task<Array<T>> {
     }
 }
 
-pub(crate) type Body = Box<dyn FnOnce(&[&[u32]]) + Send>;
+/// Takes the inputs, and the output to fill.
+pub(crate) type Body = Box<dyn FnOnce(&[&[u32]], &mut [u32]) + Send>;
+
+/// A smaller array is made at home. Copying it lets it share a job, which saves more than it costs.
+pub(crate) const IN_PLACE_BYTES: usize = 16 << 10;
+
+/// Most tasks have few inputs, and these then need no allocation.
+pub(crate) type Few<T> = SmallVec<[T; 2]>;
 
 /// What a task does, apart from any data.
 #[derive(Clone)]
@@ -80,7 +89,8 @@ pub(crate) enum Work {
         name: &'static str,
         flops: usize,
     },
-    /// Only brings its input home. It is the runtime's own, so neither placed nor logged.
+    /// Copies its input home, or has its body do the copy. It is the runtime's own, so neither
+    /// placed nor logged.
     Fetch,
 }
 
@@ -128,6 +138,8 @@ pub(crate) struct Order {
     pub body: Option<Body>,
     pub inputs: Vec<Arc<Store>>,
     pub output: Promise,
+    /// Where a CPU is to make the output, if not at home.
+    pub canvas: Option<Box<Canvas>>,
     pub receipt: Receipt,
 }
 
@@ -149,7 +161,14 @@ pub(crate) struct Receipt {
 impl Order {
     pub fn pending(work: Work, inputs: Vec<Arc<Store>>, output_words: usize) -> Pending {
         let output = Promise(Store::awaited(output_words));
-        Box::new(Self { work, body: None, inputs, output, receipt: Receipt::default() })
+        Box::new(Self {
+            work,
+            body: None,
+            inputs,
+            output,
+            canvas: None,
+            receipt: Receipt::default(),
+        })
     }
 
     /// The error of the first input that could not be made.
@@ -157,23 +176,62 @@ impl Order {
         self.inputs.iter().find_map(|input| input.outcome()?.clone().err())
     }
 
-    /// Does the work on this thread, from inputs that are at home.
-    pub fn run_on_cpu(&mut self) -> Result<(), Error> {
-        self.compute().inspect(|()| self.output.0.come_home())
+    /// Whether a job is likely to read its output, which a CPU should then make in DMA memory.
+    pub fn is_for_a_job(&self, run: RunId) -> bool {
+        let (output, is_stage) = (&self.output.0, self.work.routine().is_none());
+        output.bytes() >= IN_PLACE_BYTES
+            && output.look(run, |used| used.readers > 0).unwrap_or(is_stage)
     }
 
-    /// Fills the output, unless the inputs are hollow.
+    /// Whether a CPU needs anything of the accelerators' driver before it can do the work.
+    pub fn needs_preparing(&self, run: RunId) -> bool {
+        let is_shut = |input: &Store| input.resident(run).is_some_and(|place| !place.is_open());
+        self.inputs.iter().any(|input| input.is_away() && is_shut(input)) || self.is_for_a_job(run)
+    }
+
+    /// The bytes that it copies out of DMA memory, if it is a fetch.
+    pub fn fetched_bytes(&self) -> usize {
+        let away = self.inputs.iter().filter(|input| input.is_away());
+        if matches!(self.work, Work::Fetch) { away.map(|input| input.bytes()).sum() } else { 0 }
+    }
+
+    /// Does the work on this thread, from inputs that CPUs can see.
+    pub fn run_on_cpu(&mut self) -> Result<(), Error> {
+        if matches!(self.work, Work::Fetch) && self.body.is_none() {
+            self.inputs.iter().for_each(|input| input.bring_home());
+        }
+        self.compute()?;
+        match self.canvas.take().map(|canvas| canvas.seal()) {
+            Some((run, place)) => self.output.0.change(run, |used| used.resident = Some(place)),
+            None => self.output.0.come_home(),
+        }
+        Ok(())
+    }
+
+    /// Fills the output, unless the inputs are hollow or the stage is replayed.
     pub fn compute(&mut self) -> Result<(), Error> {
-        let inputs: Option<Vec<_>> = self.inputs.iter().map(|input| input.contents()).collect();
-        let (Some(inputs), output) = (inputs, &self.output.0) else { return Ok(()) };
-        let run = || {
-            if let Some(body) = self.body.take() {
-                body(&inputs);
-            } else if let Some(routine) = self.work.routine() {
+        let (output, routine, body) = (&self.output.0, self.work.routine(), self.body.take());
+        let views: Option<Few<_>> = self.inputs.iter().map(|input| input.view()).collect();
+        let Some(views) = views.filter(|_| body.is_some() || routine.is_some()) else {
+            return Ok(());
+        };
+        let inputs: Few<&[u32]> = views.iter().map(|view| &**view).collect();
+        let work = |output: &mut [u32], is_zeroed: bool| match (body, routine) {
+            (Some(body), _) => {
+                if !is_zeroed {
+                    output.fill(0);
+                }
+                body(&inputs, output);
+            }
+            (None, routine) => routine.into_iter().for_each(|it| it.compute(&inputs, output)),
+        };
+        let run = || match self.canvas.as_mut().and_then(|canvas| canvas.words()) {
+            Some(words) => work(words, false),
+            None => {
                 let mut contents = bytemuck::try_zeroed_vec(output.words).unwrap_or_else(|()| {
                     panic!("a result of {} bytes does not fit in memory", output.bytes())
                 });
-                routine.compute(&inputs, &mut contents);
+                work(&mut contents, true);
                 output.fill(contents);
             }
         };

@@ -5,16 +5,16 @@
 //! rounding to remove the FFT's error: the gradients are the same, bit for bit, on every unit.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use ferrogate_runtime::{Array, Complex32, Context, Error};
-use image::GrayImage;
+use ferrogate_runtime::{Array, Complex32, Context};
 
 use crate::signal::{self, Banded, Filter};
 
 /// The size to which the road is scaled.
 pub const WIDTH: usize = 960;
 pub const HEIGHT: usize = 216;
+/// Its grey levels go four to a word.
+pub const ROAD_WORDS: usize = WIDTH * HEIGHT / 4;
 /// The frames that hold a row and a column, with room for the filters' margins.
 const ROW_POINTS: usize = 1024;
 const COLUMN_POINTS: usize = 256;
@@ -40,8 +40,8 @@ pub struct Gradients<'a> {
 impl<'a> Gradients<'a> {
     /// Takes the contents of what [`start`] gave.
     pub fn of(bands: &[&'a [Complex32]]) -> Self {
-        let (rightward, downward) = bands.split_at(BANDS);
-        let [rightward, downward] = [rightward, downward].map(|it| signal::frames(it, ROW_POINTS));
+        let pairs = signal::frames(bands, 2 * ROW_POINTS).into_iter();
+        let (rightward, downward) = pairs.map(|pair| pair.split_at(ROW_POINTS)).unzip();
         Self { rightward, downward }
     }
 
@@ -57,46 +57,38 @@ impl<'a> Gradients<'a> {
 }
 
 /// Starts filtering a road of [`WIDTH`] by [`HEIGHT`].
-pub fn start(context: &Context, road: GrayImage) -> Result<Vec<Array<Complex32>>, Error> {
+pub fn start(context: &Context, road: Array<u32>) -> Vec<Array<Complex32>> {
     // Correlation conjugates the taps, so this blurs into the real parts and differentiates into the
     // imaginary ones.
     let both: Vec<_> = BLUR.iter().zip(SLOPE).map(|(&re, im)| Complex32::new(re, -im)).collect();
-    let both = Filter::correlating(context, &both, COLUMN_POINTS);
-    let slope = Filter::correlating(context, &SLOPE.map(Complex32::from), ROW_POINTS);
-    let blur = Filter::correlating(context, &BLUR.map(Complex32::from), ROW_POINTS);
+    let down = Filter::correlating(context, &[&both], COLUMN_POINTS);
+    let [slope, blur] = [SLOPE, BLUR].map(|taps| taps.map(Complex32::from));
+    let along = Filter::correlating(context, &[&slope, &blur], ROW_POINTS);
 
-    let (road, flops) = (Arc::new(road), WIDTH * HEIGHT * signal::TRANSPOSE_FLOPS);
-    let columns = Banded { name: "columns", flops, lines: WIDTH, bands: BANDS }.run(
-        context,
-        &[],
-        move |_, columns| column_frames(&road, columns),
-        |frames| both.apply(context, frames),
-    )?;
+    let flops = WIDTH * HEIGHT * signal::TRANSPOSE_FLOPS;
+    let columns =
+        Banded { name: "columns", flops, lines: WIDTH, bands: BANDS, length: COLUMN_POINTS };
+    let columns = columns.start(context, vec![road], |road, columns, frames| {
+        column_frames(bytemuck::cast_slice(road[0]), columns, frames);
+    });
     let flops = WIDTH * HEIGHT * (signal::TRANSPOSE_FLOPS + 4);
-    let rows = Banded { name: "rows", flops, lines: HEIGHT / 2, bands: BANDS }.run(
-        context,
-        &columns,
-        row_frames,
-        |[blurred, sloped]| (slope.apply(context, blurred), blur.apply(context, sloped)),
-    )?;
-    let (rightward, downward): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-    Ok([rightward, downward].concat())
+    let rows =
+        Banded { name: "rows", flops, lines: HEIGHT / 2, bands: 2 * BANDS, length: 2 * ROW_POINTS };
+    along.apply(context, rows.start(context, down.apply(context, columns), row_frames))
 }
 
 /// A frame for each of `columns`, about the middle grey so that the values are small.
-fn column_frames(road: &GrayImage, columns: Range<usize>) -> Vec<Complex32> {
-    let mut frames = vec![Complex32::ZERO; columns.len() * COLUMN_POINTS];
+fn column_frames(road: &[u8], columns: Range<usize>, frames: &mut [Complex32]) {
     for (x, frame) in columns.zip(frames.chunks_mut(COLUMN_POINTS)) {
         for (sample, row) in frame[MARGIN..].iter_mut().zip(road.chunks_exact(WIDTH)) {
             sample.re = f32::from(row[x]) - 128.0;
         }
         repeat_ends(frame, HEIGHT);
     }
-    frames
 }
 
-/// A frame for each of the `pairs` of rows: of the columns' real parts, and of their imaginary ones.
-fn row_frames(columns: &[&[Complex32]], pairs: Range<usize>) -> [Vec<Complex32>; 2] {
+/// Two frames for each of the `pairs` of rows: of the columns' real parts, and of their imaginary ones.
+fn row_frames(columns: &[&[Complex32]], pairs: Range<usize>, frames: &mut [Complex32]) {
     // This many pairs fill a cache line in each column.
     const AT_ONCE: usize = 4;
     let pair = |upper, lower| {
@@ -104,21 +96,19 @@ fn row_frames(columns: &[&[Complex32]], pairs: Range<usize>) -> [Vec<Complex32>;
         Complex32::new(re, im)
     };
     let columns = signal::frames(columns, COLUMN_POINTS);
-    let [mut blurred, mut sloped] =
-        [(); 2].map(|()| vec![Complex32::ZERO; pairs.len() * ROW_POINTS]);
     for first in (0..pairs.len()).step_by(AT_ONCE) {
         for (x, column) in columns.iter().enumerate() {
             let few = column.as_chunks().0[pairs.start + first..pairs.end].iter().take(AT_ONCE);
             for (frame, [upper, lower]) in (first..).zip(few) {
-                blurred[frame * ROW_POINTS + MARGIN + x] = pair(upper.re, lower.re);
-                sloped[frame * ROW_POINTS + MARGIN + x] = pair(upper.im, lower.im);
+                let blurred = 2 * frame * ROW_POINTS + MARGIN + x;
+                frames[blurred] = pair(upper.re, lower.re);
+                frames[blurred + ROW_POINTS] = pair(upper.im, lower.im);
             }
         }
     }
-    for frame in blurred.chunks_mut(ROW_POINTS).chain(sloped.chunks_mut(ROW_POINTS)) {
+    for frame in frames.chunks_mut(ROW_POINTS) {
         repeat_ends(frame, WIDTH);
     }
-    [blurred, sloped]
 }
 
 /// Fills the margins around `length` samples, so that the picture's border is no edge.
@@ -142,6 +132,7 @@ fn nearest(value: f32) -> i32 {
 #[cfg(test)]
 mod tests {
     use ferrogate_runtime::{Launch, Platform, Runtime};
+    use image::GrayImage;
     use rand::{Rng, SeedableRng};
 
     use super::*;
@@ -153,7 +144,7 @@ mod tests {
         let extreme = |_, _| [if rng.random() { 255 } else { 0 }].into();
         let road = GrayImage::from_fn(WIDTH as u32, HEIGHT as u32, extreme);
         let launch = Launch::new("gradients", |context| {
-            let bands = start(context, road.clone()).unwrap();
+            let bands = start(context, bytemuck::pod_collect_to_vec(&road).into());
             bands.iter().map(|band| context.read(band).unwrap().to_vec()).collect::<Vec<_>>()
         });
         let mut report = Runtime::new(Platform::Cpu).run(vec![launch]).unwrap();

@@ -5,16 +5,10 @@ use std::time::Duration;
 use ferrogate_driver::{Bus, Complex32, Driver};
 use ferrogate_runtime::policy::Auto;
 use ferrogate_runtime::tasks::{Direction, Fft, Matmul, Operation, Shape, Zip};
-use ferrogate_runtime::{
-    Array, Context, Costs, Error, Event, Launch, Platform, Policy, Runtime, Statistics,
-};
-use ferrogate_sim::{Access, Board, Response};
+use ferrogate_runtime::{Array, Context, Costs, Error, Event, Platform, Policy, Runtime};
+use ferrogate_sim::{Access, Response};
 
-use crate::{DMA_BYTES, Offloading, driver};
-
-type Clock = for<'a> fn(&'a mut Driver) -> Platform<'a>;
-
-const CLOCKS: [Clock; 2] = [|driver| Platform::Sim(driver), |driver| Platform::Board(driver)];
+use crate::{CLOCKS, DMA_BYTES, board, driver, offloading, run, tally};
 
 fn filled(value: usize, length: usize) -> Vec<Complex32> {
     vec![Complex32::from(value as f32); length]
@@ -55,28 +49,9 @@ fn chains(context: &Context, rows: usize) -> Result<(), Error> {
     tripled.iter().enumerate().try_for_each(|(row, array)| assert_filled(context, array, 3 * row))
 }
 
-fn run(runtime: Runtime, app: impl FnOnce(&Context) -> Result<(), Error> + Send) -> Statistics {
-    let mut report = runtime.run(vec![Launch::new("test", app)]).unwrap();
-    report.results.remove(0).unwrap().unwrap();
-    report.statistics
-}
-
-fn offloading(platform: Platform) -> Runtime {
-    Runtime { policy: &Offloading, ..Runtime::new(platform) }
-}
-
-/// The tasks that each accelerator completed, and the number of reruns.
-fn tally(Statistics { tasks_per_unit, reruns, .. }: Statistics) -> (Vec<u64>, usize) {
-    (tasks_per_unit[2..].iter().map(|(_, count)| *count).collect(), reruns.len())
-}
-
-fn board(driver: &mut Driver) -> &mut Board {
-    driver.bus().unwrap()
-}
-
 #[test]
 fn results_are_right_whether_jobs_succeed_fail_or_hang() {
-    let driver = &mut driver();
+    let driver = &mut driver(DMA_BYTES);
     for clock in CLOCKS {
         let mixed = |driver: &mut Driver| tally(run(offloading(clock(driver)), mixed_tasks));
         assert_eq!(mixed(driver), (vec![3; 3], 0));
@@ -98,7 +73,7 @@ fn results_are_right_whether_jobs_succeed_fail_or_hang() {
 
 #[test]
 fn merged_chains_are_right_and_spill_to_the_cpus_when_dma_memory_is_full() {
-    let driver = &mut driver();
+    let driver = &mut driver(DMA_BYTES);
     let mut merged = Vec::new();
     let observer = &mut |event: Event| {
         if let Event::Task(task) = event {
@@ -119,7 +94,7 @@ fn merged_chains_are_right_and_spill_to_the_cpus_when_dma_memory_is_full() {
 
 #[test]
 fn a_job_that_fails_half_way_is_rerun_from_an_input_that_only_dma_memory_has() {
-    let driver = &mut driver();
+    let driver = &mut driver(DMA_BYTES);
     // The transform's output and input take the first two KiB, and the sum comes after them.
     let second_half = u64::from(board(driver).dma_range().start) + 2048 + 512..1 << 32;
     board(driver).fail_memory(Access::Write, second_half, Response::SlaveError);
@@ -137,7 +112,7 @@ fn a_job_that_fails_half_way_is_rerun_from_an_input_that_only_dma_memory_has() {
 
 #[test]
 fn auto_learns_to_leave_a_failing_unit_alone() {
-    let driver = &mut driver();
+    let driver = &mut driver(DMA_BYTES);
     let shape = Shape { m: 8, k: 8, n: 8 };
     let products = |driver: &mut Driver| {
         let costs = Costs::calibrated("multiply_accumulate = 400").unwrap();

@@ -11,7 +11,7 @@ use crate::Offloading;
 
 const TOLERANCE: f64 = 0.05;
 /// Memory's latency has a tail, so short jobs are repeated until they add up to this long.
-const SAMPLE_NS: u64 = 150_000;
+const SAMPLE_NS: u64 = 300_000;
 /// With nothing to pay on the CPUs, jobs that are submitted together run together.
 const FREE_DRIVING: &str = "copy_byte = 0\nsync_byte = 0\nsync_call = 0\nsubmit = 0";
 
@@ -131,7 +131,11 @@ fn zedboard() {
     let (fft, zip) = (Job::Fft(256, 120), Job::Zip(Operation::Mul, 10_000, 1));
     let product = Job::Integer([128; 3]);
     let alone = streams(4096).chain(SHAPES.map(Job::Integer)).chain([product]);
-    hold("zedboard", alone, &[&[fft, zip]]);
+    let (wide, deep) = (Job::Integer([140, 40, 140]), Job::Integer([33, 700, 21]));
+    let pairs = [product, wide, deep].map(|product| [[fft, product], [zip, product]]);
+    let others: [&[Job]; 3] = [&[fft, zip], &[fft, zip, product], &[fft, zip, deep]];
+    let pairs = pairs.as_flattened().iter().map(|pair| &pair[..]);
+    hold("zedboard", alone, &Vec::from_iter(pairs.chain(others)));
 }
 
 #[test]
@@ -149,8 +153,7 @@ fn matmul_i32() {
 
 #[test]
 fn matmul_f32() {
-    let complex = SHAPES[4..9].iter().copied().map(Job::Complex);
-    hold("matmul-f32", SHAPES.map(Job::Real).into_iter().chain(complex), &[]);
+    hold("matmul-f32", SHAPES.map(Job::Real).into_iter().chain(SHAPES.map(Job::Complex)), &[]);
 }
 
 #[test]

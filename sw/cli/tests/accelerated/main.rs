@@ -2,12 +2,13 @@
 
 mod faults;
 mod formulas;
+mod in_place;
 
 use ferrogate::exercise::Request;
 use ferrogate::{registry, simulator};
 use ferrogate_driver::Driver;
 use ferrogate_runtime::policy::{Assignment, Ready, Target};
-use ferrogate_runtime::{Placement, Policy};
+use ferrogate_runtime::{Context, Error, Launch, Placement, Platform, Policy, Runtime, Statistics};
 use ferrogate_sim::{Board, MemoryModel};
 use ferrogate_spec::design::Design;
 use ferrogate_spec::kernels::BUILT_IN;
@@ -34,7 +35,30 @@ impl Policy for Offloading {
     }
 }
 
-fn driver() -> Driver {
+type Clock = for<'a> fn(&'a mut Driver) -> Platform<'a>;
+
+const CLOCKS: [Clock; 2] = [|driver| Platform::Sim(driver), |driver| Platform::Board(driver)];
+
+fn run(runtime: Runtime, app: impl FnOnce(&Context) -> Result<(), Error> + Send) -> Statistics {
+    let mut report = runtime.run(vec![Launch::new("test", app)]).unwrap();
+    report.results.remove(0).unwrap().unwrap();
+    report.statistics
+}
+
+fn offloading(platform: Platform) -> Runtime {
+    Runtime { policy: &Offloading, ..Runtime::new(platform) }
+}
+
+/// The tasks that each accelerator completed, and the number of reruns.
+fn tally(Statistics { tasks_per_unit, reruns, .. }: Statistics) -> (Vec<u64>, usize) {
+    (tasks_per_unit[2..].iter().map(|(_, count)| *count).collect(), reruns.len())
+}
+
+fn board(driver: &mut Driver) -> &mut Board {
+    driver.bus().unwrap()
+}
+
+fn driver(dma_bytes: u32) -> Driver {
     let text = "unit = [
         { kernel = 'fft', max_points = 16 },
         { kernel = 'zip' },
@@ -43,12 +67,12 @@ fn driver() -> Driver {
     let design = Design::parse("small", text, BUILT_IN).unwrap();
     let circuit = simulator::elaborate(&design).unwrap();
     let board = Board::new(&design, &circuit, MemoryModel::Hostile, 1).unwrap();
-    Driver::open(board.with_dma_bytes(DMA_BYTES), &design).unwrap()
+    Driver::open(board.with_dma_bytes(dma_bytes), &design).unwrap()
 }
 
 #[test]
 fn exercises_stream_through_a_small_pool() {
-    let driver = &mut driver();
+    let driver = &mut driver(DMA_BYTES);
     for (kernel, size) in [("fft", "2048"), ("zip", "3000"), ("matmul", "33x70x21")] {
         let request = Request { size: Some(size.into()), ..Request::default() };
         let trial = registry::exercise(kernel).unwrap().prepare(&request, driver.design()).unwrap();

@@ -1,18 +1,15 @@
 //! What the runtime needs of accelerators, whether they exist or are modelled.
 
-use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrogate_driver as driver;
+use ferrogate_driver::{self as driver, Sealed};
 use ferrogate_spec::design::Design;
 
-use super::{Resident, Trip};
+use super::Trip;
+use super::block::{Memory, Sheet};
 use crate::Error;
 use crate::store::Store;
-
-/// A piece of DMA memory, of a type that its device knows. Dropping it frees it.
-pub(crate) type Memory = Box<dyn Any + Send + Sync>;
 
 /// Why something could not be done on a device.
 pub(crate) enum Mishap {
@@ -46,11 +43,14 @@ pub(crate) trait Device {
     /// Memory that holds `arrays`, one after another.
     fn upload(&mut self, arrays: &[&Arc<Store>]) -> Result<Memory, Mishap>;
 
-    /// Memory for a job to fill.
-    fn reserve(&mut self, words: usize) -> Result<Memory, Mishap>;
+    /// Memory for a job to fill, and whether a CPU has left changes to it in the cache.
+    fn reserve(&mut self, words: usize) -> Result<(Memory, bool), Mishap>;
 
-    /// Gives `array` the contents of its copy.
-    fn download(&mut self, array: &Store, copy: &Resident) -> Result<(), Error>;
+    /// Memory for a CPU to fill, unless such memory already takes half of all there is.
+    fn draft(&mut self, words: usize) -> Option<Sheet>;
+
+    /// Syncs the cache for what a job wrote, and gives the words if there really are any.
+    fn open(&mut self, memory: &Memory) -> Result<Option<Sealed<u32>>, Error>;
 
     fn submit(&mut self, trip: &Trip) -> Result<(), Mishap>;
 

@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrogate_driver::{Buffer, Driver, Ticket};
+use ferrogate_driver::{Buffer, Driver, Sealed, Ticket};
 use ferrogate_spec::design::Design;
 
-use super::device::{Device, Memory, Mishap};
-use super::{Operand, Resident, Trip};
+use super::block::{Memory, Sheet};
+use super::device::{Device, Mishap};
+use super::{Operand, Trip};
 use crate::Error;
 use crate::platform::nanoseconds;
 use crate::store::Store;
@@ -25,8 +26,8 @@ impl<'a> Driven<'a> {
     }
 }
 
-fn buffer(copy: &Resident) -> &Buffer<u32> {
-    copy.block.memory.downcast_ref().expect("a run has only its own device's memory")
+fn buffer(memory: &Memory) -> &Buffer<u32> {
+    memory.downcast_ref().expect("a run has only its own device's memory")
 }
 
 impl Device for Driven<'_> {
@@ -54,20 +55,24 @@ impl Device for Driven<'_> {
         Ok(Box::new(buffer))
     }
 
-    fn reserve(&mut self, words: usize) -> Result<Memory, Mishap> {
-        Ok(Box::new(self.driver.reserve::<u32>(words)?))
+    fn reserve(&mut self, words: usize) -> Result<(Memory, bool), Mishap> {
+        let buffer = self.driver.reserve::<u32>(words)?;
+        let is_dirty = buffer.is_dirty();
+        Ok((Box::new(buffer), is_dirty))
     }
 
-    fn download(&mut self, array: &Store, copy: &Resident) -> Result<(), Error> {
-        let words = self.driver.read(buffer(copy)).map_err(Error::from_bus)?;
-        array.fill(words[copy.offset..][..array.words].to_vec());
-        Ok(())
+    fn draft(&mut self, words: usize) -> Option<Sheet> {
+        self.driver.draft(words).ok().map(Sheet::Real)
+    }
+
+    fn open(&mut self, memory: &Memory) -> Result<Option<Sealed<u32>>, Error> {
+        self.driver.seal(buffer(memory)).map(Some).map_err(Error::from_bus)
     }
 
     fn submit(&mut self, trip: &Trip) -> Result<(), Mishap> {
         let tasks = trip.tasks.len();
         let view = |Operand { first, stride }: &Operand| {
-            let view = buffer(first).at(first.offset);
+            let view = buffer(&first.block.memory).at(first.offset);
             if tasks > 1 { view.stride(*stride) } else { view }
         };
         let job =

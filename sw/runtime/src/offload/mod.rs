@@ -4,20 +4,22 @@
 //! whatever a failed job did, the inputs are intact for a CPU to start again.
 
 mod batch;
+mod block;
 mod device;
 mod driven;
 mod memory;
 mod model;
 mod ports;
+mod progress;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub(crate) use batch::Batch;
+pub(crate) use block::{Canvas, Resident};
 pub(crate) use device::Device;
 pub(crate) use driven::Driven;
 use ferrogate_spec::registers::QUEUE_DEPTH;
-pub(crate) use memory::Resident;
 pub(crate) use model::Model;
 
 use self::batch::Layout;
@@ -25,8 +27,8 @@ use self::device::Mishap;
 use self::memory::Residents;
 use crate::routine::AnyRoutine;
 use crate::scheduler::Scheduler;
-use crate::store::{RunId, Store};
-use crate::task::{Pending, Work};
+use crate::store::RunId;
+use crate::task::{Order, Pending, Work};
 use crate::{Demand, Error};
 
 /// Where the first task of a job has an operand, and the words from one task's to the next.
@@ -153,7 +155,7 @@ impl<'a> Offloader<'a> {
         self.refill(accelerator)
     }
 
-    /// Ends a trip, if the job of any has ended. Outputs that a CPU waits for come home at once.
+    /// Ends a trip, if the job of any has ended. Outputs that a CPU waits for are synced at once.
     pub fn collect(&mut self) -> Result<Option<Landing>, Error> {
         let ended = (0..self.lanes.len()).find(|&accelerator| self.device.has_ended(accelerator));
         let Some(mut trip) = ended.and_then(|unit| self.lanes[unit].running.pop_front()) else {
@@ -174,7 +176,7 @@ impl<'a> Offloader<'a> {
             self.residents.enter(outputs(), &trip.output.first);
             for output in outputs() {
                 if output.is_wanted_at_home(self.run) {
-                    self.residents.fetch(self.device, output)?;
+                    self.residents.open(self.device, output)?;
                 }
             }
         }
@@ -186,11 +188,21 @@ impl<'a> Offloader<'a> {
         !self.aborted.is_empty() || (0..self.lanes.len()).any(|unit| self.device.has_ended(unit))
     }
 
-    pub fn fetch(&mut self, arrays: &[Arc<Store>]) -> Result<(), Error> {
-        arrays.iter().try_for_each(|array| self.residents.fetch(self.device, array))
+    /// Readies a task for a CPU: its inputs to be read in place, and memory for its output.
+    pub fn prepare(&mut self, task: &mut Order) -> Result<(), Error> {
+        task.inputs.iter().try_for_each(|input| self.residents.open(self.device, input))?;
+        if task.is_for_a_job(self.run) {
+            task.canvas = self.residents.canvas(self.device, &task.output.0).map(Box::new);
+        }
+        Ok(())
     }
 
-    /// The modelled time of the copies and syncs since the last call.
+    /// In virtual time, says when the next step of a core begins.
+    pub fn set_clock(&mut self, now: u64) {
+        self.residents.set_clock(now);
+    }
+
+    /// The modelled time of the copies and syncs since the last call, and of waiting for other cores'.
     pub fn take_copy_ns(&mut self) -> u64 {
         self.residents.take_copy_ns()
     }
@@ -204,7 +216,7 @@ impl<'a> Offloader<'a> {
         &mut self,
         Batch { tasks, layouts }: &Batch,
     ) -> Result<(Vec<Operand>, Operand), Mishap> {
-        // Held from the start, so that making room for one operand cannot evict another.
+        // Held from the start, so that making room for one operand cannot free another.
         let held: Vec<_> = tasks[0].inputs.iter().map(|input| input.resident(self.run)).collect();
         let stride = tasks[0].output.0.words;
         let output =
@@ -220,7 +232,9 @@ impl<'a> Offloader<'a> {
                     return Ok(Operand { first, stride: array.words });
                 }
             };
-            let first = held.map_or_else(|| self.residents.find(self.device, array), Ok)?;
+            let held = held.or_else(|| array.resident(self.run));
+            let first = held.map_or_else(|| self.residents.upload(self.device, &[array]), Ok)?;
+            self.residents.hand_over(&first.block);
             Ok(Operand { first, stride })
         };
         let inputs = layouts.iter().zip(held).enumerate().map(input);

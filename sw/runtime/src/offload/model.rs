@@ -8,19 +8,26 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ferrogate_driver::Sealed;
 use ferrogate_spec::design::Design;
 use ferrogate_spec::registers::DMA_MEMORY;
 
-use super::device::{Device, Memory, Mishap};
+use super::Trip;
+use super::block::{Memory, Sheet};
+use super::device::{Device, Mishap};
 use super::ports::{self, Traffic};
-use super::{Resident, Trip};
-use crate::Error;
+use super::progress::{Activity, Progress};
 use crate::store::Store;
+use crate::{Error, Phase};
 
 pub(crate) struct Model<'a> {
     design: &'a Design,
     now: u64,
-    free_bytes: Arc<AtomicUsize>,
+    /// The DMA memory in use by jobs, and by drafts.
+    bottom: Tally,
+    top: Tally,
+    /// The most that drafts have had at once. They leave it dirty.
+    drafted_bytes: usize,
     units: Vec<Unit>,
 }
 
@@ -29,46 +36,75 @@ struct Unit {
     /// The first of them is running.
     jobs: VecDeque<Job>,
     ended: VecDeque<Range<u64>>,
-    /// The running job's speed, as a share of what it is alone.
-    pace: f64,
 }
 
 struct Job {
     submitted: u64,
-    /// How long it would still take alone.
-    left_ns: f64,
-    traffic: Traffic,
+    progress: Progress,
 }
 
 /// DMA memory is only counted.
+#[derive(Default)]
+struct Tally(Arc<AtomicUsize>);
+
 struct Lease {
     bytes: usize,
-    free_bytes: Arc<AtomicUsize>,
+    tally: Tally,
+}
+
+impl Tally {
+    fn bytes(&self) -> usize {
+        self.0.load(Relaxed)
+    }
+
+    fn lease(&self, words: usize, room: usize) -> Option<Memory> {
+        let bytes = words.checked_mul(size_of::<u32>()).filter(|&bytes| bytes <= room)?;
+        self.0.fetch_add(bytes, Relaxed);
+        Some(Box::new(Lease { bytes, tally: Self(Arc::clone(&self.0)) }))
+    }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.free_bytes.fetch_add(self.bytes, Relaxed);
+        self.tally.0.fetch_sub(self.bytes, Relaxed);
     }
 }
 
 impl<'a> Model<'a> {
     pub fn new(design: &'a Design) -> Self {
         let units = design.units.iter().map(|_| Unit::default()).collect();
-        Self { design, now: 0, free_bytes: Arc::new(DMA_MEMORY.len().into()), units }
+        Self {
+            design,
+            now: 0,
+            bottom: Tally::default(),
+            top: Tally::default(),
+            drafted_bytes: 0,
+            units,
+        }
     }
 
-    fn share_ports(&mut self) {
-        let running = self.units.iter().filter_map(|unit| Some(&unit.jobs.front()?.traffic));
-        let paces = ports::paces(&running.collect::<Vec<_>>());
-        let busy = self.units.iter_mut().filter(|unit| !unit.jobs.is_empty());
-        busy.zip(paces).for_each(|(unit, pace)| unit.pace = pace);
+    fn running(&mut self) -> impl Iterator<Item = &mut Progress> {
+        self.units.iter_mut().filter_map(|unit| Some(&mut unit.jobs.front_mut()?.progress))
     }
-}
 
-impl Unit {
-    fn time_to_end(&self) -> Option<u64> {
-        Some((self.jobs.front()?.left_ns / self.pace).ceil() as u64)
+    /// Moves each unit on to what it can do now, and shares the ports out anew.
+    fn resume(&mut self) {
+        let period_ns = f64::from(self.design.clock_period_ns());
+        for (Unit { jobs, ended }, unit) in self.units.iter_mut().zip(&self.design.units) {
+            let activity = |phase: &Phase| {
+                Activity::new(Traffic::new(unit, phase, period_ns), phase.cycles as f64 * period_ns)
+            };
+            let is_over = |job: &mut Job| {
+                job.progress.resume(activity);
+                job.progress.is_over()
+            };
+            while let Some(job) = jobs.pop_front_if(is_over) {
+                ended.push_back(job.submitted..self.now);
+            }
+        }
+        let activities: Vec<_> = self.running().flat_map(Progress::activities).collect();
+        let paces = ports::paces(&Vec::from_iter(activities.iter().map(|it| &it.traffic)));
+        activities.into_iter().zip(paces).for_each(|(activity, pace)| activity.pace = pace);
     }
 }
 
@@ -78,7 +114,7 @@ impl Device for Model<'_> {
     }
 
     fn room(&self) -> usize {
-        self.free_bytes.load(Relaxed)
+        DMA_MEMORY.len() - self.bottom.bytes() - self.top.bytes()
     }
 
     fn now(&self) -> u64 {
@@ -86,49 +122,44 @@ impl Device for Model<'_> {
     }
 
     fn upload(&mut self, arrays: &[&Arc<Store>]) -> Result<Memory, Mishap> {
-        self.reserve(arrays.iter().map(|array| array.words).sum())
+        Ok(self.reserve(arrays.iter().map(|array| array.words).sum())?.0)
     }
 
-    fn reserve(&mut self, words: usize) -> Result<Memory, Mishap> {
-        let bytes = words * size_of::<u32>();
-        if bytes > self.room() {
-            return Err(Mishap::NoRoom);
-        }
-        self.free_bytes.fetch_sub(bytes, Relaxed);
-        Ok(Box::new(Lease { bytes, free_bytes: Arc::clone(&self.free_bytes) }))
+    fn reserve(&mut self, words: usize) -> Result<(Memory, bool), Mishap> {
+        let memory = self.bottom.lease(words, self.room()).ok_or(Mishap::NoRoom)?;
+        Ok((memory, self.bottom.bytes() + self.drafted_bytes > DMA_MEMORY.len()))
     }
 
-    /// The array has had its contents since its job ended.
-    fn download(&mut self, _: &Store, _: &Resident) -> Result<(), Error> {
-        Ok(())
+    fn draft(&mut self, words: usize) -> Option<Sheet> {
+        let room = self.room().min(DMA_MEMORY.len() / 2 - self.top.bytes());
+        let memory = self.top.lease(words, room)?;
+        self.drafted_bytes = self.drafted_bytes.max(self.top.bytes());
+        Some(Sheet::Modelled(memory))
+    }
+
+    /// Its arrays have had their contents since their job ended.
+    fn open(&mut self, _: &Memory) -> Result<Option<Sealed<u32>>, Error> {
+        Ok(None)
     }
 
     fn submit(&mut self, trip: &Trip) -> Result<(), Mishap> {
-        let period_ns = f64::from(self.design.clock_period_ns());
-        self.units[trip.accelerator].jobs.push_back(Job {
-            submitted: self.now,
-            left_ns: trip.demand.cycles as f64 * period_ns,
-            traffic: Traffic::new(&self.design.units[trip.accelerator], &trip.demand, period_ns),
-        });
-        self.share_ports();
+        let steps = match &self.design.units[..] {
+            [_] => vec![(&trip.demand).into()],
+            units => trip.routine.steps(&units[trip.accelerator], &trip.demand),
+        };
+        let job = Job { submitted: self.now, progress: Progress::new(steps) };
+        self.units[trip.accelerator].jobs.push_back(job);
+        self.resume();
         Ok(())
     }
 
+    /// Returns early at the end of any phase.
     fn wait(&mut self, timeout: u64) -> Result<(), Error> {
-        let step = self.units.iter().filter_map(Unit::time_to_end).fold(timeout, u64::min);
-        self.now = self.now.saturating_add(step);
-        let mut any_ended = false;
-        for unit in &mut self.units {
-            let ends = unit.time_to_end() == Some(step);
-            if let Some(job) = unit.jobs.pop_front_if(|_| ends) {
-                unit.ended.push_back(job.submitted..self.now);
-                any_ended = true;
-            } else if let Some(job) = unit.jobs.front_mut() {
-                job.left_ns -= step as f64 * unit.pace;
-            }
-        }
-        if any_ended {
-            self.share_ports();
+        let activities = self.running().flat_map(Progress::activities);
+        let ns = activities.map(|activity| activity.time_to_end()).fold(timeout, u64::min);
+        self.now = self.now.saturating_add(ns);
+        if self.running().fold(false, |any_ended, job| job.advance(ns) | any_ended) {
+            self.resume();
         }
         Ok(())
     }

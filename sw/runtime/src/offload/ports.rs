@@ -2,7 +2,7 @@
 
 use ferrogate_spec::design::{HpPort, Unit};
 
-use crate::Demand;
+use crate::Phase;
 
 /// What the `typical` memory of docs/simulator.md allows, in beats per nanosecond.
 const PAIR_BANDWIDTH: f64 = 2.2 / 8.0;
@@ -13,55 +13,73 @@ const CHANNELS: usize = 2 * HpPort::ALL.len();
 const PAIRS: usize = HpPort::ALL.len() / 2;
 const BOTTLENECKS: usize = CHANNELS + PAIRS + 1;
 
-/// The share of each bottleneck that a job takes when nothing holds it back.
-pub(super) struct Traffic([f64; BOTTLENECKS]);
+/// Rounds in which the bottlenecks agree on each job's pace.
+const SWEEPS: usize = 8;
+
+/// What a job takes of each bottleneck when nothing holds it back.
+pub(super) struct Traffic([Draw; BOTTLENECKS]);
+
+#[derive(Clone, Copy, Default)]
+struct Draw {
+    share: f64,
+    /// The bursts per cycle of its busiest engine there.
+    turns: f64,
+}
 
 impl Traffic {
-    pub fn new(unit: &Unit, demand: &Demand, period_ns: f64) -> Self {
-        let mut shares = [0.0; BOTTLENECKS];
-        for (direction, engines) in [&demand.reads, &demand.writes].into_iter().enumerate() {
+    pub fn new(unit: &Unit, phase: &Phase, period_ns: f64) -> Self {
+        let mut draws = [Draw::default(); BOTTLENECKS];
+        for (direction, engines) in [&phase.reads, &phase.writes].into_iter().enumerate() {
             // Engines take the ports in turn, and neighbouring units start on different ones.
-            for (&beats, &port) in engines.iter().zip(unit.ports.iter().cycle().skip(unit.index)) {
-                let per_cycle = beats as f64 / demand.cycles.max(1) as f64;
-                shares[2 * port as usize + direction] += per_cycle;
-                shares[CHANNELS + port as usize / 2] += per_cycle / period_ns / PAIR_BANDWIDTH;
-                shares[CHANNELS + PAIRS] += per_cycle / period_ns / DDR_BANDWIDTH;
+            for (flow, &port) in engines.iter().zip(unit.ports.iter().cycle().skip(unit.index)) {
+                // No engine moves more than a beat in a cycle.
+                let cycles = phase.cycles.max(flow.beats).max(1) as f64;
+                let [beats, bursts] = [flow.beats, flow.bursts].map(|all| all as f64 / cycles);
+                for (bottleneck, beats_per_cycle) in [
+                    (2 * port as usize + direction, 1.0),
+                    (CHANNELS + port as usize / 2, PAIR_BANDWIDTH * period_ns),
+                    (CHANNELS + PAIRS, DDR_BANDWIDTH * period_ns),
+                ] {
+                    let Draw { share, turns } = &mut draws[bottleneck];
+                    (*share, *turns) = (*share + beats / beats_per_cycle, turns.max(bursts));
+                }
             }
         }
-        Self(shares)
-    }
-
-    /// Its share of its busiest channel.
-    fn peak(&self) -> f64 {
-        self.0[..CHANNELS].iter().copied().fold(f64::EPSILON, f64::max)
+        Self(draws)
     }
 }
 
-/// Each job's speed as a share of its full speed. Ports serve their engines in turn, so all jobs
-/// are given more and more beats alike, and each stops gaining when it or a bottleneck is full.
+/// Each job's speed as a share of its full speed. A full bottleneck gives its engines turns alike,
+/// and those that something else holds back leave theirs to the others.
 pub(super) fn paces(jobs: &[&Traffic]) -> Vec<f64> {
-    let mut paces = vec![0.0; jobs.len()];
-    let mut gaining: Vec<_> = (0..jobs.len()).collect();
-    let mut free = [1.0; BOTTLENECKS];
-    while !gaining.is_empty() {
-        let draw: [f64; BOTTLENECKS] = std::array::from_fn(|bottleneck| {
-            gaining.iter().map(|&job| jobs[job].0[bottleneck] / jobs[job].peak()).sum()
-        });
-        let until_full = |bottleneck: usize| match draw[bottleneck] {
-            0.0 => f64::INFINITY,
-            draw => free[bottleneck] / draw,
-        };
-        let limit = |job: usize, pace: f64| {
-            let used = (0..BOTTLENECKS).filter(|&bottleneck| jobs[job].0[bottleneck] > 0.0);
-            used.map(until_full).fold((1.0 - pace) * jobs[job].peak(), f64::min)
-        };
-        let gain = gaining.iter().map(|&job| limit(job, paces[job])).fold(f64::INFINITY, f64::min);
-        gaining.retain(|&job| {
-            let can_gain_more = limit(job, paces[job]) > gain;
-            paces[job] += gain / jobs[job].peak();
-            can_gain_more
-        });
-        free.iter_mut().zip(draw).for_each(|(free, draw)| *free = (*free - gain * draw).max(0.0));
+    let is_tight = |at: &usize| jobs.iter().map(|job| job.0[*at].share).sum::<f64>() > 1.0;
+    let mut tight: Vec<_> = (0..BOTTLENECKS).filter(is_tight).collect();
+    // Several outcomes can be stable. Long bursts take their port first, and then keep it.
+    let all_turns = |at: &usize| jobs.iter().map(|job| job.0[*at].turns).sum::<f64>();
+    tight.sort_by(|a, b| all_turns(a).total_cmp(&all_turns(b)));
+    let mut turns = [f64::INFINITY; BOTTLENECKS];
+    let pace = |job: &Traffic, turns: &[f64; BOTTLENECKS]| {
+        tight.iter().map(|&at| turns[at] / job.0[at].turns).fold(1.0, f64::min)
+    };
+    for &at in tight.iter().cycle().take(SWEEPS * tight.len()) {
+        turns[at] = f64::INFINITY;
+        turns[at] = fair_turns(jobs.iter().map(|job| (job.0[at], pace(job, &turns))).collect());
     }
-    paces
+    jobs.iter().map(|job| pace(job, &turns)).collect()
+}
+
+/// The most turns per cycle that a bottleneck can give each job, if they want no more than these paces.
+fn fair_turns(mut jobs: Vec<(Draw, f64)>) -> f64 {
+    jobs.retain(|(draw, _)| draw.turns > 0.0);
+    let wanted = |(draw, pace): &(Draw, f64)| draw.turns * pace;
+    jobs.sort_by(|a, b| wanted(a).total_cmp(&wanted(b)));
+    let mut free = 1.0;
+    for (served, job @ (draw, pace)) in jobs.iter().enumerate() {
+        let each_turn: f64 = jobs[served..].iter().map(|(draw, _)| draw.share / draw.turns).sum();
+        if wanted(job) * each_turn > free {
+            return free / each_turn;
+        }
+        free -= draw.share * pace;
+    }
+    f64::INFINITY
 }

@@ -1,4 +1,4 @@
-//! The one thread that owns the driver when time is real. It does every copy and every job.
+//! The one thread that owns the driver when time is real. It does every upload, sync and job.
 
 use super::workers::Workers;
 use crate::Error;
@@ -28,12 +28,12 @@ pub(super) fn drive(workers: &Workers, device: &mut dyn Device) -> Result<(), Er
         if state.is_over() {
             drop(state);
             return offloader.close();
-        } else if let Some((arrays, done)) = state.fetches.pop_front() {
+        } else if let Some((mut task, done)) = state.unprepared.pop_front() {
             drop(state);
-            offloader.fetch(&arrays)?;
+            offloader.prepare(&mut task)?;
             offloader.take_copy_ns();
             // Its receiver is gone only if the run has failed.
-            let _ = done.send(());
+            let _ = done.send(task);
         } else if let Some((accelerator, batch)) = offloader.next_batch(&mut state.scheduler) {
             drop(state);
             let start = workers.now();

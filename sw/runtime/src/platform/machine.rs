@@ -87,6 +87,7 @@ impl<'a, 'd> Machine<'a, 'd> {
     fn next_step(&mut self, core: usize) -> Result<Option<(Step, u64)>, Error> {
         let now = self.now();
         let Self { scheduler, offloader, .. } = self;
+        offloader.set_clock(now);
         Ok(Some(if let Some(mut landing) = offloader.collect()? {
             let copy_ns = offloader.take_copy_ns();
             landing.trip.add_copies(copy_ns, copy_ns);
@@ -100,9 +101,10 @@ impl<'a, 'd> Machine<'a, 'd> {
                 trip.add_copies(copy_ns, copy_ns);
             }
             (Step::Stage(staged), copy_ns + scheduler.estimator.costs.submit as u64)
-        } else if let Some(task) = scheduler.take(core) {
-            offloader.fetch(&task.inputs)?;
-            let copy_ns = offloader.take_copy_ns();
+        } else if let Some(mut task) = scheduler.take(core) {
+            offloader.prepare(&mut task)?;
+            let fetch_ns = scheduler.estimator.costs.copy_ns(task.fetched_bytes()) as u64;
+            let copy_ns = offloader.take_copy_ns() + fetch_ns;
             let compute_ns = task.work.cpu_ns(&scheduler.estimator.costs) as u64;
             (Step::Compute { task, copy_ns, compute_ns }, copy_ns.saturating_add(compute_ns))
         } else {

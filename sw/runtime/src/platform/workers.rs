@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use super::nanoseconds;
 use crate::scheduler::{Account, Scheduler};
-use crate::store::Store;
 use crate::task::Pending;
 use crate::{Error, Statistics};
 
@@ -23,8 +22,8 @@ pub(super) struct Workers<'a> {
 
 pub(super) struct State<'a> {
     pub scheduler: Scheduler<'a>,
-    /// Arrays that a CPU needs out of DMA memory, and whom to tell.
-    pub fetches: VecDeque<(Vec<Arc<Store>>, SyncSender<()>)>,
+    /// Tasks that the driver's thread has to ready for a CPU, and where to send each back.
+    pub unprepared: VecDeque<(Pending, SyncSender<Pending>)>,
     /// Each CPU is a slot, which its worker or a calling thread holds while it runs a task.
     taken: Vec<bool>,
     /// Who is waiting for a bell.
@@ -59,7 +58,7 @@ impl<'a> Workers<'a> {
         let cpus = scheduler.cpus();
         let state = State {
             scheduler,
-            fetches: VecDeque::new(),
+            unprepared: VecDeque::new(),
             taken: vec![false; cpus],
             asleep: vec![false; cpus + 1],
             closing: false,
@@ -161,14 +160,14 @@ impl<'a> Workers<'a> {
     pub fn ring(&self, state: &mut State) {
         if state.failure.is_some() {
             state.scheduler.abandon();
-            state.fetches.clear();
+            state.unprepared.clear();
         }
         let (over, cpus) = (state.is_over(), state.taken.len());
-        let State { scheduler, fetches, taken, asleep, .. } = state;
+        let State { scheduler, unprepared, taken, asleep, .. } = state;
         let mut unclaimed = scheduler.shared.len();
         for (thread, bell) in self.bells.iter().enumerate() {
             let has_work = if thread == cpus {
-                !fetches.is_empty()
+                !unprepared.is_empty()
                     || scheduler.queues[cpus..].iter().any(|queue| !queue.is_empty())
             } else {
                 let claims = !taken[thread] && scheduler.queues[thread].is_empty() && unclaimed > 0;
@@ -185,18 +184,26 @@ impl<'a> Workers<'a> {
     fn run_next<'s>(&'s self, mut state: Guard<'s, 'a>, cpu: usize, start: u64) -> Guard<'s, 'a> {
         let Some(mut task) = state.scheduler.take(cpu) else { return state };
         state.taken[cpu] = true;
-        let fetched = task.inputs.iter().any(|input| input.is_away()).then(|| {
-            let (done, fetched) = sync_channel(1);
-            state.fetches.push_back((task.inputs.clone(), done));
-            fetched
-        });
         self.hold_rounds(&mut state, start);
-        self.ring(&mut state);
-        drop(state);
+        let mut computing = start;
+        if state.scheduler.queues.len() > state.taken.len()
+            && task.needs_preparing(state.scheduler.run())
+        {
+            let (done, prepared) = sync_channel(1);
+            state.unprepared.push_back((task, done));
+            self.ring(&mut state);
+            drop(state);
+            // It is lost only if the run has failed.
+            let Ok(prepared) = prepared.recv() else { return self.lock() };
+            (task, computing) = (prepared, self.now());
+        } else {
+            self.ring(&mut state);
+            drop(state);
+        }
 
-        let at_hand = fetched.map_or(Ok(start), |fetched| fetched.recv().map(|()| self.now()));
-        let outcome = at_hand.map_err(|_| Error::Stopped).and_then(|_| task.run_on_cpu());
-        let (computing, end) = (at_hand.unwrap_or(start), self.now());
+        let is_copy = task.fetched_bytes() > 0;
+        let (outcome, end) = (task.run_on_cpu(), self.now());
+        let computing = if is_copy { end } else { computing };
         let (copy_ns, compute_ns) = (computing - start, end - computing);
 
         let mut state = self.lock();

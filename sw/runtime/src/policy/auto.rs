@@ -154,12 +154,12 @@ struct Onward {
 
 fn onward(task: &Ready, batch: usize) -> Onward {
     let Some(next) = &task.next else {
-        return Onward { from_home: 0.0, from_dma: task.chance_of_return * task.move_output_ns };
+        return Onward { from_home: 0.0, from_dma: task.return_ns };
     };
     let (on_cpu, offloaded) = to_the_end(next, batch);
     Onward {
-        from_home: on_cpu.min(task.move_output_ns + offloaded),
-        from_dma: offloaded.min(task.move_output_ns + on_cpu),
+        from_home: on_cpu.min(task.to_job_ns + offloaded),
+        from_dma: offloaded.min(task.from_job_ns + on_cpu),
     }
 }
 

@@ -7,14 +7,16 @@ use crate::Placement;
 pub struct Ready {
     /// How many there are.
     pub count: usize,
-    /// The time of one on a CPU, which includes fetching its inputs from DMA memory.
+    /// The time of one on a CPU, which includes syncing the inputs that jobs made.
     pub cpu_ns: f64,
     /// What one takes on each of the design's accelerators, if it can run there.
     pub offloads: Vec<Option<Offload>>,
-    /// Moving its output into or out of DMA memory.
-    pub move_output_ns: f64,
-    /// If there is no `next`, the chance that its output will be read by a CPU and not by a kernel.
-    pub chance_of_return: f64,
+    /// Passing its output from a CPU to a job.
+    pub to_job_ns: f64,
+    /// Passing it from a job to a CPU.
+    pub from_job_ns: f64,
+    /// If there is no `next`, what leaving its output in DMA memory is expected to cost its reader.
+    pub return_ns: f64,
     /// The kernel task that waits for its output, if there is one. Inputs that have yet to be made
     /// add nothing to that task's costs.
     pub next: Option<Box<Ready>>,
@@ -23,7 +25,7 @@ pub struct Ready {
 /// What a task takes on an accelerator.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Offload {
-    /// CPU time for the inputs that are not yet in DMA memory.
+    /// CPU time for the inputs that jobs cannot yet see.
     pub upload_ns: f64,
     /// CPU time for the output, if a CPU is known to need it.
     pub download_ns: f64,

@@ -5,13 +5,13 @@ use std::hash::{Hash, Hasher};
 use ferrogate_spec::design::{Design, Unit};
 use rustc_hash::FxHasher;
 
-use super::experience::Experience;
+use super::experience::{Experience, Fate};
 use super::graph::Graph;
 use crate::Costs;
 use crate::offload::Trip;
 use crate::policy::{Offload, Ready};
-use crate::store::{RunId, Store};
-use crate::task::{Pending, Work};
+use crate::store::{RunId, Store, Use};
+use crate::task::{IN_PLACE_BYTES, Pending, Work};
 
 /// How many tasks further along its chain a task's estimate looks.
 const LOOKAHEAD: usize = 4;
@@ -22,8 +22,23 @@ const BATCH_BYTES: usize = 256 << 10;
 const BATCHES_IN_MEMORY: usize = 8;
 /// A task is small if a CPU does it in the time of this many interrupts.
 const SMALL_TASK_INTERRUPTS: f64 = 10.0;
-/// A stage is long if it takes the time of this many.
-const LONG_STAGE_INTERRUPTS: f64 = 50.0;
+/// A task's head start in the CPUs' queue is this many times the path that it begins...
+const HEAD_START_FACTOR: u64 = 16;
+/// ...but no more than this, so that none starves.
+const MAX_HEAD_START_NS: u64 = 250_000_000;
+
+/// What stands between an array and its next reader.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Whereabouts {
+    /// A job needs a copy and a sync.
+    AtHome,
+    /// A job needs a sync.
+    FromCpu,
+    /// A CPU needs a sync.
+    FromJob,
+    /// Nothing, or it has yet to be made.
+    AtHand,
+}
 
 pub(crate) struct Estimator {
     pub run: RunId,
@@ -62,17 +77,34 @@ impl Estimator {
         }
     }
 
-    /// Whether a task loses nothing by waiting while the CPUs have work: it needs one of them, or it
-    /// is too small for a job of its own and holds no DMA memory.
-    pub(super) fn can_wait(&self, task: &Pending) -> bool {
-        !self.may_offload(task)
-            || task.work.cpu_ns(&self.costs) < SMALL_TASK_INTERRUPTS * self.costs.interrupt
-                && task.inputs.iter().all(|input| input.is_at_home())
+    pub(super) fn is_small(&self, cpu_ns: f64) -> bool {
+        cpu_ns < SMALL_TASK_INTERRUPTS * self.costs.interrupt
     }
 
-    pub(super) fn is_long_stage(&self, work: &Work) -> bool {
-        work.routine().is_none()
-            && work.cpu_ns(&self.costs) > LONG_STAGE_INTERRUPTS * self.costs.interrupt
+    /// Whether a task loses little by waiting for others of its kind: it is too small for a job of
+    /// its own, and holds no DMA memory.
+    pub(super) fn can_wait(&self, task: &Pending) -> bool {
+        self.is_small(task.work.cpu_ns(&self.costs))
+            && task.inputs.iter().all(|input| input.is_at_home())
+    }
+
+    /// About how long a task takes on the unit that is quickest at it.
+    pub(super) fn latency_ns(&self, task: &Pending) -> u64 {
+        let job_ns = |unit| {
+            let cycles = task.work.routine()?.demand(unit, 1)?.cycles;
+            Some(cycles as f64 * self.clock_period_ns + self.sync_ns(&task.output.0))
+        };
+        self.accelerators.iter().filter_map(job_ns).fold(task.work.cpu_ns(&self.costs), f64::min)
+            as u64
+    }
+
+    /// A short path goes first of all. It delays nothing much, and its application may be waiting
+    /// for it to submit a longer one.
+    pub(super) fn head_start_ns(&self, path_ns: u64) -> u64 {
+        match self.is_small(path_ns as f64) {
+            true => MAX_HEAD_START_NS,
+            false => path_ns.saturating_mul(HEAD_START_FACTOR).min(MAX_HEAD_START_NS),
+        }
     }
 
     /// Equal for tasks whose estimates are.
@@ -81,7 +113,9 @@ impl Estimator {
         task.work.fingerprint().hash(&mut hasher);
         if !self.accelerators.is_empty() {
             graph.next(task).map(|next| next.work.fingerprint()).hash(&mut hasher);
-            task.inputs.iter().for_each(|input| (input.words, input.is_away()).hash(&mut hasher));
+            task.inputs
+                .iter()
+                .for_each(|input| (input.words, self.whereabouts(input)).hash(&mut hasher));
         }
         hasher.finish()
     }
@@ -100,7 +134,9 @@ impl Estimator {
     pub(super) fn learn_sequel(&mut self, task: &Pending) {
         if self.learns {
             for &work in task.inputs.iter().filter_map(|input| input.fingerprint.get()) {
-                self.experience.of_sequel(work, task.work.routine().is_none());
+                let is_fetch = matches!(task.work, Work::Fetch);
+                self.experience
+                    .of_sequel(work, Fate::certain(task.work.routine().is_none(), is_fetch));
             }
             if self.may_offload(task) {
                 task.output.0.fingerprint.get_or_init(|| task.work.fingerprint());
@@ -131,23 +167,25 @@ impl Estimator {
     }
 
     fn estimate_chain(&self, task: &Pending, graph: &Graph, lookahead: usize) -> Ready {
-        let away = task.inputs.iter().filter(|input| input.is_away());
-        let fetch_ns: f64 = away.map(|input| self.move_ns(input)).sum();
+        let shut =
+            task.inputs.iter().filter(|input| self.whereabouts(input) == Whereabouts::FromJob);
+        let fetch_ns: f64 = shut.map(|input| self.sync_ns(input)).sum();
         let cpu_ns =
             task.work.cpu_ns(&self.costs) * self.experience.cpu(task.work.name()) + fetch_ns;
         if !self.may_offload(task) {
             return Ready { count: 1, cpu_ns, ..Ready::default() };
         }
         let next = graph.next(task).filter(|_| lookahead > 0);
+        let output = &task.output.0;
+        let fate = self.known_fate(output).unwrap_or(self.experience.fate(task.work.fingerprint()));
+        let copy_ns = if output.bytes() < IN_PLACE_BYTES { self.copy_ns(output) } else { 0.0 };
         Ready {
             count: 1,
             cpu_ns,
             offloads: self.accelerators.iter().map(|unit| self.offload(task, unit)).collect(),
-            move_output_ns: self.move_ns(&task.output.0),
-            chance_of_return: match task.output.0.is_wanted_at_home(self.run) {
-                true => 1.0,
-                false => self.experience.chance_of_return(task.work.fingerprint()),
-            },
+            to_job_ns: copy_ns + self.sync_ns(output),
+            from_job_ns: self.sync_ns(output),
+            return_ns: self.return_ns(output, fate),
             next: next.map(|next| self.estimate_chain(next, graph, lookahead - 1).into()),
         }
     }
@@ -167,19 +205,21 @@ impl Estimator {
         let each = merged.map_or(alone, |merged| (merged - alone) / (most - 1) as f64);
 
         let (mut upload_ns, mut syncs) = (0.0, 1.0);
-        for input in task.inputs.iter().filter(|input| input.is_at_home()) {
-            let used = input.look(self.run, |used| (used.resident.is_some(), used.readers));
-            if let (false, readers) = used.unwrap_or_default() {
-                upload_ns += self.move_ns(input) / readers.max(1) as f64;
-                syncs += 1.0 / readers.max(1) as f64;
-            }
+        for input in &task.inputs {
+            let copy_ns = match self.whereabouts(input) {
+                Whereabouts::AtHome => self.copy_ns(input),
+                Whereabouts::FromCpu => 0.0,
+                Whereabouts::FromJob | Whereabouts::AtHand => continue,
+            };
+            let readers = input.look(self.run, |used| used.readers).unwrap_or(0).max(1) as f64;
+            upload_ns += (copy_ns + self.sync_ns(input)) / readers;
+            syncs += 1.0 / readers;
         }
-        let wanted_at_home = output.is_wanted_at_home(self.run);
         let Costs { submit, interrupt, sync_call, .. } = self.costs;
         let cycle_ns = self.clock_period_ns * self.experience.unit(unit.index);
         Some(Offload {
             upload_ns,
-            download_ns: if wanted_at_home { self.move_ns(output) } else { 0.0 },
+            download_ns: self.known_fate(output).map_or(0.0, |fate| self.return_ns(output, fate)),
             job_ns: submit + interrupt + syncs * sync_call + self.experience.lost_ns(unit.index),
             compute_ns: each * cycle_ns,
             latency_ns: (alone - each) * cycle_ns,
@@ -187,7 +227,35 @@ impl Estimator {
         })
     }
 
-    fn move_ns(&self, array: &Store) -> f64 {
-        self.costs.transfer_ns(array.bytes()) * self.experience.copies()
+    fn whereabouts(&self, array: &Store) -> Whereabouts {
+        if self.accelerators.is_empty() || array.outcome().is_none() {
+            return Whereabouts::AtHand;
+        }
+        match array.resident(self.run) {
+            None => Whereabouts::AtHome,
+            Some(place) if place.is_dirty() => Whereabouts::FromCpu,
+            Some(place) if place.is_open() || array.is_at_home() => Whereabouts::AtHand,
+            Some(_) => Whereabouts::FromJob,
+        }
+    }
+
+    /// What will become of `output`, if a CPU is already waiting for it.
+    fn known_fate(&self, output: &Store) -> Option<Fate> {
+        let known =
+            |used: &Use| used.wanted_at_home.then(|| Fate::certain(true, used.wanted_copied));
+        output.look(self.run, known).flatten()
+    }
+
+    fn return_ns(&self, output: &Store, Fate { synced, copied }: Fate) -> f64 {
+        synced * self.sync_ns(output) + copied * self.copy_ns(output)
+    }
+
+    fn copy_ns(&self, array: &Store) -> f64 {
+        self.costs.copy_ns(array.bytes()) * self.experience.copies()
+    }
+
+    /// As part of a larger buffer. The call counts towards the job.
+    fn sync_ns(&self, array: &Store) -> f64 {
+        array.bytes() as f64 * self.costs.sync_byte * self.experience.copies()
     }
 }

@@ -8,9 +8,22 @@ const NEWS: f64 = 0.25;
 /// is shunned gets no chance to do better.
 const GRUDGE: f64 = 0.999;
 
-/// The first guess at how often a result that nothing waits for is then read by a CPU. It is low,
-/// since most kernels are links in a chain.
-const CHANCE_OF_RETURN: f64 = 0.1;
+/// The first guess at what becomes of a result that nothing waits for. Most kernels are links in a
+/// chain.
+const USUAL_FATE: Fate = Fate { synced: 0.1, copied: 0.05 };
+
+/// The chances that a job's result is synced for a CPU, and that it is copied home too.
+#[derive(Clone, Copy)]
+pub(super) struct Fate {
+    pub synced: f64,
+    pub copied: f64,
+}
+
+impl Fate {
+    pub fn certain(is_synced: bool, is_copied: bool) -> Self {
+        Self { synced: is_synced.into(), copied: is_copied.into() }
+    }
+}
 
 /// Real time over estimated time, as a moving average.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +54,7 @@ pub(super) struct Experience {
     cpu: FxHashMap<&'static str, Ratio>,
     copies: Ratio,
     /// By the fingerprint of the work.
-    chances_of_return: FxHashMap<u64, f64>,
+    fates: FxHashMap<u64, Fate>,
     accelerators: Vec<Accelerator>,
 }
 
@@ -51,7 +64,7 @@ impl Experience {
         Self {
             cpu: FxHashMap::default(),
             copies: Ratio::default(),
-            chances_of_return: FxHashMap::default(),
+            fates: FxHashMap::default(),
             accelerators,
         }
     }
@@ -72,13 +85,14 @@ impl Experience {
         self.accelerators[accelerator].lost_ns
     }
 
-    pub fn chance_of_return(&self, work: u64) -> f64 {
-        self.chances_of_return.get(&work).copied().unwrap_or(CHANCE_OF_RETURN)
+    pub fn fate(&self, work: u64) -> Fate {
+        self.fates.get(&work).copied().unwrap_or(USUAL_FATE)
     }
 
-    pub fn of_sequel(&mut self, work: u64, returned: bool) {
-        let chance = self.chances_of_return.entry(work).or_insert(CHANCE_OF_RETURN);
-        *chance += NEWS * (f64::from(returned) - *chance);
+    pub fn of_sequel(&mut self, work: u64, latest: Fate) {
+        let Fate { synced, copied } = self.fates.entry(work).or_insert(USUAL_FATE);
+        *synced += NEWS * (latest.synced - *synced);
+        *copied += NEWS * (latest.copied - *copied);
     }
 
     pub fn of_cpu(&mut self, name: &'static str, expected_ns: f64, actual_ns: u64) {

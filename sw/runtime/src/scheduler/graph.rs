@@ -4,12 +4,19 @@ use slab::Slab;
 
 use crate::Error;
 use crate::store::{RunId, Store};
-use crate::task::Pending;
+use crate::task::{Pending, Work};
 
 pub(super) struct Graph {
     run: RunId,
-    /// Each task, and how many of its inputs are missing.
-    blocked: Slab<(Pending, usize)>,
+    blocked: Slab<Blocked>,
+}
+
+struct Blocked {
+    task: Pending,
+    /// How many of its inputs are not settled.
+    missing: usize,
+    /// The longest path that it begins, as far as that was known when first asked for.
+    path_ns: Option<u64>,
 }
 
 impl Graph {
@@ -28,21 +35,21 @@ impl Graph {
         }
     }
 
-    /// Keeps a task until its inputs and `fetches` are settled, or gives it back if they are.
-    pub fn admit(&mut self, task: Pending, fetches: &[Pending]) -> Option<Pending> {
+    /// Keeps a task until its inputs are settled, or gives it back if they are.
+    pub fn admit(&mut self, task: Pending) -> Option<Pending> {
         let (key, mut missing) = (self.blocked.vacant_key(), 0);
-        let awaited = task.inputs.iter().chain(fetches.iter().map(|fetch| &fetch.output.0));
-        for input in awaited.filter(|input| input.outcome().is_none()) {
+        for input in task.inputs.iter().filter(|input| input.outcome().is_none()) {
             missing += 1;
             input.change(self.run, |used| {
                 used.followers.push(key);
                 used.wanted_at_home |= task.work.routine().is_none();
+                used.wanted_copied |= matches!(task.work, Work::Fetch);
             });
         }
         if missing == 0 {
             return Some(task);
         }
-        self.blocked.insert((task, missing));
+        self.blocked.insert(Blocked { task, missing, path_ns: None });
         None
     }
 
@@ -50,9 +57,9 @@ impl Graph {
     pub fn followers_of(&mut self, output: &Store) -> Vec<Pending> {
         let keys = output.change(self.run, |used| std::mem::take(&mut used.followers));
         let release = |key| {
-            let (_, missing) = self.blocked.get_mut(key)?;
+            let Blocked { missing, .. } = self.blocked.get_mut(key)?;
             *missing -= 1;
-            (*missing == 0).then(|| self.blocked.remove(key).0)
+            (*missing == 0).then(|| self.blocked.remove(key).task)
         };
         keys.into_iter().filter_map(release).collect()
     }
@@ -62,10 +69,39 @@ impl Graph {
         let first = task.output.0.look(self.run, |used| {
             used.followers.first().copied().filter(|_| !used.wanted_at_home)
         });
-        self.blocked.get(first??).map(|(task, _)| task)
+        self.blocked.get(first??).map(|blocked| &blocked.task)
+    }
+
+    /// The longest path of the tasks that wait for `task`, if each takes `latency_ns`.
+    pub fn path_after(&mut self, task: &Pending, latency_ns: impl Fn(&Pending) -> u64) -> u64 {
+        if self.blocked.is_empty() {
+            return 0;
+        }
+        // Chains can be too long for recursion. A task is met again once its followers are done.
+        let mut unvisited: Vec<_> = self.followers(task).map(|key| (key, false)).collect();
+        while let Some((key, is_again)) = unvisited.pop() {
+            let Blocked { task, path_ns: None, .. } = &self.blocked[key] else { continue };
+            if is_again {
+                let path_ns = latency_ns(task).saturating_add(self.longest_after(task));
+                self.blocked[key].path_ns = Some(path_ns);
+            } else {
+                unvisited.push((key, true));
+                unvisited.extend(self.followers(task).map(|key| (key, false)));
+            }
+        }
+        self.longest_after(task)
     }
 
     pub fn clear(&mut self) {
         self.blocked.clear();
+    }
+
+    fn followers(&self, task: &Pending) -> impl Iterator<Item = usize> {
+        let keys = task.output.0.look(self.run, |used| used.followers.clone());
+        keys.into_iter().flatten().filter(|&key| self.blocked.contains(key))
+    }
+
+    fn longest_after(&self, task: &Pending) -> u64 {
+        self.followers(task).filter_map(|key| self.blocked[key].path_ns).max().unwrap_or(0)
     }
 }

@@ -13,7 +13,6 @@ mod shared;
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
 
 pub(crate) use books::{Account, Books, Observer};
 pub(crate) use estimate::Estimator;
@@ -25,7 +24,7 @@ use crate::offload::Landing;
 use crate::placement::Booking;
 use crate::policy::{Assignment, Target};
 use crate::store::RunId;
-use crate::task::{Order, Pending, Work};
+use crate::task::{Pending, Work};
 use crate::{Error, Placement, Policy};
 
 pub(crate) struct Scheduler<'a> {
@@ -87,15 +86,10 @@ impl<'a> Scheduler<'a> {
         self.unfinished += 1;
         self.estimator.count_readers(&task, 1);
         self.estimator.learn_sequel(&task);
-        if self.policy.is_adaptive() && self.estimator.is_long_stage(&task.work) {
-            self.shared.promote(task.receipt.app);
-        }
         match self.graph.check(&task).and_then(|()| self.reserve_turn(&task)) {
             Ok(()) => {
-                let fetches = self.early_fetches(&task);
-                let released = self.graph.admit(task, &fetches).and_then(|task| self.release(task));
+                let released = self.graph.admit(task).and_then(|task| self.release(task));
                 released.into_iter().for_each(|(task, error)| self.settle(task, Err(error)));
-                fetches.into_iter().for_each(|fetch| self.admit(fetch, now));
             }
             Err(error) => self.settle(task, Err(error)),
         }
@@ -147,7 +141,7 @@ impl<'a> Scheduler<'a> {
         self.placement.release(task.receipt.booking);
         task.receipt.booking = Booking { cpu_ns, ..Booking::default() };
         self.placement.add(task.receipt.booking);
-        self.shared.push_back(task);
+        self.share(task);
     }
 
     /// Drops every task that has not started, which fails it.
@@ -158,6 +152,12 @@ impl<'a> Scheduler<'a> {
         self.placed.clear();
         self.graph.clear();
         self.pinned = Pinned::default();
+    }
+
+    fn share(&mut self, task: Pending) {
+        let after_ns = self.graph.path_after(&task, |task| self.estimator.latency_ns(task));
+        let path_ns = task.receipt.booking.cpu_ns.saturating_add(after_ns);
+        self.shared.push(task, self.estimator.head_start_ns(path_ns));
     }
 
     fn reserve_turn(&mut self, task: &Pending) -> Result<(), Error> {
@@ -183,20 +183,6 @@ impl<'a> Scheduler<'a> {
         self.queues[unit].extend(self.pinned.resolve(unit, task.receipt, Some(task)));
     }
 
-    /// A fetch for each input of a stage that lies in DMA memory. Any CPU can then make the copies,
-    /// side by side, and while the other inputs are still being made.
-    fn early_fetches(&self, task: &Pending) -> Vec<Pending> {
-        if !self.policy.is_adaptive() || !matches!(task.work, Work::Stage { .. }) {
-            return Vec::new();
-        }
-        let fetch = |input| {
-            let mut fetch = Order::pending(Work::Fetch, vec![Arc::clone(input)], 0);
-            fetch.receipt.app = task.receipt.app;
-            fetch
-        };
-        task.inputs.iter().filter(|input| input.is_away()).map(fetch).collect()
-    }
-
     /// Moves on a task whose inputs are settled, or gives it back with the error of one.
     fn release(&mut self, task: Pending) -> Option<(Pending, Error)> {
         if let Some(error) = task.inherited_error() {
@@ -207,12 +193,11 @@ impl<'a> Scheduler<'a> {
         }
         if matches!(task.work, Work::Fetch) {
             // Its application is waiting, and it is short.
-            self.shared.push_front(task);
+            self.shared.push(task, u64::MAX);
         } else if let Some(unit) = task.receipt.pin {
             self.take_turn(unit, task);
         } else {
-            self.pressing |= !(self.policy.is_adaptive() && self.estimator.can_wait(&task))
-                || self.shared.would_overtake(&task);
+            self.pressing |= !(self.policy.is_adaptive() && self.estimator.can_wait(&task));
             self.ready.push(task);
         }
         None

@@ -8,13 +8,15 @@ use super::Scheduler;
 use crate::Error;
 use crate::placement::Booking;
 use crate::policy::{Assignment, Ready, Target};
+use crate::task::Pending;
 
 impl Scheduler<'_> {
-    /// Whether a round should begin. While the CPUs have work, tasks that can wait gather.
+    /// Whether a round should begin. While the CPUs have small tasks to do, tasks that can wait gather.
     pub fn wants_round(&self) -> bool {
+        let is_small = |task: &Pending| self.estimator.is_small(task.receipt.booking.cpu_ns as f64);
         self.placed.is_empty()
             && !self.ready.is_empty()
-            && (self.pressing || self.shared.is_empty())
+            && (self.pressing || self.shared.front().is_none_or(|next| !is_small(next)))
     }
 
     /// Asks the policy about the ready tasks, and returns the modelled cost of that.
@@ -63,7 +65,7 @@ impl Scheduler<'_> {
             task.receipt.placed_ns = span_ns.end;
             match target {
                 Some(Target::Unit(unit)) => self.queues[unit].push_back(task),
-                Some(Target::AnyCpu) => self.shared.push_back(task),
+                Some(Target::AnyCpu) => self.share(task),
                 None => self.settle(task, Err(Error::Unplaced(self.policy.name()))),
             }
         }

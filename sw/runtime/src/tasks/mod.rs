@@ -3,6 +3,7 @@
 mod fft;
 mod matmul;
 mod stage;
+mod tiling;
 mod zip;
 
 pub use ferrogate_spec::kernels::fft::Direction;
@@ -29,12 +30,3 @@ fn check_lengths<T: Element, const N: usize>(
         )),
     }
 }
-
-/// The cycles in which a DMA engine moves `rows` rows of `beats`. It has 8 bursts in flight, so
-/// short rows are held up by the `round_trip` to memory.
-fn row_cycles(rows: u64, beats: u64, round_trip: u64) -> u64 {
-    (rows * beats).max(rows * (round_trip + 2 * beats) / 8)
-}
-
-const READ_ROUND_TRIP: u64 = 28;
-const WRITE_ROUND_TRIP: u64 = 30;

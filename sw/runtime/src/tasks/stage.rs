@@ -1,7 +1,9 @@
 //! An application's own code as a task.
 
+use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 
+use crate::array::words;
 use crate::routine::typed;
 use crate::task::{Claim, Order, Work};
 use crate::{Array, Element, Task};
@@ -32,7 +34,40 @@ impl Stage {
         let mut pending = Order::pending(Work::Stage { name, flops }, inputs, 0);
         let (sender, result) = sync_channel(1);
         // The application may have dropped its handle.
-        pending.body = Some(Box::new(move |inputs| drop(sender.send(body(&typed(inputs))))));
+        pending.body = Some(Box::new(move |inputs, _| drop(sender.send(body(&typed(inputs))))));
         Task { pending, claim: Claim::Sent(result) }
+    }
+
+    /// Has `body` make an array of `length` from the contents of `arrays`, in a slice of zeros. That
+    /// lies in DMA memory if a job is likely to read it, which saves a copy.
+    ///
+    /// ```
+    /// use ferrogate_runtime::tasks::{Fft, Stage};
+    /// use ferrogate_runtime::{Array, Complex32, Error, Launch, Platform, Runtime};
+    ///
+    /// let app = Launch::new("pad", |context| {
+    ///     let pad = |taps: &[&[f32]], frame: &mut [Complex32]| frame[0].re = taps[0][0];
+    ///     let frame = context.submit(Stage::making("pad", 4096, [vec![2.0]], 4096, pad));
+    ///     let spectrum: Array<Complex32> = context.call(Fft::forward(frame))?;
+    ///     Ok::<_, Error>(context.read(&spectrum)?[4095])
+    /// });
+    /// let mut report = Runtime::new(Platform::Cpu).run(vec![app])?;
+    /// assert_eq!(report.results.remove(0)??.re, 2.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn making<E: Element, T: Element>(
+        name: &'static str,
+        flops: usize,
+        arrays: impl IntoIterator<Item: Into<Array<E>>>,
+        length: usize,
+        body: impl FnOnce(&[&[E]], &mut [T]) + Send + 'static,
+    ) -> Task<Array<T>> {
+        let inputs = arrays.into_iter().map(|array| array.into().store).collect();
+        let output_words = length.saturating_mul(words::<T>());
+        let mut pending = Order::pending(Work::Stage { name, flops }, inputs, output_words);
+        pending.body = Some(Box::new(move |inputs, output| {
+            body(&typed(inputs), bytemuck::cast_slice_mut(output));
+        }));
+        Task { claim: Claim::Known(Array::of(Arc::clone(&pending.output.0))), pending }
     }
 }

@@ -6,11 +6,9 @@ use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::zip::KERNEL;
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, WRITE_ROUND_TRIP, check_lengths, row_cycles};
-use crate::{Array, Costs, Demand, Routine, Task};
-
-/// A writer gathers a whole burst before it starts.
-const BURST_BEATS: u64 = 16;
+use super::{Operation, check_lengths};
+use crate::demand::{BURST_BEATS, WRITE_ROUND_TRIP};
+use crate::{Array, Costs, Demand, Flow, Routine, Task};
 
 /// Combines two arrays element by element.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,12 +68,14 @@ impl Routine for Zip {
             return None;
         }
         let latency = match self.operation {
-            Operation::Add | Operation::Sub => 93,
-            Operation::Mul | Operation::MulConj => 99,
-            Operation::Div => 126,
+            Operation::Add | Operation::Sub => 95,
+            Operation::Mul | Operation::MulConj => 102,
+            Operation::Div => 128,
         };
         let (rows, length) = ((tasks * self.a / self.b) as u64, self.b as u64);
-        let cycles = row_cycles(rows, length, WRITE_ROUND_TRIP) + length.min(BURST_BEATS) + latency;
+        // A writer gathers a whole burst before it starts.
+        let cycles =
+            Flow::rows(rows, length).cycles(WRITE_ROUND_TRIP) + length.min(BURST_BEATS) + latency;
         let beats = rows * length;
         Some(Demand { cycles, reads: vec![beats; 2], writes: vec![beats] })
     }

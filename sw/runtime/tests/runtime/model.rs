@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ferrogate_runtime::policy::{self, Auto};
-use ferrogate_runtime::tasks::{Direction, Fft, Operation, Zip};
+use ferrogate_runtime::tasks::{Direction, Fft, Operation, Stage, Zip};
 use ferrogate_runtime::{
     Array, Complex32, Context, Costs, Error, Event, Launch, Platform, Policy, Runtime, Script,
     TaskRecord,
@@ -75,7 +75,7 @@ fn a_run_repeats_from_its_seed_and_so_does_its_script() {
 }
 
 #[test]
-fn auto_merges_a_chain_and_copies_only_at_its_ends() {
+fn auto_merges_a_chain_and_copies_only_at_its_start() {
     let (rows, points) = (64, 512);
     let (mut tasks, mut copy_ns) = (0, 0);
     observe(&Auto, 0, |context| filter_rows(context, rows, points), &mut |event| {
@@ -89,8 +89,10 @@ fn auto_merges_a_chain_and_copies_only_at_its_ends() {
     });
     assert_eq!(tasks, 3 * 3 * rows);
     let Costs { copy_byte, sync_byte, .. } = Costs::cortex_a9();
-    let in_out_and_filter = (3 * (2 * rows + 1) * points * 8) as f64 * (copy_byte + sync_byte);
-    assert!((1.0..1.02).contains(&(copy_ns as f64 / in_out_and_filter)), "{copy_ns}");
+    let row_bytes = (3 * points * 8) as f64;
+    let in_and_out =
+        row_bytes * ((rows + 1) as f64 * (copy_byte + sync_byte) + rows as f64 * sync_byte);
+    assert!((1.0..1.02).contains(&(copy_ns as f64 / in_and_out)), "{copy_ns}");
 }
 
 #[test]
@@ -139,4 +141,22 @@ fn pinned_tasks_keep_their_unit_and_their_order() {
         }
     });
     assert_eq!(order, ["0 cpu2 1", "2 fft2 1", "4 fft2 1"]);
+}
+
+#[test]
+fn a_stage_waits_for_the_sync_that_another_core_has_begun() {
+    let design = Design::shipped("zedboard").unwrap();
+    let mut stages = Vec::new();
+    let observer = &mut |event: Event| match event {
+        Event::Task(task) if task.name == "look" => stages.push((task.span_ns, task.copy_ns)),
+        _ => {}
+    };
+    let app = Launch::new("test", |context| {
+        let spectrum = context.call(Fft::forward(vec![Complex32::ONE; 4096]).on(2))?;
+        context.call_all([(); 2].map(|()| Stage::reading("look", 100, [&spectrum], |_| ())))
+    });
+    let runtime = Runtime { observer: Some(observer), ..Runtime::new(Platform::Model(&design)) };
+    runtime.run(vec![app]).unwrap().results.remove(0).unwrap().unwrap();
+    assert_eq!(stages[0].1 as f64, Costs::cortex_a9().sync_ns(4096 * 8));
+    assert_eq!(stages[0], stages[1]);
 }

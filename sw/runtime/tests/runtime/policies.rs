@@ -57,8 +57,9 @@ fn auto_offloads_a_task_only_if_its_chain_repays_the_copies() {
             count: 100,
             cpu_ns: 30.0,
             offloads,
-            move_output_ns: 20.0,
-            chance_of_return: 1.0,
+            to_job_ns: 20.0,
+            from_job_ns: 20.0,
+            return_ns: 20.0,
             next: next.map(Box::new),
         }
     };

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use ferrogate_apps::{App, Arrivals, BUILT_IN, Program, Series, Workload};
+use ferrogate_apps::{
+    App, Arrivals, LaneDetection, Matmul, Program, PulseDoppler, Radar, Sar, Series,
+    TemporalMitigation, Workload,
+};
 use ferrogate_runtime::{Launch, Platform, Policy, Runtime, Script, policy};
 use ferrogate_spec::design::Design;
 use rand::seq::IndexedRandom;
@@ -11,6 +14,8 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
+const APPS: [&dyn App; 6] =
+    [&Radar, &PulseDoppler, &Sar, &TemporalMitigation, &LaneDetection, &Matmul];
 const WORKLOADS: usize = 60;
 const DESIGNS: [&str; 2] = ["zedboard", "tutorial"];
 /// As on the ZedBoard.
@@ -41,7 +46,7 @@ pub struct Trial {
 
 /// Runs the workloads of `seed`.
 pub fn run(seed: u64) -> Result<Vec<Trial>> {
-    let apps: Vec<_> = BUILT_IN.par_iter().map(|&app| record(app)).collect::<Result<_>>()?;
+    let apps: Vec<_> = APPS.par_iter().map(|&app| record(app)).collect::<Result<_>>()?;
     let mut seeds = Pcg64::seed_from_u64(seed);
     let rngs: Vec<_> = (0..WORKLOADS).map(|_| Pcg64::from_rng(&mut seeds)).collect();
     rngs.into_par_iter().enumerate().map(|(number, rng)| trial(&apps, number, rng)).collect()

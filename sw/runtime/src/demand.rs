@@ -1,0 +1,104 @@
+//! What a job asks of its unit and of memory.
+
+use std::ops::{Add, Mul};
+
+/// The most beats in a burst.
+pub(crate) const BURST_BEATS: u64 = 16;
+/// What a port holds in each direction.
+pub(crate) const BURSTS_IN_FLIGHT: u64 = 8;
+/// The mean cycles from asking for a burst to its answer.
+pub(crate) const READ_ROUND_TRIP: u64 = 28;
+pub(crate) const WRITE_ROUND_TRIP: u64 = 30;
+/// The longest round trip.
+const SLOWEST_ANSWER: f64 = 73.0;
+/// A burst loses this times the square of the part of that which the others in flight do not cover.
+const TAIL_WEIGHT: f64 = 1.0 / 2050.0;
+
+/// What a job takes on a unit that has `typical` memory to itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Demand {
+    /// From the register write that starts it to its interrupt.
+    pub cycles: u64,
+    /// The 64-bit beats that each of the unit's readers moves.
+    pub reads: Vec<u64>,
+    /// The same for its writers.
+    pub writes: Vec<u64>,
+}
+
+/// A job's work as three stages that overlap. Each stage takes the steps in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    /// Begins once fewer than [`Step::SLOTS`] steps are loaded and not yet worked on to the end.
+    pub load: Phase,
+    /// Follows the load. If the step has a store, it follows the store before that too.
+    pub work: Phase,
+    /// Follows the work.
+    pub store: Option<Phase>,
+}
+
+impl Step {
+    /// The steps whose operands a unit can hold.
+    pub const SLOTS: usize = 4;
+}
+
+/// A stretch of a job in which its traffic is even.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Phase {
+    /// Its length, when the unit has memory to itself.
+    pub cycles: u64,
+    /// What each of the unit's readers moves.
+    pub reads: Vec<Flow>,
+    /// The same for its writers.
+    pub writes: Vec<Flow>,
+}
+
+/// What one DMA engine moves. Engines that share a port get a burst each in turn, so short bursts
+/// get less of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flow {
+    /// The 64-bit beats.
+    pub beats: u64,
+    /// The bursts that carry them.
+    pub bursts: u64,
+}
+
+impl Flow {
+    /// That many `rows` of `beats`, none of which shares a burst with the next.
+    pub fn rows(rows: u64, beats: u64) -> Self {
+        Self { beats: rows * beats, bursts: rows * beats.div_ceil(BURST_BEATS) }
+    }
+
+    /// Its time on a port of its own. Short bursts are held up by the `round_trip` to memory, and
+    /// longer ones by the occasional slow answer.
+    pub(crate) fn cycles(self, round_trip: u64) -> u64 {
+        let Self { beats, bursts } = self;
+        let covered = ((BURSTS_IN_FLIGHT - 1) * beats) as f64 / bursts.max(1) as f64;
+        let lost = bursts as f64 * (SLOWEST_ANSWER - covered).max(0.0).powi(2) * TAIL_WEIGHT;
+        (beats + lost as u64).max((bursts * round_trip + 2 * beats) / BURSTS_IN_FLIGHT)
+    }
+}
+
+impl Add for Flow {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { beats: self.beats + other.beats, bursts: self.bursts + other.bursts }
+    }
+}
+
+impl Mul<u64> for Flow {
+    type Output = Self;
+
+    fn mul(self, times: u64) -> Self {
+        Self { beats: self.beats * times, bursts: self.bursts * times }
+    }
+}
+
+impl From<&Demand> for Step {
+    /// The whole job, evenly and in whole bursts.
+    fn from(Demand { cycles, reads, writes }: &Demand) -> Self {
+        let flows = |engines: &[u64]| engines.iter().map(|&beats| Flow::rows(1, beats)).collect();
+        let work = Phase { cycles: *cycles, reads: flows(reads), writes: flows(writes) };
+        Self { work, ..Self::default() }
+    }
+}

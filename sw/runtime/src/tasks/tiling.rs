@@ -1,0 +1,157 @@
+//! How a matmul unit cuts a product up, as docs/matmul.md describes it, and how long that takes.
+
+use ferrogate_driver::kernels::matmul::Element;
+use ferrogate_spec::design::Unit;
+use ferrogate_spec::kernels::matmul::{COLUMNS, DEPTH, TILE_BLOCKS, TILE_ROWS};
+
+use super::Shape;
+use crate::demand::{BURSTS_IN_FLIGHT, READ_ROUND_TRIP, WRITE_ROUND_TRIP};
+use crate::{Demand, Flow, Phase, Step};
+
+/// Cycles for starting, and for memory to answer the first read and the last write.
+const JOB_CYCLES: u64 = 77;
+/// From a tile's last step until its results can be read, apart from a cycle for each column.
+const ARRAY_CYCLES: u64 = 15;
+/// What aligning, normalising and rounding add to that.
+const FLOAT_CYCLES: u64 = 19;
+/// How far loading may run ahead of the array.
+const SLABS_AHEAD: u64 = Step::SLOTS as u64 - 1;
+/// The traffic of a job with more slabs is taken as even, which keeps the model quick.
+const MAX_STEPS: u64 = 1 << 14;
+/// What the chance of a slow answer adds to a read that everything waits for.
+const TAIL_CYCLES: f64 = 1.3;
+
+/// What the readers of A and of B move.
+type Load = [Flow; 2];
+
+pub(super) struct Tiling {
+    depth: u64,
+    columns: u64,
+    tile_rows: u64,
+    tile_words: u64,
+    /// The words in an element.
+    parts: u64,
+    latency: u64,
+}
+
+/// The work on one tile.
+struct Tile {
+    /// Each slab's load but the last, and that one.
+    whole: Load,
+    last: Load,
+    slabs: u64,
+    slab_cycles: u64,
+    /// What each writer then stores.
+    results: Flow,
+}
+
+impl Tiling {
+    pub fn new<T: Element>(unit: &Unit) -> Self {
+        let [depth, columns, tile_rows, blocks] =
+            [DEPTH, COLUMNS, TILE_ROWS, TILE_BLOCKS].map(|size| unit.number(&size) as u64);
+        let float_cycles = if T::DTYPE == <f32 as Element>::DTYPE { FLOAT_CYCLES } else { 0 };
+        Self {
+            depth,
+            columns,
+            tile_rows,
+            tile_words: blocks * columns,
+            parts: 1 + u64::from(T::COMPLEX),
+            latency: ARRAY_CYCLES + columns + float_cycles,
+        }
+    }
+
+    /// Follows loading, computing and storing from tile to tile.
+    pub fn demand(&self, shape: Shape) -> Demand {
+        let (mut reads, mut writes) = ([0; 2], 0);
+        let (mut loaded, mut computed, mut stored) = (0, load_cycles(self.first_load(shape)), 0);
+        for Tile { whole, last, slabs, slab_cycles, results } in self.tiles(shape) {
+            let load = [0, 1].map(|operand| whole[operand] * (slabs - 1) + last[operand]);
+            let head_start = load_cycles(load) * slabs.min(SLABS_AHEAD) / slabs;
+            loaded = loaded.max(computed.saturating_sub(head_start)) + load_cycles(load);
+            computed = (computed + slabs * slab_cycles).max(loaded.max(stored) + slab_cycles);
+            stored = computed + self.store_cycles(results);
+            reads = [0, 1].map(|operand| reads[operand] + load[operand].beats);
+            writes += results.beats;
+        }
+        let cycles = stored + self.quiet_cycles(shape);
+        Demand { cycles, reads: reads.into(), writes: vec![writes; 2] }
+    }
+
+    /// One for each slab, unless there are too many.
+    pub fn steps(&self, shape: Shape) -> Option<Vec<Step>> {
+        let idle = |cycles| Phase { cycles, ..Phase::default() };
+        let mut steps = vec![Step { load: idle(self.quiet_cycles(shape)), ..Step::default() }];
+        for Tile { whole, last, slabs, slab_cycles, results } in self.tiles(shape) {
+            if steps.len() as u64 + slabs > MAX_STEPS {
+                return None;
+            }
+            let step = |load: Load, store| Step {
+                load: Phase { reads: load.into(), ..idle(load_cycles(load)) },
+                work: idle(slab_cycles),
+                store,
+            };
+            let store = Phase { writes: vec![results; 2], ..idle(self.store_cycles(results)) };
+            steps.extend((1..slabs).map(|_| step(whole, None)));
+            steps.push(step(last, Some(store)));
+        }
+        // Until their buffers fill, other jobs keep their turns at the port of the shorter bursts.
+        let first = &mut steps[1].load.reads;
+        let unhindered = usize::from(first[1].bursts <= first[0].bursts);
+        first[unhindered] = Flow::default();
+        Some(steps)
+    }
+
+    fn tiles(&self, shape: Shape) -> impl Iterator<Item = Tile> {
+        let [m, k, n] = self.in_words(shape);
+        let slabs = k.div_ceil(self.depth);
+        let across = move |rows| cut(n, self.tile_words).map(move |words| (rows, words));
+        cut(m, self.tile_rows).flat_map(across).map(move |(rows, words)| Tile {
+            whole: self.load(rows, self.depth, words),
+            last: self.load(rows, k - (slabs - 1) * self.depth, words),
+            slabs,
+            slab_cycles: words.div_ceil(self.columns) * (rows + 1).max(self.columns).max(8),
+            results: Flow::rows(rows.div_ceil(2), words.div_ceil(2)),
+        })
+    }
+
+    fn store_cycles(&self, results: Flow) -> u64 {
+        self.latency + results.cycles(WRITE_ROUND_TRIP)
+    }
+
+    /// The cycles in which the job neither computes nor streams.
+    fn quiet_cycles(&self, shape: Shape) -> u64 {
+        let [.., n] = self.in_words(shape);
+        let first_burst = 2 * n.div_ceil(2).min(12);
+        JOB_CYCLES + first_burst + tail_cycles(self.first_load(shape))
+    }
+
+    fn in_words(&self, Shape { m, k, n }: Shape) -> [u64; 3] {
+        [m as u64, k as u64 * self.parts, n as u64 * self.parts]
+    }
+
+    fn first_load(&self, shape: Shape) -> Load {
+        let [m, k, n] = self.in_words(shape);
+        self.load(m.min(self.tile_rows), k.min(self.depth), n.min(self.tile_words))
+    }
+
+    fn load(&self, rows: u64, terms: u64, words: u64) -> Load {
+        [(rows, terms), (terms / self.parts, words)]
+            .map(|(rows, words)| Flow::rows(rows, words.div_ceil(2)))
+    }
+}
+
+fn load_cycles([a, b]: Load) -> u64 {
+    a.cycles(READ_ROUND_TRIP).max(b.cycles(READ_ROUND_TRIP))
+}
+
+/// The closer the quicker reader is to the other, the more often a slow answer makes it the last.
+fn tail_cycles(load @ [a, b]: Load) -> u64 {
+    let quicker = std::cmp::min_by_key(a, b, |flow| flow.cycles(READ_ROUND_TRIP));
+    let closeness = quicker.cycles(READ_ROUND_TRIP) as f64 / load_cycles(load) as f64;
+    (closeness * quicker.bursts.min(BURSTS_IN_FLIGHT) as f64 * TAIL_CYCLES).round() as u64
+}
+
+/// The sizes of the pieces of `total`, when none is larger than `size`.
+fn cut(total: u64, size: u64) -> impl Iterator<Item = u64> {
+    (0..total.div_ceil(size)).map(move |piece| size.min(total - piece * size))
+}
