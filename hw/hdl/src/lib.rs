@@ -24,6 +24,8 @@ pub use error::{Error, Problem};
 /// Everything that a file of hardware needs in scope.
 pub mod prelude {
     pub use ferrogate_hdl_macros::hdl_gen;
+    #[doc(hidden)]
+    pub use rust_hdl::core::prelude::hdl_gen as unchecked_hdl_gen;
     pub use rust_hdl::core::prelude::{
         Bits, Block, In, Local, Logic, LogicBlock, LogicInterface, LogicJoin, LogicLink,
         LogicState, Out, Signal, Synth, ToBits, TypeDescriptor, TypeField, TypeKind, VCDValue,
@@ -39,4 +41,4 @@ pub mod prelude {
 }
 
 #[doc(hidden)]
-pub use {pastey::paste, rust_hdl::core::prelude::hdl_gen as unchecked_hdl_gen};
+pub use pastey::paste;

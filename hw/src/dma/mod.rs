@@ -5,12 +5,14 @@ mod planner;
 mod positions;
 mod reader;
 mod series;
+mod span;
 mod writer;
 
 use ferrogate_hdl::prelude::*;
 
 pub use reader::Reader;
 pub use series::Series;
+pub use span::Span;
 pub use writer::Writer;
 
 bundle! {

@@ -72,15 +72,7 @@ struct Fft {
     destination: Signal<Local, Region>,
 }
 
-impl Datapath for Fft {
-    fn shell(&self) -> &ShellPorts {
-        &self.shell
-    }
-
-    fn shell_mut(&mut self) -> &mut ShellPorts {
-        &mut self.shell
-    }
-}
+crate::datapath!(Fft);
 
 impl Logic for Fft {
     #[hdl_gen]

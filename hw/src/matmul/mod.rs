@@ -65,15 +65,7 @@ struct Matmul {
     drained: Signal<Local, bool>,
 }
 
-impl Datapath for Matmul {
-    fn shell(&self) -> &ShellPorts {
-        &self.shell
-    }
-
-    fn shell_mut(&mut self) -> &mut ShellPorts {
-        &mut self.shell
-    }
-}
+crate::datapath!(Matmul);
 
 impl Logic for Matmul {
     #[hdl_gen]

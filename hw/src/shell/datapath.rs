@@ -15,11 +15,29 @@ use crate::stream::{Receiver, Sender};
 /// Then, unless the job is `refused`, the reset ends and the datapath sets off by itself. The job
 /// ends once it is `finished` and memory has confirmed every write. The shell may also stop a job
 /// at any cycle, and between jobs the clock is disabled.
+///
+/// [`datapath!`](crate::datapath) implements it.
 pub trait Datapath: Block + Send {
     /// The block's field `shell`, which must have that name.
     fn shell(&self) -> &ShellPorts;
     /// The same field.
     fn shell_mut(&mut self) -> &mut ShellPorts;
+}
+
+/// Makes a block whose ports are its field `shell` a [`Datapath`].
+#[macro_export]
+macro_rules! datapath {
+    ($Block:ty) => {
+        impl $crate::shell::Datapath for $Block {
+            fn shell(&self) -> &$crate::shell::ShellPorts {
+                &self.shell
+            }
+
+            fn shell_mut(&mut self) -> &mut $crate::shell::ShellPorts {
+                &mut self.shell
+            }
+        }
+    };
 }
 
 // With these, the shell's kernel can write `datapath.shell.port`, which is also the port's name.

@@ -28,6 +28,7 @@ pub const BUILT_IN: &[Accelerator] = &[
     Accelerator { kernel: &kernels::fft::KERNEL, build: crate::fft::build },
     Accelerator { kernel: &kernels::zip::KERNEL, build: crate::zip::build },
     Accelerator { kernel: &kernels::matmul::KERNEL, build: crate::matmul::build },
+    Accelerator { kernel: &kernels::conv::KERNEL, build: crate::conv::build },
 ];
 
 /// Why a design has no circuit.

@@ -82,12 +82,4 @@ impl Logic for Zip {
     }
 }
 
-impl Datapath for Zip {
-    fn shell(&self) -> &ShellPorts {
-        &self.shell
-    }
-
-    fn shell_mut(&mut self) -> &mut ShellPorts {
-        &mut self.shell
-    }
-}
+crate::datapath!(Zip);

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::ops::RangeInclusive;
 
+use ferrogate_spec::kernels::conv::{Pixel, Size};
 use ferrogate_spec::kernels::fft::Direction;
 use ferrogate_spec::shape::Shape;
 use num_complex::{Complex32, Complex64};
@@ -84,6 +85,12 @@ impl Exact for i32 {
     }
 }
 
+impl Exact for u32 {
+    fn same(self, other: Self) -> bool {
+        self == other
+    }
+}
+
 impl Exact for f32 {
     fn same(self, other: Self) -> bool {
         self.to_bits() == other.to_bits() || self.is_nan() && other.is_nan()
@@ -111,6 +118,17 @@ pub fn exact<T: Exact>(expected: &[T], actual: &[T]) -> Result<Accuracy, Mismatc
         Some(index) => Err(Mismatch::new(index, expected[index], actual[index], "bit-exact")),
         None => Ok(Accuracy::Exact),
     }
+}
+
+/// Compares frames bit for bit, and says where in which frame they first differ.
+pub fn pixels(size: Size, expected: &[Pixel], actual: &[Pixel]) -> Result<Accuracy, Mismatch> {
+    same_length(expected.len(), actual.len())?;
+    exact(expected, actual).map_err(|Mismatch { index, .. }| {
+        let [expected, actual] = [expected, actual].map(|it| it[index].to_le_bytes());
+        let (row, x) = (index / size.width, index % size.width);
+        let place = format!("x = {x}, y = {} of frame {}", row % size.height, row / size.height);
+        Mismatch::new(index, format!("{expected:?}"), format!("{actual:?}"), place)
+    })
 }
 
 /// Holds each frame of `actual` to `min_snr_db` against the double-precision transform of `input`.

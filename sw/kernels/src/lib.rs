@@ -4,6 +4,7 @@
 //! in software or hardware, to the accuracy that ferrogate promises.
 
 pub mod compare;
+pub mod conv;
 pub mod fft;
 pub mod golden;
 pub mod matmul;

@@ -15,7 +15,8 @@ const FUNCTIONS: [&str; 6] =
 pub fn hdl_gen(_: TokenStream, item: TokenStream) -> TokenStream {
     let kernel = parse_macro_input!(item as ItemFn);
     match mistakes(&kernel).as_slice() {
-        [] => quote!(#[::ferrogate_hdl::unchecked_hdl_gen] #kernel),
+        // Found through the prelude, so that a crate need not depend on `ferrogate_hdl` itself.
+        [] => quote!(#[unchecked_hdl_gen] #kernel),
         mistakes => {
             let mistakes = mistakes.iter().map(Error::to_compile_error);
             quote!(#kernel #(#mistakes)*)

@@ -1,11 +1,14 @@
 //! The built-in tasks. The tests hold each kernel's cycle formula within 5% of its RTL.
 
+mod conv;
 mod fft;
 mod matmul;
 mod stage;
 mod tiling;
 mod zip;
 
+pub use conv::Conv;
+pub use ferrogate_spec::kernels::conv::{Mask, MaskError, Pixel, Size};
 pub use ferrogate_spec::kernels::fft::Direction;
 pub use ferrogate_spec::kernels::zip::Operation;
 pub use ferrogate_spec::shape::Shape;

@@ -12,7 +12,7 @@ macro_rules! embed {
 
 /// The name and text of each shipped design. The first is the default.
 pub const SHIPPED: &[(&str, &str)] =
-    embed!("zedboard", "tutorial", "matmul-i32", "matmul-f32", "matmul-naive");
+    embed!("zedboard", "tutorial", "matmul-i32", "matmul-f32", "matmul-naive", "vision");
 
 impl Design {
     /// The shipped design of that name.

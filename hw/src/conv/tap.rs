@@ -1,0 +1,99 @@
+//! The arithmetic on one pixel.
+
+use ferrogate_hdl::prelude::*;
+
+/// Red in the lowest byte, then green and blue.
+pub type Colour = U<24>;
+/// A coefficient, in 256ths.
+pub type Weight = S<16>;
+/// Holds 25 products exactly.
+type Sum = S<29>;
+
+bundle! {
+    /// A result so far, in 256ths.
+    pub struct Sums { pub red: Sum, pub green: Sum, pub blue: Sum }
+}
+
+bundle! {
+    struct Products { red: S<25>, green: S<25>, blue: S<25> }
+}
+
+/// Adds one weighted pixel to the sums, in three DSP slices. Taps form a chain, each a cycle behind
+/// the one before, so that the slices' own adders do all the adding.
+///
+/// Latency: one cycle from `partial`, and from `colour` three more than its position in its row.
+#[derive(LogicBlock, Default)]
+pub struct Tap {
+    pub clock: Signal<In, Clock>,
+    pub colour: Signal<In, Colour>,
+    pub weight: Signal<In, Weight>,
+    pub partial: Signal<In, Sums>,
+    pub total: Signal<Out, Sums>,
+    waiting: Delay<Colour>,
+    factor: Signal<Local, S<25>>,
+    products: Reg<Products>,
+    sums: Reg<Sums>,
+}
+
+impl Tap {
+    pub fn new(position: usize) -> Self {
+        Self { waiting: Delay::new(position + 1), ..Self::default() }
+    }
+}
+
+impl Logic for Tap {
+    #[hdl_gen]
+    fn update(&mut self) {
+        clock!(self, clock, waiting, products, sums);
+        self.waiting.d.next = self.colour.val();
+
+        // Multiply.
+        self.factor.next = bits_signed::<25>(self.weight.val());
+        self.products.d.next.red =
+            self.factor.val() * signed_cast(bits::<25>(self.waiting.q.val().get_bits::<8>(0)));
+        self.products.d.next.green =
+            self.factor.val() * signed_cast(bits::<25>(self.waiting.q.val().get_bits::<8>(8)));
+        self.products.d.next.blue =
+            self.factor.val() * signed_cast(bits::<25>(self.waiting.q.val().get_bits::<8>(16)));
+
+        // Add.
+        self.sums.d.next.red =
+            self.partial.val().red + bits_signed::<29>(self.products.q.val().red);
+        self.sums.d.next.green =
+            self.partial.val().green + bits_signed::<29>(self.products.q.val().green);
+        self.sums.d.next.blue =
+            self.partial.val().blue + bits_signed::<29>(self.products.q.val().blue);
+        self.total.next = self.sums.q.val();
+    }
+}
+
+/// Drops the fractions of finished sums, and holds each to 0–255. Latency: one cycle.
+#[derive(LogicBlock, Default)]
+pub struct Clamp {
+    pub clock: Signal<In, Clock>,
+    pub sums: Signal<In, Sums>,
+    pub colour: Signal<Out, Colour>,
+    wholes: [Signal<Local, Sum>; 3],
+    channels: [Reg<U<8>>; 3],
+}
+
+impl Logic for Clamp {
+    #[hdl_gen]
+    fn update(&mut self) {
+        self.wholes[0].next = self.sums.val().red >> 8;
+        self.wholes[1].next = self.sums.val().green >> 8;
+        self.wholes[2].next = self.sums.val().blue >> 8;
+        for i in 0..self.channels.len() {
+            self.channels[i].clock.next = self.clock.val();
+            self.channels[i].d.next = self.wholes[i].val().get_bits::<8>(0);
+            if self.wholes[i].val().get_bit(28) {
+                self.channels[i].d.next = 0.into();
+            } else if (self.wholes[i].val() >> 8).any() {
+                self.channels[i].d.next = 255.into();
+            }
+        }
+        self.colour.next = bits::<24>(self.channels[0].q.val())
+            | bits::<24>(self.channels[1].q.val()) << 8
+            | bits::<24>(self.channels[2].q.val()) << 16;
+    }
+}
