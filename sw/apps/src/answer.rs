@@ -22,8 +22,8 @@ type Fill = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + Send>;
 
 /// A result that is kept as a file.
 pub struct OutputFile {
-    /// One of its application's [`outputs`](crate::App::outputs).
-    pub name: &'static str,
+    /// One of its program's [`outputs`](crate::Program::outputs).
+    pub name: String,
     /// Writes the contents.
     pub fill: Fill,
 }
@@ -38,10 +38,10 @@ impl Answer {
     /// Adds a file.
     pub fn with_file(
         mut self,
-        name: &'static str,
+        name: impl Into<String>,
         fill: impl Fn(&mut dyn Write) -> io::Result<()> + Send + 'static,
     ) -> Self {
-        self.files.push(OutputFile { name, fill: Box::new(fill) });
+        self.files.push(OutputFile { name: name.into(), fill: Box::new(fill) });
         self
     }
 
@@ -75,7 +75,7 @@ impl Answer {
 
 impl fmt::Debug for OutputFile {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(self.name)
+        formatter.write_str(&self.name)
     }
 }
 

@@ -40,11 +40,45 @@ pub enum InputError {
         /// What is wrong and how to fix it.
         message: String,
     },
+    /// An option's value is wrong.
+    #[error("--{name}: {message}")]
+    Option {
+        /// The option.
+        name: &'static str,
+        /// What is wrong and how to fix it.
+        message: String,
+    },
 }
 
 impl InputError {
     pub(crate) fn unsuitable(path: &Path, message: impl Into<String>) -> Self {
         Self::Unsuitable { path: path.to_owned(), message: message.into() }
+    }
+}
+
+/// An option `--NAME VALUE` of one application.
+#[derive(Clone, Copy, Debug)]
+pub struct AppOption {
+    /// Its name, without the dashes.
+    pub name: &'static str,
+    /// What its value may be.
+    pub help: &'static str,
+}
+
+/// All that a user gave to one application.
+pub struct Given<'a> {
+    /// Files and folders.
+    pub paths: &'a [PathBuf],
+    /// The name and value of each option.
+    pub options: &'a [(&'a str, String)],
+    /// Takes each warning about them.
+    pub warn: &'a mut dyn FnMut(String),
+}
+
+impl Given<'_> {
+    /// The value of `option`, if it has one.
+    pub fn option(&self, option: &AppOption) -> Option<&str> {
+        self.options.iter().find(|(name, _)| *name == option.name).map(|(_, value)| value.as_str())
     }
 }
 

@@ -16,6 +16,7 @@
 //! ```
 
 mod answer;
+mod filter;
 mod input;
 mod lane_detection;
 mod matmul;
@@ -28,9 +29,12 @@ mod signal;
 mod temporal_mitigation;
 mod workload;
 
+use std::path::PathBuf;
+
 pub use answer::{Answer, OutputFile};
 use ferrogate_runtime::{Context, Error};
-pub use input::{Input, InputError, MAX_FILE_MIB};
+pub use filter::Filter;
+pub use input::{AppOption, Given, Input, InputError, MAX_FILE_MIB};
 pub use lane_detection::LaneDetection;
 pub use matmul::Matmul;
 pub use pulse_doppler::PulseDoppler;
@@ -46,7 +50,7 @@ pub use workload::{
 
 /// The built-in applications.
 pub const BUILT_IN: &[&dyn App] =
-    &[&Radar, &PulseDoppler, &Sar, &TemporalMitigation, &LaneDetection, &Matmul];
+    &[&Radar, &PulseDoppler, &Sar, &TemporalMitigation, &LaneDetection, &Matmul, &Filter];
 
 /// An application that `ferrogate run` can start.
 pub trait App: Sync {
@@ -62,7 +66,31 @@ pub trait App: Sync {
     fn built_in(&self) -> Body;
 
     /// Reads a user's files, once for all instances.
-    fn read(&self, input: &mut Input) -> Result<Body, InputError>;
+    fn read(&self, input: &mut Input) -> Result<Body, InputError> {
+        Err(InputError::unsuitable(
+            input.path,
+            format!("is of no use: `{}` reads no file", input.app),
+        ))
+    }
+
+    /// What it adds to the command line of `run`.
+    fn options(&self) -> &'static [AppOption] {
+        &[]
+    }
+
+    /// Chooses between [`built_in`](Self::built_in) and [`read`](Self::read). An application that
+    /// has options, or takes several paths, does its own loading here.
+    fn load(&self, Given { paths, warn, .. }: &mut Given) -> Result<Body, InputError> {
+        let app = self.name();
+        match paths {
+            [] => Ok(self.built_in()),
+            [path] => self.read(&mut Input { app, path, warn }),
+            _ => {
+                let message = format!("`{app}` takes one, not {}", paths.len());
+                Err(InputError::Option { name: "input", message })
+            }
+        }
+    }
 }
 
 /// The generator from which an instance draws its scene.
@@ -74,6 +102,8 @@ type Run = Box<dyn Fn(&Context, u64) -> Result<Answer, Error> + Send + Sync>;
 pub struct Body {
     bytes: usize,
     run: Run,
+    sources: Vec<PathBuf>,
+    outputs: Vec<String>,
 }
 
 impl Body {
@@ -83,6 +113,12 @@ impl Body {
         run: impl Fn(&Context, &mut SceneRng) -> Result<Answer, Error> + Send + Sync + 'static,
     ) -> Self {
         let run = move |context: &Context, seed| run(context, &mut SceneRng::seed_from_u64(seed));
-        Self { bytes, run: Box::new(run) }
+        Self { bytes, run: Box::new(run), sources: Vec::new(), outputs: Vec::new() }
+    }
+
+    /// Names the `sources` that it reads, which no result may replace, and the `outputs` that follow
+    /// from them, in place of [`App::outputs`].
+    pub fn with_files(self, sources: Vec<PathBuf>, outputs: Vec<String>) -> Self {
+        Self { sources, outputs, ..self }
     }
 }

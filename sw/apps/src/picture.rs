@@ -13,29 +13,45 @@ use crate::{InputError, input};
 pub const MAX_PIXELS: u64 = 1 << 27;
 
 /// Reads a PNG or a JPEG of any colour type, and turns it upright as its camera recorded.
+pub fn decode(path: &Path) -> Result<DynamicImage, InputError> {
+    let mut decoder = open(path)?;
+    let orientation = decoder.orientation().map_err(|cause| damaged(path, cause))?;
+    let mut picture = DynamicImage::from_decoder(decoder).map_err(|cause| damaged(path, cause))?;
+    picture.apply_orientation(orientation);
+    Ok(picture)
+}
+
+/// As [`decode`], in RGB.
 pub fn read(path: &Path) -> Result<RgbImage, InputError> {
-    let refuse = |cause: &dyn Display| {
-        let message = format!("is not a whole PNG or JPEG picture; save it as one ({cause})");
-        InputError::unsuitable(path, message)
-    };
-    let undecodable = |cause: ImageError| refuse(&cause);
+    decode(path).map(DynamicImage::into_rgb8)
+}
+
+/// Checks all that can be checked without decoding the picture, and gives its size.
+pub fn count_pixels(path: &Path) -> Result<usize, InputError> {
+    let (width, height) = open(path)?.dimensions();
+    Ok(width as usize * height as usize)
+}
+
+fn open(path: &Path) -> Result<impl ImageDecoder + use<>, InputError> {
     let file = input::read(path)?;
     if is_cut_jpeg(&file) {
-        return Err(refuse(&"it ends early"));
+        return Err(damaged(path, "it ends early"));
     }
     let reader = ImageReader::new(Cursor::new(file)).with_guessed_format();
-    let decoder = reader.map_err(Into::into).and_then(ImageReader::into_decoder);
-    let mut decoder = decoder.map_err(undecodable)?;
+    let decoder = reader.map_err(ImageError::from).and_then(ImageReader::into_decoder);
+    let decoder = decoder.map_err(|cause| damaged(path, cause))?;
     let (width, height) = decoder.dimensions();
     if u64::from(width) * u64::from(height) > MAX_PIXELS {
         let message =
             format!("is {width}×{height}, over the limit of {MAX_PIXELS} pixels; scale it down");
         return Err(InputError::unsuitable(path, message));
     }
-    let orientation = decoder.orientation().map_err(undecodable)?;
-    let mut picture = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
-    picture.apply_orientation(orientation);
-    Ok(picture.into_rgb8())
+    Ok(decoder)
+}
+
+fn damaged(path: &Path, cause: impl Display) -> InputError {
+    let message = format!("is not a whole PNG or JPEG picture; save it as one ({cause})");
+    InputError::unsuitable(path, message)
 }
 
 /// Whether a JPEG lacks its end marker. The decoder would paint the rest grey and say nothing.

@@ -1,7 +1,7 @@
 //! Which applications run, how often, and when.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use ferrogate_runtime::{Context, Error, Launch};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::{Answer, App, Body, Input, InputError};
+use crate::{Answer, App, Body, Given, InputError};
 
 /// The most instances in a workload. Each is a thread, and systems limit those.
 pub const MAX_INSTANCES: usize = 10_000;
@@ -33,12 +33,28 @@ impl Program {
         input: Option<&Path>,
         warn: &mut dyn FnMut(String),
     ) -> Result<Self, InputError> {
-        let name = app.name();
-        let body = match input {
-            Some(path) => app.read(&mut Input { app: name, path, warn })?,
-            None => app.built_in(),
-        };
-        Ok(Self { name, body: Arc::new(body) })
+        let paths = Vec::from_iter(input.map(Path::to_owned));
+        Self::of(app, &mut Given { paths: &paths, options: &[], warn })
+    }
+
+    /// As [`load`](Self::load), with any number of inputs, and with options.
+    pub fn of(app: &dyn App, given: &mut Given) -> Result<Self, InputError> {
+        let mut body = app.load(given)?;
+        body.sources.extend_from_slice(given.paths);
+        if body.outputs.is_empty() {
+            body.outputs.extend(app.outputs().iter().map(|&name| name.to_owned()));
+        }
+        Ok(Self { name: app.name(), body: Arc::new(body) })
+    }
+
+    /// The files and folders that it was given, and those that it names in them.
+    pub fn sources(&self) -> &[PathBuf] {
+        &self.body.sources
+    }
+
+    /// The names of the files in its answers.
+    pub fn outputs(&self) -> &[String] {
+        &self.body.outputs
     }
 }
 
@@ -115,7 +131,7 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Runs it. Only the first instance of each application keeps its files.
+    /// Runs it. Of instances whose files have the same names, only the first keeps them.
     pub fn run(&self, context: &Context) -> Result<Answer, Error> {
         let mut answer = (self.body.run)(context, self.seed)?;
         answer.files.retain(|_| self.keeps_files);
@@ -140,14 +156,15 @@ impl Workload {
         }
 
         let (mut seeds, mut instances) = (Pcg64::seed_from_u64(seed), Vec::new());
-        let mut names = HashSet::new();
+        let mut programs = HashSet::new();
         for Series { program: Program { name, body }, instances: count, period } in series {
             if period > MAX_PERIOD {
                 return Err(WorkloadError::Period(period));
             }
             let (mut rng, mut arrival) = (Pcg64::from_rng(&mut seeds), Duration::ZERO);
             for number in 0..count {
-                let (body, seed, keeps_files) = (body.clone(), rng.random(), names.insert(name));
+                let (body, seed) = (body.clone(), rng.random());
+                let keeps_files = number == 0 && programs.insert((name, body.outputs.clone()));
                 instances.push(Instance { name, number, arrival, body, seed, keeps_files });
                 arrival += arrivals.gap(period, &mut rng);
             }

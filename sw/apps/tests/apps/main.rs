@@ -1,5 +1,6 @@
 //! The applications on the `cpu` platform, their input files, and workloads.
 
+mod filters;
 mod lanes;
 mod matrices;
 mod numbers;
@@ -79,7 +80,7 @@ fn every_app_finds_the_answer_of_its_own_scenes() {
             assert_eq!(answer.passed, Some(true), "{}: {}", app.name(), answer.summary);
         }
         assert!(answers.iter().any(|answer| answer.values != answers[0].values), "{}", app.name());
-        let files: Vec<_> = answers.iter().flat_map(|it| &it.files).map(|it| it.name).collect();
+        let files: Vec<_> = answers.iter().flat_map(|it| &it.files).map(|it| &it.name).collect();
         assert_eq!(files, app.outputs());
     }
 }
