@@ -11,6 +11,7 @@ mod waveform;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::Arc;
 
 use ferrogate_hdl::Circuit;
@@ -56,6 +57,7 @@ pub struct Engine {
     cycle: u64,
     waveform: Option<Waveform>,
     checker: Option<StreamChecker>,
+    observed: Range<u64>,
 }
 
 impl Engine {
@@ -68,8 +70,16 @@ impl Engine {
         let programs =
             [schedule::tick(&netlist), schedule::settle(&netlist.graph, &layout.outputs)];
         let machine = Machine::compile(&netlist, &mut layout, programs)?;
-        let mut engine =
-            Self { netlist, layout, machine, wires, cycle: 0, waveform: None, checker: None };
+        let mut engine = Self {
+            netlist,
+            layout,
+            machine,
+            wires,
+            cycle: 0,
+            waveform: None,
+            checker: None,
+            observed: 0..u64::MAX,
+        };
         if let Ok(enable) = engine.wire("clock_enable") {
             engine.set(enable, 1);
         }
@@ -103,7 +113,9 @@ impl Engine {
     /// One rising edge of the clock.
     #[inline]
     pub fn tick(&mut self) {
-        if self.waveform.is_some() || self.checker.is_some() {
+        if (self.waveform.is_some() || self.checker.is_some())
+            && self.observed.contains(&self.cycle)
+        {
             self.observe();
         }
         self.machine.run(TICK);
@@ -111,9 +123,19 @@ impl Engine {
         self.settle();
     }
 
-    /// How many ticks there have been.
+    /// The present cycle's number, which each tick raises by one.
     pub fn cycle(&self) -> u64 {
         self.cycle
+    }
+
+    /// Renumbers the present cycle, for a caller that skips idle ones. Waveforms show the gap.
+    pub fn set_cycle(&mut self, cycle: u64) {
+        self.cycle = cycle;
+    }
+
+    /// Records and checks only these cycles, and runs all others at full speed.
+    pub fn observe_only(&mut self, cycles: Range<u64>) {
+        self.observed = cycles;
     }
 
     /// The present value of any port or local, by a path such as `unit.queue.inlet_valid`. It is
@@ -151,7 +173,9 @@ impl Engine {
     /// Ends the recording, if there is one, and reports any failure to write it.
     pub fn finish_recording(&mut self) -> Result<(), EngineError> {
         let Some(mut waveform) = self.waveform.take() else { return Ok(()) };
-        waveform.sample(self.cycle, &self.interpret(self.netlist.graph.nodes()));
+        if self.observed.contains(&self.cycle) {
+            waveform.sample(self.cycle, &self.interpret(self.netlist.graph.nodes()));
+        }
         Ok(waveform.finish()?)
     }
 

@@ -27,7 +27,7 @@ pub struct StreamViolation {
     pub stream: String,
     /// `valid`, or a field of the word.
     pub signal: String,
-    /// The number of ticks before the change.
+    /// The engine's cycle in which it changed.
     pub cycle: u64,
 }
 
@@ -129,8 +129,12 @@ impl StreamChecker {
     pub fn new(netlist: &Netlist) -> Self {
         let senders = streams(netlist).filter(|stream| stream.sends);
         let mut watches: Vec<_> = senders.map(|stream| Watch::new(netlist, stream)).collect();
-        // The innermost sender is the one to blame.
+        // The innermost sender is the one to blame, and only its clock tells when it is reset.
         watches.reverse();
+        let mut seen = HashSet::new();
+        watches.retain(|Watch { stream, .. }| {
+            seen.insert((stream.valid, stream.ready, stream.data.clone()))
+        });
         let roots = watches.iter().flat_map(|Watch { stream, enable, reset, .. }| {
             let data = stream.data.iter().map(|&(_, node)| node);
             data.chain([stream.valid, stream.ready]).chain(*enable).chain(*reset)

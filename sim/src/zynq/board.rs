@@ -14,7 +14,7 @@ use super::hp_port::Port;
 use super::memory::Memory;
 use super::timing::Timing;
 use super::{Access, MemoryModel, Response, Rtl, Rule, Violation};
-use crate::{Engine, EngineError};
+use crate::{Engine, EngineError, StreamViolation};
 
 const RESET_CYCLES: u64 = 8;
 /// An access that takes longer than this will never end.
@@ -75,6 +75,7 @@ impl<R: Rtl> Board<R> {
             rtl.set(reset, released);
             (0..RESET_CYCLES).for_each(|_| rtl.tick());
         }
+        rtl.set_cycle(0);
         let ports = design.ports().into_iter().enumerate();
         let period_ns = design.clock_period_ns();
         Ok(Self {
@@ -131,6 +132,11 @@ impl<R: Rtl> Board<R> {
         self.ports.iter().map(|port| port.traffic).collect()
     }
 
+    /// The last cycle in which a beat crossed any port, or 0.
+    pub fn last_traffic(&self) -> u64 {
+        self.ports.iter().map(|port| port.last_traffic).max().unwrap_or(0)
+    }
+
     /// The rule that stopped the board, if one has.
     pub fn violation(&self) -> Option<&Violation> {
         self.violation.as_ref()
@@ -157,8 +163,19 @@ impl<R: Rtl> Board<R> {
             return Err(self.stop(breach));
         }
         self.rtl.tick();
+        if let Some(StreamViolation { stream, signal, .. }) = self.rtl.stream_violation() {
+            return Err(self.stop((self.named(stream), Rule::StreamChanged(signal.clone()))));
+        }
         self.cycle += 1;
         Ok(())
+    }
+
+    /// A path in the circuit, with its unit called as in the design.
+    fn named(&self, path: &str) -> String {
+        let rename = |(index, name): (usize, &String)| {
+            Some(format!("{name}.{}", path.strip_prefix(&format!("units{index}."))?))
+        };
+        self.unit_names.iter().enumerate().find_map(rename).unwrap_or(path.to_owned())
     }
 
     #[inline]
@@ -228,6 +245,7 @@ impl<R: Rtl> Board<R> {
             }
             if self.idle_cycles >= SETTLING_CYCLES {
                 self.cycle = deadline;
+                self.rtl.set_cycle(deadline);
             } else {
                 self.step()?;
             }

@@ -73,6 +73,8 @@ pub struct Port<Pin> {
     write_data: VecDeque<WriteBeat>,
     cycles_without_data: u32,
     pub traffic: Traffic,
+    /// The cycle of the latest beat.
+    pub last_traffic: u64,
 }
 
 impl<Pin: Copy> Port<Pin> {
@@ -96,6 +98,7 @@ impl<Pin: Copy> Port<Pin> {
             write_data: VecDeque::new(),
             cycles_without_data: 0,
             traffic: Traffic::default(),
+            last_traffic: 0,
         })
     }
 
@@ -123,6 +126,7 @@ impl<Pin: Copy> Port<Pin> {
             burst.beats -= 1;
             beat = Some([burst.id, data, response as u64, (burst.beats == 0).into()]);
             self.traffic.beats_read += 1;
+            self.last_traffic = cycle;
             self.reads.pop_front_if(|burst| burst.beats == 0);
         }
         self.r.deliver(rtl, beat)?;
@@ -167,6 +171,7 @@ impl<Pin: Copy> Port<Pin> {
                 last: last != 0,
             });
             self.traffic.beats_written += 1;
+            self.last_traffic = cycle;
         }
 
         let (bursts, beats) = self.complete;

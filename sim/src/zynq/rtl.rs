@@ -1,6 +1,6 @@
 //! What a board needs of a simulator.
 
-use crate::{Engine, EngineError, StreamState, Wire};
+use crate::{Engine, EngineError, StreamState, StreamViolation, Wire};
 
 /// A running `ferrogate_core`: our [`Engine`], or another simulator to compare it with. No output
 /// of the core depends on an input within a cycle, so outputs need only be valid after a tick.
@@ -21,6 +21,14 @@ pub trait Rtl {
     fn streams(&self) -> Vec<StreamState> {
         Vec::new()
     }
+
+    /// The first of them that broke its rule, if the simulator checks them.
+    fn stream_violation(&self) -> Option<&StreamViolation> {
+        None
+    }
+
+    /// Hears the board's count of cycles whenever that jumps, so that waveforms agree with it.
+    fn set_cycle(&mut self, _cycle: u64) {}
 }
 
 impl Rtl for Engine {
@@ -47,5 +55,14 @@ impl Rtl for Engine {
 
     fn streams(&self) -> Vec<StreamState> {
         Self::streams(self)
+    }
+
+    #[inline]
+    fn stream_violation(&self) -> Option<&StreamViolation> {
+        Self::stream_violation(self)
+    }
+
+    fn set_cycle(&mut self, cycle: u64) {
+        Self::set_cycle(self, cycle);
     }
 }

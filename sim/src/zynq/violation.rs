@@ -18,6 +18,8 @@ pub struct Violation {
 pub enum Rule {
     #[error("a transfer was withdrawn or changed before it was taken")]
     Unstable,
+    #[error("`{0}` changed while a word was waiting; hold it until `ready`")]
+    StreamChanged(String),
     #[error("the burst at {0:#x} is not an aligned, unlocked, incrementing one of 8-byte beats")]
     BurstKind(u32),
     #[error("the burst at {0:#x} crosses a 4 KiB boundary")]
