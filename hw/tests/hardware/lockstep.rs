@@ -5,7 +5,7 @@ use ferrogate_hdl::prelude::*;
 use ferrogate_hw::float::{Float, FloatAdd, FloatDivide, FloatMultiply};
 use ferrogate_hw::shell::Datapath;
 use ferrogate_hw::stream::{BlockFifo, Fifo, SkidBuffer};
-use ferrogate_hw::{fft, matmul, zip};
+use ferrogate_hw::{conv, fft, matmul, zip};
 use ferrogate_sim::Lockstep;
 use ferrogate_spec::design::Unit;
 use rand::{Rng, SeedableRng};
@@ -105,6 +105,13 @@ fn the_fft_agrees() {
 fn the_zip_agrees() {
     let arguments = [("length", 200), ("rows", 1), ("operation", 3)];
     datapath_agrees(zip::build, "kernel = 'zip'", &arguments, 200);
+}
+
+#[test]
+fn the_convolution_agrees() {
+    let masks = ["mask0", "mask1", "mask2", "mask3", "mask4"].map(|word| (word, 0x0050_FFE0));
+    let arguments = [&masks[..], &[("width", 8), ("height", 4), ("frames", 2)]].concat();
+    datapath_agrees(conv::build, "kernel = 'conv'", &arguments, 32);
 }
 
 #[test]

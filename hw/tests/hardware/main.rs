@@ -2,6 +2,7 @@
 
 mod caches;
 mod checkers;
+mod conv;
 mod export;
 mod faults;
 mod fft;

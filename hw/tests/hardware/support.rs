@@ -24,13 +24,14 @@ pub fn design(text: &str) -> Design {
     Design::parse("test", text, kernels::BUILT_IN).unwrap()
 }
 
-/// Small units of every kind: FFT, ZIP, int32 matmul and float matmul, on all four ports.
+/// Small units of every kind: FFT, ZIP, int32 matmul, float matmul and conv, on all four ports.
 pub fn one_of_each() -> Design {
     let matmul =
         "[[unit]]\nkernel = 'matmul'\ndepth = 4\ncolumns = 2\ntile_rows = 8\ntile_blocks = 4";
     design(&format!(
         "[[unit]]\nkernel = 'fft'\nmax_points = 256\n[[unit]]\nkernel = 'zip'\n\
-         {matmul}\nports = ['hp0']\n{matmul}\ndtype = 'f32'\nports = ['hp1', 'hp3']"
+         {matmul}\nports = ['hp0']\n{matmul}\ndtype = 'f32'\nports = ['hp1', 'hp3']\n\
+         [[unit]]\nkernel = 'conv'"
     ))
 }
 

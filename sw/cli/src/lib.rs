@@ -1,5 +1,8 @@
 //! Rust-to-FPGA toolkit for the ZedBoard: the `ferrogate` command, and the parts of it that other
 //! tools build on.
+//!
+//! It is also the one dependency of a crate that adds a kernel, an application or a policy: see
+//! [`Registry`] and [`prelude`].
 
 pub mod board;
 mod commands;
@@ -8,6 +11,7 @@ pub mod exercise;
 mod logs;
 pub mod npy;
 pub mod output;
+pub mod prelude;
 pub mod progress;
 pub mod registry;
 #[cfg(feature = "sim")]
@@ -15,6 +19,16 @@ pub mod simulator;
 mod terminal;
 
 pub use commands::{Command, DesignOption};
+pub use ferrogate_apps as apps;
+pub use ferrogate_driver as driver;
+#[cfg(feature = "sim")]
+pub use ferrogate_hdl as hdl;
+#[cfg(feature = "sim")]
+pub use ferrogate_hw as hw;
+pub use ferrogate_kernels as kernels;
 pub use ferrogate_runtime as runtime;
+#[cfg(feature = "sim")]
+pub use ferrogate_sim as sim;
+pub use ferrogate_spec as spec;
 pub use registry::Registry;
 pub use terminal::{Classify, Failure, Outcome, main, notice, one_of, table};

@@ -12,6 +12,8 @@ use npyz::{
 };
 use num_complex::{Complex32, Complex64};
 
+use crate::notice;
+
 /// The most elements in an operand: as complex numbers, half of the ZedBoard's memory.
 pub const MAX_ELEMENTS: usize = 1 << 25;
 
@@ -66,14 +68,14 @@ impl Input {
         &self.path
     }
 
-    /// Reads the elements in row-major order. A conversion adds a line to `notices`.
-    pub fn read<T: Element>(self, notices: &mut Vec<String>) -> Result<Vec<T>> {
+    /// Reads the elements in row-major order. A conversion gives a notice.
+    pub fn read<T: Element>(self) -> Result<Vec<T>> {
         let (shown, shape, order) =
             (self.path.display().to_string(), self.shape.clone(), self.file.order());
         let converted = (self.dtype != T::DTYPE)
-            .then(|| format!("{shown} holds {}; converted to {}", self.dtype, T::DTYPE));
+            .then(|| format!("note: {shown} holds {}; converted to {}", self.dtype, T::DTYPE));
         let elements = T::decode(self).with_context(|| format!("cannot use {shown}"))?;
-        notices.extend(converted);
+        converted.inspect(|line| notice(line));
         Ok(match order {
             Order::C => elements,
             Order::Fortran => {
@@ -118,17 +120,24 @@ fn narrow(wide: f64) -> Option<f32> {
     Some(wide as f32).filter(|narrow| narrow.is_finite() == wide.is_finite())
 }
 
-impl Element for i32 {
-    const DTYPE: &str = "int32";
+/// NumPy's default integers are taken too, if they fit.
+macro_rules! integers {
+    ($($Integer:ty: $dtype:literal),+) => {$(
+        impl Element for $Integer {
+            const DTYPE: &str = $dtype;
 
-    fn decode(input: Input) -> Result<Vec<Self>> {
-        match input.dtype.as_str() {
-            "int32" => input.convert(Some),
-            "int64" => input.convert(|wide: i64| wide.try_into().ok()),
-            _ => input.refuse(),
+            fn decode(input: Input) -> Result<Vec<Self>> {
+                match input.dtype.as_str() {
+                    $dtype => input.convert(Some),
+                    "int64" => input.convert(|wide: i64| wide.try_into().ok()),
+                    _ => input.refuse(),
+                }
+            }
         }
-    }
+    )+};
 }
+
+integers!(i32: "int32", u32: "uint32", u8: "uint8");
 
 impl Element for f32 {
     const DTYPE: &str = "float32";

@@ -97,6 +97,8 @@ impl Registry {
         distinct("kernels have the id", kernels().map(|kernel| kernel.id))?;
         distinct("applications have the name", self.apps.iter().map(|app| app.name()))?;
         distinct("policies have the name", self.policies.iter().map(|policy| policy.name()))?;
+        let options = self.apps.iter().flat_map(|app| app.options());
+        distinct("applications have the option", options.map(|option| option.name))?;
         for Kernel { name, arguments, .. } in kernels() {
             let fix = "pack some into one word, or read them from memory";
             ensure!(

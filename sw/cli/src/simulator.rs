@@ -36,6 +36,7 @@ pub fn record<T>(
     Ok(outcome)
 }
 
-fn board(driver: &mut Driver) -> Result<&mut Board> {
-    driver.bus().context("only a simulated board has a waveform")
+/// The board of a driver that [`open`] gave.
+pub fn board(driver: &mut Driver) -> Result<&mut Board> {
+    driver.bus().context("this needs a simulated board")
 }

@@ -18,6 +18,7 @@ const TILED_HLS_256: Peer = ("ideal tiled HLS", 32.0);
 const TILED_HLS_512: Peer = ("ideal tiled HLS", 36.6);
 const NAIVE_HLS: Peer = ("ideal naive HLS", 1.0);
 const YOLO_F32: Peer = ("yolov2_xilinx_fpga", 24.0);
+const VITIS_CONV: Peer = ("Vitis tutorial", 1.0 / 3.46);
 
 /// One run of `ferrogate sim`.
 pub struct Case {
@@ -25,6 +26,8 @@ pub struct Case {
     pub command: &'static str,
     /// The least work per clock that is acceptable.
     pub must: f64,
+    /// The most that the unit's ports or multipliers allow.
+    pub limit: f64,
     pub peer: Peer,
     /// Arithmetic operations in one unit of work, by the usual conventions.
     pub operations: f64,
@@ -34,31 +37,35 @@ const fn case(
     design: &'static str,
     command: &'static str,
     must: f64,
+    limit: f64,
     peer: Peer,
     operations: f64,
 ) -> Case {
-    Case { design, command, must, peer, operations }
+    Case { design, command, must, limit, peer, operations }
 }
 
 #[rustfmt::skip]
 pub const CASES: &[Case] = &[
-    case("zedboard", "fft --size 1024 --batch 256", 1.9, XILINX_FFT, 50.0),
-    case("zedboard", "fft --size 4096 --batch 64", 1.9, XILINX_FFT, 60.0),
-    case("zedboard", "fft --size 64 --batch 4096", 1.8, XILINX_FFT, 30.0),
-    case("zedboard", "fft --size 1024", 1024.0 / 2600.0, CEDR_FFT, 50.0),
-    case("zedboard", "zip --size 65536 --op add", 0.95, CEDR_ZIP, 2.0),
-    case("zedboard", "zip --size 65536 --op sub", 0.95, CEDR_ZIP, 2.0),
-    case("zedboard", "zip --size 65536 --op mul", 0.95, CEDR_ZIP, 6.0),
-    case("zedboard", "zip --size 65536 --op mul-conj", 0.95, CEDR_ZIP, 6.0),
-    case("zedboard", "zip --size 65536 --op div", 0.95, CEDR_ZIP, 11.0),
-    case("zedboard", "zip --size 2048 --op mul", 2048.0 / 2400.0, CEDR_ZIP, 6.0),
-    case("zedboard", "zip --size 2048 --op div", 2048.0 / 2400.0, CEDR_ZIP, 11.0),
-    case("zedboard", "matmul --size 256x256x256", 50.0, TILED_HLS_256, 2.0),
-    case("matmul-i32", "matmul --size 512x512x512", 120.0, TILED_HLS_512, 2.0),
-    case("matmul-i32", "matmul --size 333x257x190", 75.0, TILED_HLS_256, 2.0),
-    case("matmul-f32", "matmul --size 256x256x256", 48.0, YOLO_F32, 2.0),
-    case("matmul-f32", "matmul --size 256x256x256 --dtype complex64", 48.0, YOLO_F32, 2.0),
-    case("matmul-naive", "matmul --size 128x128x128", 1.0, NAIVE_HLS, 2.0),
+    case("zedboard", "fft --size 1024 --batch 256", 1.9, 2.0, XILINX_FFT, 50.0),
+    case("zedboard", "fft --size 4096 --batch 64", 1.9, 2.0, XILINX_FFT, 60.0),
+    case("zedboard", "fft --size 64 --batch 4096", 1.8, 2.0, XILINX_FFT, 30.0),
+    case("zedboard", "fft --size 1024", 1024.0 / 2600.0, 2.0, CEDR_FFT, 50.0),
+    case("zedboard", "zip --size 65536 --op add", 0.95, 1.0, CEDR_ZIP, 2.0),
+    case("zedboard", "zip --size 65536 --op sub", 0.95, 1.0, CEDR_ZIP, 2.0),
+    case("zedboard", "zip --size 65536 --op mul", 0.95, 1.0, CEDR_ZIP, 6.0),
+    case("zedboard", "zip --size 65536 --op mul-conj", 0.95, 1.0, CEDR_ZIP, 6.0),
+    case("zedboard", "zip --size 65536 --op div", 0.95, 1.0, CEDR_ZIP, 11.0),
+    case("zedboard", "zip --size 2048 --op mul", 2048.0 / 2400.0, 1.0, CEDR_ZIP, 6.0),
+    case("zedboard", "zip --size 2048 --op div", 2048.0 / 2400.0, 1.0, CEDR_ZIP, 11.0),
+    case("zedboard", "matmul --size 256x256x256", 50.0, 128.0, TILED_HLS_256, 2.0),
+    case("matmul-i32", "matmul --size 512x512x512", 120.0, 216.0, TILED_HLS_512, 2.0),
+    case("matmul-i32", "matmul --size 333x257x190", 75.0, 216.0, TILED_HLS_256, 2.0),
+    case("matmul-f32", "matmul --size 256x256x256", 48.0, 108.0, YOLO_F32, 2.0),
+    case("matmul-f32", "matmul --size 256x256x256 --dtype complex64", 48.0, 108.0, YOLO_F32, 2.0),
+    case("matmul-naive", "matmul --size 128x128x128", 1.0, 2.0, NAIVE_HLS, 2.0),
+    case("vision", "conv --size 1920x1080", 1.9, 2.0, VITIS_CONV, 54.0),
+    case("vision", "conv --size 512x10", 1.0 / 0.7, 2.0, VITIS_CONV, 54.0),
+    case("vision", "conv --size 64x64 --batch 64", 1.9, 2.0, VITIS_CONV, 54.0),
 ];
 
 /// What a case achieved.
@@ -66,8 +73,6 @@ pub struct Score {
     pub case: &'static Case,
     pub measurement: Measurement,
     pub counted_in: &'static str,
-    /// The most that the unit's ports or multipliers allow.
-    pub limit: f64,
 }
 
 /// Seeded operands for a kernel and its options, written as after `ferrogate sim`.
@@ -89,14 +94,11 @@ impl Case {
         let trial = trial(&design, self.command)?;
         let measurement = trial.run(&mut simulator::open(&design, MemoryModel::Typical, 0)?)?;
         measurement.verdict.clone().with_context(|| self.name())?;
-        let unit = &trial.workload.unit;
-        let widths = unit
-            .kernel
-            .parameters
-            .iter()
-            .filter(|it| ["lanes", "depth", "columns"].contains(&it.name));
-        let limit = widths.map(|width| unit.number(width) as f64).product();
-        Ok(Score { case: self, measurement, counted_in: trial.workload.counted_in, limit })
+        Ok(Score { case: self, measurement, counted_in: trial.workload.counted_in })
+    }
+
+    pub fn kernel(&self) -> &'static str {
+        self.command.split(' ').next().unwrap_or_default()
     }
 
     pub fn name(&self) -> String {

@@ -1,17 +1,15 @@
-//! What misaligned buffers and a shared bus cost the default design.
+//! What misaligned buffers and a shared bus cost each unit of a design.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use ferrogate::{designs, simulator};
-use ferrogate_driver::kernels::fft::{Direction, Fft};
-use ferrogate_driver::kernels::matmul::{Matmul, Shape};
-use ferrogate_driver::kernels::zip::{Operation, Zip};
-use ferrogate_driver::{Driver, Job, Ticket};
-use ferrogate_sim::{Board, MemoryModel};
+use anyhow::Result;
+use ferrogate::exercise::{Request, Trial};
+use ferrogate::simulator;
+use ferrogate_driver::{Driver, Ticket};
+use ferrogate_sim::MemoryModel;
+use ferrogate_spec::design::Design;
 
-/// 32-bit words in each operand.
-const WORDS: usize = 1 << 18;
+const PAGE_WORDS: usize = 1024;
 /// In words: within a beat, within a burst, and just short of a page.
 const OFFSETS: [usize; 4] = [1, 2, 15, 1022];
 
@@ -26,91 +24,82 @@ pub struct Shares {
     pub read_channels: f64,
 }
 
-pub fn measure() -> Result<Vec<Shares>> {
-    let design = designs::load(designs::DEFAULT.as_ref())?;
-    let mut driver = simulator::open(&design, MemoryModel::Typical, 0)?;
+/// A board, and for each of its units the job that shows its sustained rate.
+struct Rig {
+    driver: Driver,
+    trials: Vec<Trial>,
+}
+
+pub fn measure(design: &Design) -> Result<Vec<Shares>> {
+    let trials = design.units.iter().map(|unit| Trial::on(unit, design, Request::default()));
+    let driver = simulator::open(design, MemoryModel::Typical, 0)?;
+    let mut rig = Rig { driver, trials: trials.collect::<Result<_>>()? };
     let shares = design.units.iter().map(|unit| {
-        let alone = run(&mut driver, unit.index, 0)?;
+        let alone = rig.run(unit.index, 0)?;
         let mut misaligned = f64::INFINITY;
         for offset in OFFSETS {
-            misaligned = misaligned.min(alone / run(&mut driver, unit.index, offset)?);
+            misaligned = misaligned.min(alone / rig.run(unit.index, offset)?);
         }
-        let (cycles, read_channels) = run_among_others(&mut driver, unit.index)?;
+        let (cycles, read_channels) = rig.run_among_others(unit.index)?;
         Ok(Shares { unit: unit.name.clone(), misaligned, contended: alone / cycles, read_channels })
     });
     shares.collect()
 }
 
-/// Starts a job whose operands all lie `offset` words into a page. Its time does not depend on them.
-fn submit(driver: &mut Driver, unit: usize, offset: usize) -> Result<Ticket> {
-    let mut operand = || {
-        let buffer = driver.alloc::<u32>(WORDS + 2048)?;
-        anyhow::Ok(buffer.at(buffer.address().wrapping_neg() as usize % 4096 / 4 + offset))
-    };
-    let (a, b, c) = (operand()?, operand()?, operand()?);
-    let job: Box<dyn Job> = match driver.unit(unit)?.kernel.name {
-        "fft" => Box::new(Fft {
-            source: a.cast(),
-            destination: c.cast(),
-            points: 1024,
-            frames: WORDS / 2048,
-            direction: Direction::Forward,
-        }),
-        "zip" => Box::new(Zip {
-            a: a.cast(),
-            b: b.cast(),
-            destination: c.cast(),
-            length: WORDS / 2,
-            rows: 1,
-            operation: Operation::Mul,
-        }),
-        _ => Box::new(Matmul::<i32> {
-            a: a.cast(),
-            b: b.cast(),
-            c: c.cast(),
-            shape: Shape { m: 256, k: 256, n: 256 },
-        }),
-    };
-    Ok(driver.submit(unit, &*job)?)
-}
+impl Rig {
+    /// Starts a job whose operands all lie `offset` words into a page. Its time does not depend on them.
+    fn submit(&mut self, unit: usize, offset: usize) -> Result<Ticket> {
+        let trial = &self.trials[unit];
+        let mut place = |words: usize| {
+            let buffer = self.driver.alloc::<u32>(words + 2 * PAGE_WORDS)?;
+            anyhow::Ok(
+                buffer.at(buffer.address().wrapping_neg() as usize / 4 % PAGE_WORDS + offset),
+            )
+        };
+        let inputs = trial.inputs.iter().map(|(layout, _)| place(layout.words()));
+        let job = trial.job(&inputs.collect::<Result<Vec<_>>>()?, place(trial.output.words())?);
+        Ok(self.driver.submit(unit, &*job)?)
+    }
 
-fn run(driver: &mut Driver, unit: usize, offset: usize) -> Result<f64> {
-    let ticket = submit(driver, unit, offset)?;
-    driver.wait(ticket)?;
-    Ok(driver.take_cycles() as f64)
-}
+    fn run(&mut self, unit: usize, offset: usize) -> Result<f64> {
+        let ticket = self.submit(unit, offset)?;
+        self.driver.wait(ticket)?;
+        Ok(self.driver.take_cycles() as f64)
+    }
 
-/// The cycles of one job while the other units' queues are kept full, and the read channels' load.
-fn run_among_others(driver: &mut Driver, unit: usize) -> Result<(f64, f64)> {
-    let others: Vec<_> = (0..driver.design().units.len()).filter(|&other| other != unit).collect();
-    let refill = |driver: &mut Driver| {
-        for &other in &others {
-            while driver.has_room(other) {
-                drop(submit(driver, other, 0)?);
+    /// The cycles of one job while the other units' queues are kept full, and the read channels' load.
+    fn run_among_others(&mut self, unit: usize) -> Result<(f64, f64)> {
+        let others: Vec<_> = (0..self.trials.len()).filter(|&other| other != unit).collect();
+        self.refill(&others)?;
+        let ticket = self.submit(unit, 0)?;
+        let (first_cycle, first_beats) = self.reads()?;
+        while !ticket.has_ended() {
+            self.refill(&others)?;
+            self.driver.poll(Duration::MAX)?;
+        }
+        let (last_cycle, last_beats) = self.reads()?;
+        self.driver.wait(ticket)?;
+        for other in others {
+            self.driver.abort(other)?;
+        }
+        self.driver.take_cycles();
+        Ok((last_cycle - first_cycle, (last_beats - first_beats) / (last_cycle - first_cycle)))
+    }
+
+    fn refill(&mut self, units: &[usize]) -> Result<()> {
+        for &unit in units {
+            while self.driver.has_room(unit) {
+                drop(self.submit(unit, 0)?);
             }
         }
-        anyhow::Ok(())
-    };
-    refill(driver)?;
-    let ticket = submit(driver, unit, 0)?;
-    let (first_cycle, first_beats) = reads(driver)?;
-    while !ticket.has_ended() {
-        refill(driver)?;
-        driver.poll(Duration::MAX)?;
+        Ok(())
     }
-    let (last_cycle, last_beats) = reads(driver)?;
-    driver.wait(ticket)?;
-    for other in others {
-        driver.abort(other)?;
-    }
-    driver.take_cycles();
-    Ok((last_cycle - first_cycle, (last_beats - first_beats) / (last_cycle - first_cycle)))
-}
 
-/// The board's cycle, and the beats read so far per port.
-fn reads(driver: &mut Driver) -> Result<(f64, f64)> {
-    let board: &mut Board = driver.bus().context("the board is simulated")?;
-    let ports = board.traffic();
-    let beats: u64 = ports.iter().map(|port| port.beats_read).sum();
-    Ok((board.cycle() as f64, beats as f64 / ports.len() as f64))
+    /// The board's cycle, and the beats read so far per port.
+    fn reads(&mut self) -> Result<(f64, f64)> {
+        let board = simulator::board(&mut self.driver)?;
+        let ports = board.traffic();
+        let beats: u64 = ports.iter().map(|port| port.beats_read).sum();
+        Ok((board.cycle() as f64, beats as f64 / ports.len() as f64))
+    }
 }

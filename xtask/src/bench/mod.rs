@@ -7,7 +7,7 @@ mod runtime;
 mod simulators;
 
 use anyhow::Result;
-use ferrogate::{Classify, Failure, Outcome, notice, table};
+use ferrogate::{Classify, Failure, Outcome, designs, notice, table};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ impl Bench {
         let mut budgets = Budgets::load(self.record)?;
         let (scores, shares) = rayon::join(
             || CASES.par_iter().map(Case::run).collect::<Result<Vec<_>>>(),
-            memory::measure,
+            || memory::measure(&designs::load(designs::DEFAULT.as_ref())?),
         );
         let scores = scores?;
         if self.record {
@@ -77,7 +77,8 @@ impl Bench {
 }
 
 fn kernel_section(scores: &[Score], budgets: &mut Budgets) -> Section {
-    let row = |&Score { case, ref measurement, counted_in, limit }: &Score| {
+    let row = |&Score { case, ref measurement, counted_in }: &Score| {
+        let limit = case.limit;
         let (name, cycles, rate, (peer, peer_rate)) =
             (case.name(), measurement.cycles, measurement.per_cycle, case.peer);
         let stalls =

@@ -10,11 +10,9 @@ use super::kernels::Score;
 /// What HP0 and HP2 carry together, in both directions.
 const BYTES_PER_CLOCK: f64 = 32.0;
 const INTENSITIES: (f64, f64) = (0.05, 100.0);
-const COLOURS: [(&str, RGBColor); 3] = [
-    ("fft", RGBColor(0, 114, 178)),
-    ("zip", RGBColor(213, 94, 0)),
-    ("matmul", RGBColor(0, 158, 115)),
-];
+/// For the kernels in turn.
+const COLOURS: [RGBColor; 4] =
+    [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
 
 /// Draws each score under the bus's roof and its own unit's.
 pub fn draw(scores: &[Score], path: &Path) -> Result<()> {
@@ -45,16 +43,16 @@ pub fn draw(scores: &[Score], path: &Path) -> Result<()> {
         .label("two HP ports, 32 bytes per clock")
         .legend(|(x, y)| PathElement::new([(x, y), (x + 16, y)], BLACK.stroke_width(2)));
 
-    for (kernel, colour) in COLOURS {
-        let points: Vec<_> =
-            scores.iter().filter(|it| it.case.command.starts_with(kernel)).map(place).collect();
+    let kernels = scores.chunk_by(|a, b| a.case.kernel() == b.case.kernel());
+    for (scores, colour) in kernels.zip(COLOURS.into_iter().cycle()) {
+        let points: Vec<_> = scores.iter().map(place).collect();
         let bar = |&(x, _, limit): &(f64, f64, f64)| {
             PathElement::new([(x / 1.15, limit), (x * 1.15, limit)], colour)
         };
         chart.draw_series(points.iter().map(bar))?;
         chart
             .draw_series(points.iter().map(|&(x, y, _)| Circle::new((x, y), 4, colour.filled())))?
-            .label(kernel)
+            .label(scores[0].case.kernel())
             .legend(move |(x, y)| Circle::new((x + 8, y), 4, colour.filled()));
     }
     let mut legend = chart.configure_series_labels();
@@ -67,9 +65,9 @@ pub fn draw(scores: &[Score], path: &Path) -> Result<()> {
 }
 
 /// A score's operations per byte, per clock, and per clock at its limit.
-fn place(Score { case, measurement, limit, .. }: &Score) -> (f64, f64, f64) {
+fn place(Score { case, measurement, .. }: &Score) -> (f64, f64, f64) {
     let bytes =
         f64::from(measurement.counters.bytes_read) + f64::from(measurement.counters.bytes_written);
     let per_clock = measurement.per_cycle * case.operations;
-    (per_clock * measurement.cycles as f64 / bytes, per_clock, limit * case.operations)
+    (per_clock * measurement.cycles as f64 / bytes, per_clock, case.limit * case.operations)
 }

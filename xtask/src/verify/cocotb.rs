@@ -31,7 +31,7 @@ pub fn checks() -> Result<Vec<Check>> {
     Ok(vec![
         Check::new("kernels", move || {
             run(&all, "test_kernels")?;
-            Ok("FFT, ZIP and i32, f32 and complex matmul at once, against NumPy".into())
+            Ok("FFT, ZIP, every matmul and both convolutions at once, against NumPy".into())
         }),
         Check::new("registers", move || {
             let tests = run(&one, "test_registers")?;

@@ -1,15 +1,13 @@
 //! The same jobs through the same driver, on our engine and on Verilator.
 
 use anyhow::{Context, Result, ensure};
-use ferrogate::exercise::{Dtype, Request, Trial};
+use ferrogate::exercise::Trial;
 use ferrogate::{registry, simulator};
 use ferrogate_driver::{Counters, Driver};
 use ferrogate_hdl::Circuit;
 use ferrogate_hw::export;
 use ferrogate_sim::{Board, MemoryModel};
-use ferrogate_spec::design::{Design, Unit};
-use ferrogate_spec::kernels::zip::Operation;
-use ferrogate_spec::kernels::{fft, matmul};
+use ferrogate_spec::design::Design;
 use regex_lite::Regex;
 
 use super::{Check, small};
@@ -54,9 +52,8 @@ fn without_initial_values(verilog: &str) -> Result<String> {
 pub fn compare(design: &Design, circuit: &Circuit, verilog: &str, seeds: &[u16]) -> Result<String> {
     let mut trials = Vec::new();
     for unit in &design.units {
-        let exercise = registry::exercise(unit.kernel.name)?;
-        for request in requests(unit) {
-            trials.push(exercise.prepare(&Request { unit: Some(unit.index), ..request }, design)?);
+        for request in registry::exercise(unit.kernel.name)?.corners(unit) {
+            trials.push(Trial::on(unit, design, request)?);
         }
     }
     let mut ours = Driver::open(Board::new(design, circuit, MEMORY, MEMORY_SEED)?, design)?;
@@ -103,39 +100,6 @@ impl Footprint {
 
 fn describe(Trial { workload, .. }: &Trial) -> String {
     format!("{} ({})", workload.unit.name, workload.description)
-}
-
-/// Short jobs that between them use every mode of `unit` and pass the edge of each tile.
-fn requests(unit: &Unit) -> Vec<Request> {
-    let batch = |size: usize, batch| Request {
-        size: Some(size.to_string()),
-        batch: Some(batch),
-        ..Request::default()
-    };
-    match unit.kernel.name {
-        "fft" => vec![
-            batch(unit.number(&fft::MAX_POINTS), 2),
-            Request { inverse: true, ..batch(fft::MIN_POINTS, 5) },
-        ],
-        "zip" => Operation::ALL.map(|op| Request { op: Some(op), ..batch(37, 2) }).into(),
-        "matmul" => {
-            let [depth, columns, tile_rows, tile_blocks] =
-                [matmul::DEPTH, matmul::COLUMNS, matmul::TILE_ROWS, matmul::TILE_BLOCKS]
-                    .map(|parameter| unit.number(&parameter));
-            let product =
-                |m, k, n| Request { size: Some(format!("{m}x{k}x{n}")), ..Request::default() };
-            let mut requests = vec![
-                product(tile_rows + 1, depth + 1, columns + 1),
-                product(3, 2 * depth + 1, columns * tile_blocks + 1),
-                product(2, 131, 3),
-            ];
-            if ferrogate_driver::kernels::matmul::check_unit::<f32>(unit).is_ok() {
-                requests.push(Request { dtype: Some(Dtype::Complex64), ..product(3, 5, 7) });
-            }
-            requests
-        }
-        _ => vec![Request::default()],
-    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ferrogate_spec::design::Design;
 use ferrogate_spec::kernels::BUILT_IN;
 
-const UNITS: [(&str, &str); 4] = [
+const UNITS: [(&str, &str); 6] = [
     ("small fft", r#"{ kernel = "fft", lanes = 2, max_points = 64 }"#),
     ("small zip", r#"{ kernel = "zip" }"#),
     (
@@ -15,6 +15,8 @@ const UNITS: [(&str, &str); 4] = [
         "small f32 matmul",
         r#"{ kernel = "matmul", dtype = "f32", depth = 2, columns = 2, tile_rows = 8, tile_blocks = 2 }"#,
     ),
+    ("3x3 conv", r#"{ kernel = "conv", side = 3 }"#),
+    ("5x5 conv", r#"{ kernel = "conv", side = 5 }"#),
 ];
 
 /// One design for each accelerator.

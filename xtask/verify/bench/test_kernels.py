@@ -80,7 +80,34 @@ async def float_products(zynq: Zynq) -> None:
     await product(zynq, np.complex64, 3, 4, 3)
 
 
+async def convolution(zynq: Zynq, side: int) -> None:
+    frames, height, width = 2, 4, 7
+    image = RANDOM.integers(0, 256, (frames, height, width, 4), np.uint8)
+    weights = RANDOM.integers(-200 // side, 300 // side, (side, side), np.int16)
+    words = np.append(weights, np.int16(0)).view(np.uint32)
+    pixels = image.view(np.uint32).reshape(frames, -1)
+    result = zynq.reserve(pixels)
+    await zynq.run(
+        find("conv", side=side),
+        **{f"mask{index}": int(word) for index, word in enumerate(words)},
+        source=zynq.put(pixels),
+        destination=result,
+        width=width,
+        height=height,
+        frames=frames,
+    )
+    margin = (side // 2, side // 2)
+    padded = np.pad(image[..., :3].astype(np.int64), [(0, 0), margin, margin, (0, 0)])
+    sums = sum(
+        int(weight) * padded[:, y : y + height, x : x + width]
+        for (y, x), weight in np.ndenumerate(weights)
+    )
+    image[..., :3] = np.clip((sums + 128) >> 8, 0, 255)
+    np.testing.assert_array_equal(zynq.get(result, pixels).view(np.uint8).ravel(), image.ravel())
+
+
 @cocotb.test(timeout_time=100, timeout_unit="us")
 async def every_kernel_agrees_with_numpy(dut: HierarchyObject) -> None:
     zynq = await Zynq.start(dut)
-    await gather(ffts(zynq), zips(zynq), product(zynq, np.int32, 9, 11, 5), float_products(zynq))
+    products = [product(zynq, np.int32, 9, 11, 5), float_products(zynq)]
+    await gather(ffts(zynq), zips(zynq), *products, convolution(zynq, 3), convolution(zynq, 5))

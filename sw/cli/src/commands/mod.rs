@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod app_options;
 mod board_options;
 mod doctor;
 mod load;

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use ferrogate_driver::Driver;
-use ferrogate_kernels::compare::Accuracy;
+use ferrogate_kernels::compare::{Accuracy, Mismatch};
 use ferrogate_spec::design::Unit;
 use serde_json::{Value, json};
 
-use crate::exercise::{Measurement, Request, Workload};
-use crate::{registry, table};
+use crate::exercise::{Measurement, Request, Trial, Workload};
+use crate::table;
 
 /// One unit's line in the report.
 pub struct Row {
@@ -17,10 +17,8 @@ pub struct Row {
 
 impl Row {
     /// Runs the exercise of `unit`'s kernel on it.
-    pub fn measure(driver: &mut Driver, unit: &Unit, request: &Request) -> Result<Self> {
-        let exercise = registry::exercise(unit.kernel.name)?;
-        let request = Request { unit: Some(unit.index), ..request.clone() };
-        let trial = exercise.prepare(&request, driver.design())?;
+    pub fn measure(driver: &mut Driver, unit: &Unit, request: Request) -> Result<Self> {
+        let trial = Trial::on(unit, driver.design(), request)?;
         Ok(Self { measurement: trial.run(driver)?, workload: trial.workload })
     }
 
@@ -68,8 +66,13 @@ impl Row {
                 "bytes_written": counters.bytes_written,
             },
         });
-        if let Ok(Accuracy::Snr { worst_db, .. }) = verdict {
-            json["snr_db"] = json!(worst_db);
+        match verdict {
+            Ok(Accuracy::Snr { worst_db, .. }) => json["snr_db"] = json!(worst_db),
+            Ok(_) => {}
+            Err(Mismatch { index, expected, actual, .. }) => {
+                json["mismatch"] =
+                    json!({ "index": index, "expected": expected, "actual": actual });
+            }
         }
         json
     }

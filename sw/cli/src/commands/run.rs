@@ -1,15 +1,19 @@
 //! `ferrogate run`.
 
+use std::collections::HashSet;
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
+use ferrogate_apps::{
+    Answer, App, Arrivals, Given, Instance, OutputFile, Program, Series, Workload,
+};
 use ferrogate_runtime::{Error, Policy, Report, Rerun, Runtime};
 use serde_json::{Map, Value, json};
 
+use super::app_options::AppOptions;
 use super::board_options::BoardOptions;
 use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress, registry};
 
@@ -34,8 +38,8 @@ pub struct Run {
     /// How an application's instances are spaced
     #[arg(long, default_value = Arrivals::ALL[0].name(), value_parser = one_of(Arrivals::ALL, Arrivals::name))]
     arrivals: Arrivals,
-    /// A folder of input files, or an application's only file: once, or once for each application
-    /// [default: a scene whose answer is known]
+    /// A folder of input files, or an application's only file: once, or once for each application.
+    /// `filter` alone takes any number [default: a scene whose answer is known]
     #[arg(long, value_name = "PATH")]
     input: Vec<PathBuf>,
     /// A folder for the results and the logs [default: the next log_dir/experimentN]
@@ -44,6 +48,8 @@ pub struct Run {
     /// Seed of the scenes, the arrivals and the memory's timing
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    options: AppOptions,
 }
 
 /// A run that has ended.
@@ -56,13 +62,10 @@ struct Ended {
 impl Run {
     pub fn execute(self) -> Result<Outcome, Failure> {
         let mut setup = self.board.load()?;
-        let workload = self.workload().or_bad_input()?;
+        let series = self.series().or_bad_input()?;
+        let workload = Workload::new(series.clone(), self.arrivals, self.seed).or_bad_input()?;
         let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
-        let outputs = self.apps.iter().flat_map(|app| app.outputs()).chain(&[RESULTS_FILE]);
-        outputs
-            .map(|name| folder.join(name))
-            .try_for_each(|path| output::check(&path))
-            .or_bad_input()?;
+        check_outputs(&folder, &series).or_bad_input()?;
 
         let runtime = Runtime { policy: self.scheduler, ..setup.runtime(self.seed)? };
         let Ended { mut outcome, reruns, files } =
@@ -78,24 +81,38 @@ impl Run {
         Ok(outcome)
     }
 
-    fn workload(&self) -> Result<Workload> {
+    fn series(&self) -> Result<Vec<Series>> {
         let counts = for_each_app("--instances", &self.instances, self.apps.len())?;
         let periods = for_each_app("--period-us", &self.period_us, self.apps.len())?;
-        let inputs = match &self.input[..] {
-            [] => Vec::new(),
-            paths => for_each_app("--input", paths, self.apps.len())?,
+        let inputs = match self.apps.len() {
+            apps if apps == 1 || self.input.is_empty() => vec![&self.input[..]; apps],
+            apps => for_each_app("--input", &Vec::from_iter(self.input.chunks(1)), apps)?,
         };
         Workload::check_count(counts.iter().copied())?;
+        self.options.check(&self.apps)?;
         let series = |(position, &app): (usize, &&dyn App)| {
-            let input = inputs.get(position).map(PathBuf::as_path);
-            let program =
-                Program::load(app, input, &mut |line| notice(format!("warning: {line}")))?;
+            let warn = &mut |line| notice(format!("warning: {line}"));
+            let given = &mut Given { paths: inputs[position], options: &self.options.0, warn };
             let period = Duration::from_micros(periods[position].into());
-            Ok(Series { program, instances: counts[position], period })
+            Ok(Series { program: Program::of(app, given)?, instances: counts[position], period })
         };
-        let series = self.apps.iter().enumerate().map(series).collect::<Result<_>>()?;
-        Ok(Workload::new(series, self.arrivals, self.seed)?)
+        self.apps.iter().enumerate().map(series).collect()
     }
+}
+
+/// Checks that every result can be written, and that none would replace an input.
+fn check_outputs(folder: &Path, series: &[Series]) -> Result<()> {
+    let programs = || series.iter().map(|series| &series.program);
+    let sources: HashSet<_> =
+        programs().flat_map(Program::sources).filter_map(|path| path.canonicalize().ok()).collect();
+    let names = programs().flat_map(Program::outputs).map(String::as_str).chain([RESULTS_FILE]);
+    for path in names.map(|name| folder.join(name)) {
+        let is_source = path.canonicalize().is_ok_and(|path| sources.contains(&path));
+        let shown = path.display();
+        ensure!(!is_source, "a result would replace the input {shown}; give another --out");
+        output::check(&path)?;
+    }
+    Ok(())
 }
 
 /// A few radar instances, placed in turn so that every unit that can help does. Here a job that had

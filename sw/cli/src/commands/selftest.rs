@@ -6,15 +6,13 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use ferrogate_driver::Driver;
 use ferrogate_spec::design::Unit;
-use ferrogate_spec::kernels::zip::Operation;
-use ferrogate_spec::kernels::{fft, zip};
 use serde_json::json;
 
 use super::DesignOption;
 use super::rows::Row;
 use crate::board::{self, bus, calibration};
 use crate::exercise::Request;
-use crate::{Classify, Failure, Outcome};
+use crate::{Classify, Failure, Outcome, registry};
 
 #[derive(Args)]
 pub struct Selftest {
@@ -53,16 +51,11 @@ impl Selftest {
 
     /// Short jobs of each kind that only an interrupt can end, then one at the sustained rate.
     fn exercise(&self, driver: &mut Driver, unit: &Unit) -> Result<Vec<Row>> {
-        let long = Request { seed: self.seed, ..Request::default() };
-        let short = Request { brief: true, ..long.clone() };
-        let kinds = if *unit.kernel == zip::KERNEL {
-            Operation::ALL.map(|op| Request { op: Some(op), ..short.clone() }).to_vec()
-        } else {
-            vec![Request { inverse: *unit.kernel == fft::KERNEL, ..short }]
-        };
+        let corners = registry::exercise(unit.kernel.name)?.corners(unit);
+        let seeded = |request| Request { seed: self.seed, ..request };
 
         let spin = bus(driver)?.set_spin(Duration::ZERO);
-        let rows = kinds.iter().map(|request| Row::measure(driver, unit, request));
+        let rows = corners.into_iter().map(|request| Row::measure(driver, unit, seeded(request)));
         let mut rows = rows.collect::<Result<Vec<_>>>()?;
         bus(driver)?.set_spin(spin);
         ensure!(
@@ -70,7 +63,7 @@ impl Selftest {
             "{}'s interrupt never arrived; look for it in /proc/interrupts",
             unit.name
         );
-        rows.push(Row::measure(driver, unit, &long)?);
+        rows.push(Row::measure(driver, unit, seeded(Request::default()))?);
         Ok(rows)
     }
 }

@@ -5,9 +5,10 @@ use ferrogate_driver::kernels::fft::{self as job, Direction, MAX_DECOMPOSED_POIN
 use ferrogate_kernels::compare::{self, ANY_FRAME_SNR_DB, NOISE_SNR_DB};
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
-use ferrogate_spec::kernels::fft::{KERNEL, MAX_POINTS};
+use ferrogate_spec::kernels::fft::{KERNEL, MAX_POINTS, MIN_POINTS};
+use rand::Rng;
 
-use super::{Exercise, Request, Trial, Workload, units};
+use super::{Exercise, Pcg64, Request, Trial, Workload};
 use crate::npy::Array;
 
 const DEFAULT_POINTS: usize = 1024;
@@ -22,10 +23,9 @@ impl Exercise for Fft {
 
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {
         request.allow_only(KERNEL.name, &["--size", "--batch", "--input", "--inverse"])?;
-        let units = units(design, request, KERNEL.name, |unit| *unit.kernel == KERNEL)?;
+        let units = request.units(design, KERNEL.name, |unit| *unit.kernel == KERNEL)?;
         let longest = |unit: &Unit| unit.number(&MAX_POINTS);
 
-        let mut notices = Vec::new();
         let (shape, input, min_snr_db) = match request.files(KERNEL.name)? {
             Some([file]) => {
                 let shape = file.shape.clone();
@@ -33,7 +33,7 @@ impl Exercise for Fft {
                 ensure!(matches!(shape.len(), 1 | 2), "{}, but {wanted}", file.describe());
                 job::check_points(shape[shape.len() - 1], MAX_DECOMPOSED_POINTS)
                     .with_context(|| file.describe())?;
-                (shape, file.read(&mut notices)?, ANY_FRAME_SNR_DB)
+                (shape, file.read()?, ANY_FRAME_SNR_DB)
             }
             None => {
                 let default_points = DEFAULT_POINTS.min(longest(units[0]));
@@ -45,6 +45,7 @@ impl Exercise for Fft {
             }
         };
         let points = shape[shape.len() - 1];
+        let frames = input.len() / points;
         let (direction, word) = match request.inverse {
             true => (Direction::Inverse, "inverse"),
             false => (Direction::Forward, "forward"),
@@ -57,14 +58,33 @@ impl Exercise for Fft {
                 .find(|unit| longest(unit) >= points)
                 .unwrap_or(units[0])
                 .clone(),
-            description: format!("{word}, {points} points × {}", input.len() / points),
+            description: format!("{word}, {points} points × {frames}"),
             amount: input.len() as u64,
             counted_in: "samples",
         };
-        Ok(Trial::new(workload, notices, move |driver, unit| {
-            let elements = job::run(driver, unit, direction, points, &input)?;
-            let verdict = compare::fft(direction, points, &input, &elements, min_snr_db);
-            Ok((Array { shape: shape.clone(), elements }, verdict))
-        }))
+        let trial = Trial::new(
+            workload,
+            [Array { shape: shape.clone(), elements: input }],
+            shape,
+            move |[source], destination| {
+                Box::new(job::Fft { source, destination, points, frames, direction })
+            },
+            move |[input], result| compare::fft(direction, points, input, result, min_snr_db),
+        );
+        Ok(trial.in_pieces(move |driver, unit, [it]| job::run(driver, unit, direction, points, it)))
+    }
+
+    fn corners(&self, unit: &Unit) -> Vec<Request> {
+        vec![
+            Request::sized(unit.number(&MAX_POINTS)).times(2),
+            Request { inverse: true, ..Request::sized(MIN_POINTS).times(5) },
+        ]
+    }
+
+    fn draw(&self, unit: &Unit, elements: usize, random: &mut Pcg64) -> Request {
+        let longest = unit.number(&MAX_POINTS).min(elements);
+        let points = 1_usize << random.random_range(MIN_POINTS.ilog2()..=longest.ilog2());
+        let frames = random.random_range(1..=elements / points);
+        Request { inverse: random.random(), ..Request::sized(points).times(frames) }
     }
 }

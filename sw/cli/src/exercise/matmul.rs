@@ -4,10 +4,11 @@ use anyhow::{Result, bail, ensure};
 use ferrogate_driver::kernels::matmul::{self as job, Shape};
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
-use ferrogate_spec::kernels::matmul::{COLUMNS, DEPTH, KERNEL};
+use ferrogate_spec::kernels::matmul::{COLUMNS, DEPTH, KERNEL, TILE_BLOCKS, TILE_ROWS};
 use num_complex::Complex32;
+use rand::Rng;
 
-use super::{Dtype, Exercise, Noise, Request, Trial, Workload, units};
+use super::{Dtype, Exercise, Noise, Pcg64, Request, Trial, Workload};
 use crate::npy::{self, Array, Input, MAX_ELEMENTS};
 
 /// 4096³, which is hours of simulation already.
@@ -24,7 +25,7 @@ impl Exercise for Matmul {
 
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {
         request.allow_only(KERNEL.name, &["--size", "--input", "--dtype"])?;
-        let first = units(design, request, KERNEL.name, |unit| *unit.kernel == KERNEL)?[0];
+        let first = request.unit_of(design, &KERNEL)?;
         let files = request.files(KERNEL.name)?;
         let dtype = match (request.dtype, &files) {
             (Some(dtype), _) => dtype,
@@ -38,6 +39,30 @@ impl Exercise for Matmul {
             Dtype::Complex64 => trial::<Complex32>(request, design, files),
         }
     }
+
+    fn corners(&self, unit: &Unit) -> Vec<Request> {
+        let [depth, columns, tile_rows, tile_blocks] =
+            [DEPTH, COLUMNS, TILE_ROWS, TILE_BLOCKS].map(|parameter| unit.number(&parameter));
+        let product = |m, k, n| Request::sized(Shape { m, k, n });
+        let real = [
+            product(tile_rows + 1, depth + 1, columns + 1),
+            product(3, 2 * depth + 1, columns * tile_blocks + 1),
+            product(2, 131, 3),
+        ];
+        let complex = complex(unit).map(|dtype| Request { dtype: Some(dtype), ..product(3, 5, 7) });
+        real.into_iter().chain(complex).collect()
+    }
+
+    fn draw(&self, unit: &Unit, elements: usize, random: &mut Pcg64) -> Request {
+        let [m, k, n] = [(); 3].map(|()| random.random_range(1..=elements.isqrt()));
+        let dtype = complex(unit).filter(|_| random.random());
+        Request { dtype, ..Request::sized(Shape { m, k, n }) }
+    }
+}
+
+/// The complex type, if `unit` can multiply it.
+fn complex(unit: &Unit) -> Option<Dtype> {
+    job::check_unit::<Complex32>(unit).is_ok().then_some(Dtype::Complex64)
 }
 
 /// The type of the product: the richer of the operands' families.
@@ -55,14 +80,15 @@ fn dtype_of(files: &[Input; 2]) -> Result<Dtype> {
 
 fn trial<T>(request: &Request, design: &Design, files: Option<[Input; 2]>) -> Result<Trial>
 where
-    T: npy::Element + job::Element + ferrogate_kernels::matmul::Element + Noise,
+    T: npy::Element + job::Element + ferrogate_kernels::matmul::Element,
+    T: ferrogate_runtime::Element + Noise,
 {
     let dtype = <T as npy::Element>::DTYPE;
     let wanted = format!("{dtype} matmul");
-    let unit = units(design, request, &wanted, |unit| job::check_unit::<T>(unit).is_ok())?[0];
-    let shape = match (&files, &request.size) {
+    let unit = request.units(design, &wanted, |unit| job::check_unit::<T>(unit).is_ok())?[0];
+    let shape = match (&files, request.sides("MxKxN")?) {
         (Some(files), _) => shape_of(files)?,
-        (None, Some(size)) => parse_shape(size)?,
+        (None, Some([m, k, n])) => Shape { m, k, n },
         (None, None) if request.brief => cube(16),
         (None, None) => default_shape(unit),
     };
@@ -74,9 +100,8 @@ where
          {MAX_MULTIPLICATIONS} multiplications; split it"
     );
 
-    let mut notices = Vec::new();
     let [a, b]: [Vec<T>; 2] = match files {
-        Some([a, b]) => [a.read(&mut notices)?, b.read(&mut notices)?],
+        Some([a, b]) => [a.read()?, b.read()?],
         None => request.noise([a_length, b_length]),
     };
     let workload = Workload {
@@ -85,26 +110,21 @@ where
         amount: job::real_multiplications::<T>(shape),
         counted_in: "MAC",
     };
-    Ok(Trial::new(workload, notices, move |driver, unit| {
-        let elements = job::run(driver, unit, shape, &a, &b)?;
-        let verdict = T::check(shape, &a, &b, &elements);
-        Ok((Array { shape: vec![shape.m, shape.n], elements }, verdict))
-    }))
+    let Shape { m, k, n } = shape;
+    let trial = Trial::new(
+        workload,
+        [Array { shape: vec![m, k], elements: a }, Array { shape: vec![k, n], elements: b }],
+        vec![m, n],
+        move |[a, b], c| Box::new(job::Matmul { a, b, c, shape }),
+        move |[a, b], c| T::check(shape, a, b, c),
+    );
+    Ok(trial.in_pieces(move |driver, unit, [a, b]| job::run::<T>(driver, unit, shape, a, b)))
 }
 
 fn shape_of([a, b]: &[Input; 2]) -> Result<Shape> {
     match (&a.shape[..], &b.shape[..]) {
         (&[m, k], &[rows, n]) if k == rows => Ok(Shape { m, k, n }),
         _ => bail!("{} and {}, but matmul takes (m, k) and (k, n)", a.describe(), b.describe()),
-    }
-}
-
-fn parse_shape(size: &str) -> Result<Shape> {
-    let sides: Vec<_> = size.split(['x', 'X', '×']).map(|side| side.parse().unwrap_or(0)).collect();
-    match sides[..] {
-        [side @ (1..)] => Ok(cube(side)),
-        [m @ (1..), k @ (1..), n @ (1..)] => Ok(Shape { m, k, n }),
-        _ => bail!("--size must be MxKxN with each at least 1, such as 64x32x16, not `{size}`"),
     }
 }
 

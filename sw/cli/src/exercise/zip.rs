@@ -1,18 +1,16 @@
 //! ZIP against the definition of each operation.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ferrogate_driver::kernels::zip::{self as job, Operation};
 use ferrogate_kernels::compare;
 use ferrogate_kernels::zip::apply;
-use ferrogate_spec::design::Design;
+use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::kernels::zip::KERNEL;
+use num_complex::Complex32;
+use rand::Rng;
 
-use super::{Exercise, Request, Trial, Workload, units};
-use crate::npy::Array;
-
-const DEFAULT_ELEMENTS: usize = 65_536;
-const BRIEF_ELEMENTS: usize = 256;
+use super::{Exercise, Pcg64, Request, Trial, Workload};
 
 pub struct Zip;
 
@@ -23,34 +21,36 @@ impl Exercise for Zip {
 
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {
         request.allow_only(KERNEL.name, &["--size", "--batch", "--input", "--op"])?;
-        let unit = units(design, request, KERNEL.name, |unit| *unit.kernel == KERNEL)?[0].clone();
-        let operation = request.op.unwrap_or(Operation::Mul);
+        let unit = request.unit_of(design, &KERNEL)?.clone();
+        let operation = request.op(Operation::ALL.map(|it| (it.name(), it)))?;
+        let operation = operation.unwrap_or(Operation::Mul);
+        let operands = request.operands::<Complex32, 2>(KERNEL.name)?;
 
-        let mut notices = Vec::new();
-        let (shape, [a, b]) = match request.files(KERNEL.name)? {
-            Some([a, b]) => {
-                let wanted = "ZIP takes two of one shape";
-                ensure!(a.shape == b.shape, "{} and {}, but {wanted}", a.describe(), b.describe());
-                (a.shape.clone(), [a.read(&mut notices)?, b.read(&mut notices)?])
-            }
-            None => {
-                let default_elements =
-                    if request.brief { BRIEF_ELEMENTS } else { DEFAULT_ELEMENTS };
-                let shape = request.batch_shape([1, default_elements])?;
-                let operands = request.noise([shape.iter().product(); 2]);
-                (shape, operands)
-            }
-        };
+        let (shape, elements) = (operands[0].shape.clone(), operands[0].elements.len());
+        let length = shape.last().copied().unwrap_or(1);
+        let description = format!("{}, {elements} elements", operation.name());
+        let trial = Trial::new(
+            Workload { unit, description, amount: elements as u64, counted_in: "elements" },
+            operands,
+            shape,
+            move |[a, b], destination| {
+                Box::new(job::Zip { a, b, destination, length, rows: elements / length, operation })
+            },
+            move |[a, b], result| {
+                let expected = a.iter().zip(b).map(|(&a, &b)| apply(operation, a, b));
+                compare::exact(&expected.collect::<Vec<_>>(), result)
+            },
+        );
+        Ok(trial.in_pieces(move |driver, unit, [a, b]| job::run(driver, unit, operation, a, b)))
+    }
 
-        let description = format!("{}, {} elements", operation.name(), a.len());
-        let workload =
-            Workload { unit, description, amount: a.len() as u64, counted_in: "elements" };
-        Ok(Trial::new(workload, notices, move |driver, unit| {
-            let elements = job::run(driver, unit, operation, &a, &b)?;
-            let expected: Vec<_> =
-                a.iter().zip(&b).map(|(&a, &b)| apply(operation, a, b)).collect();
-            let verdict = compare::exact(&expected, &elements);
-            Ok((Array { shape: shape.clone(), elements }, verdict))
-        }))
+    fn corners(&self, _: &Unit) -> Vec<Request> {
+        Operation::ALL.map(|operation| Request::sized(37).times(2).doing(operation.name())).into()
+    }
+
+    fn draw(&self, _: &Unit, elements: usize, random: &mut Pcg64) -> Request {
+        let rows = random.random_range(1..=4);
+        let operation = Operation::ALL[random.random_range(0..Operation::ALL.len())];
+        Request::sized(random.random_range(1..=elements / rows)).times(rows).doing(operation.name())
     }
 }

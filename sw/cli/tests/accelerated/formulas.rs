@@ -2,10 +2,11 @@
 
 use ferrogate::simulator;
 use ferrogate_driver::{Complex32, Driver};
-use ferrogate_runtime::tasks::{Direction, Fft, Matmul, Operation, Shape, Zip};
+use ferrogate_runtime::tasks::{Conv, Direction, Fft, Mask, Matmul, Operation, Shape, Size, Zip};
 use ferrogate_runtime::{Context, Costs, Event, Launch, Platform, Runtime};
 use ferrogate_sim::MemoryModel;
 use ferrogate_spec::design::Design;
+use ferrogate_spec::kernels::BUILT_IN;
 
 use crate::Offloading;
 
@@ -24,6 +25,8 @@ enum Job {
     Integer([usize; 3]),
     Real([usize; 3]),
     Complex([usize; 3]),
+    /// Width, height and frames.
+    Conv([usize; 3]),
 }
 
 impl Job {
@@ -52,6 +55,10 @@ impl Job {
             Self::Integer([m, k, n]) => submit!(i32, m, k, n),
             Self::Real([m, k, n]) => submit!(f32, m, k, n),
             Self::Complex([m, k, n]) => submit!(Complex32, m, k, n),
+            Self::Conv([width, height, frames]) => {
+                let (mask, size) = (Mask::new(&[1.0; 9]).unwrap(), Size { width, height });
+                submit!(Conv::of(mask, size, vec![0; size.pixels() * frames]))
+            }
         }
     }
 }
@@ -83,7 +90,10 @@ fn times(platform: Platform, jobs: &[Job], repeats: usize) -> Vec<u64> {
 
 /// Tries each of `alone` by itself, and each of `together` at once.
 fn hold(design: &str, alone: impl IntoIterator<Item = Job>, together: &[&[Job]]) {
-    let design = Design::shipped(design).unwrap();
+    hold_on(Design::shipped(design).unwrap(), alone, together);
+}
+
+fn hold_on(design: Design, alone: impl IntoIterator<Item = Job>, together: &[&[Job]]) {
     let driver: &mut Driver = &mut simulator::open(&design, MemoryModel::Typical, 0).unwrap();
     let mut misses = Vec::new();
     for jobs in
@@ -159,4 +169,15 @@ fn matmul_f32() {
 #[test]
 fn matmul_naive() {
     hold("matmul-naive", SHAPES[..11].iter().copied().map(Job::Integer), &[]);
+}
+
+#[test]
+fn vision_and_a_larger_mask() {
+    let single = [[1, 1], [8, 8], [1920, 1], [512, 10], [1919, 5], [100, 100]];
+    let narrow = [1, 2, 3, 4, 7, 8, 9, 12, 17, 33, 34, 67].map(|width| [width, 300]);
+    let frames = single.into_iter().chain(narrow).map(|[width, height]| [width, height, 1]);
+    let jobs = frames.chain([[16, 16, 20], [5, 3, 100], [64, 1, 50]]).map(Job::Conv);
+    hold("vision", jobs.clone(), &[&[Job::Conv([200, 100, 1]), Job::Fft(256, 60)]]);
+    let larger = Design::parse("5x5", "unit = [{ kernel = 'conv', side = 5 }]", BUILT_IN);
+    hold_on(larger.unwrap(), jobs, &[]);
 }

@@ -74,7 +74,7 @@ fn driver(dma_bytes: u32) -> Driver {
 fn exercises_stream_through_a_small_pool() {
     let driver = &mut driver(DMA_BYTES);
     for (kernel, size) in [("fft", "2048"), ("zip", "3000"), ("matmul", "33x70x21")] {
-        let request = Request { size: Some(size.into()), ..Request::default() };
+        let request = Request::sized(size);
         let trial = registry::exercise(kernel).unwrap().prepare(&request, driver.design()).unwrap();
         let measurement = trial.run(driver).unwrap();
         measurement.verdict.unwrap();

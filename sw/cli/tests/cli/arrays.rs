@@ -89,7 +89,7 @@ fn an_unusable_file_is_refused_and_the_old_output_kept() {
         ("fft --input huge.npy", "1e300 does not fit float32"),
         ("fft --input row.npy --size 8", "cannot be used with"),
         ("zip --input row.npy", "takes 2 --input"),
-        ("zip --input row.npy --input cube.npy", "two of one shape"),
+        ("zip --input row.npy --input cube.npy", "operands of one shape"),
         ("matmul --input flat.npy --input flat.npy", "(m, k) and (k, n)"),
         ("matmul --input wide.npy --input flat.npy", "2147483648 does not fit int32"),
         ("matmul --input bytes.npy --input bytes.npy", "save it as int32"),
@@ -98,4 +98,32 @@ fn an_unusable_file_is_refused_and_the_old_output_kept() {
         folder.refuses(&[(&format!("sim {arguments} --output c.npy"), words)]);
     }
     assert_eq!(folder.text("c.npy"), "old");
+}
+
+#[test]
+fn an_image_takes_a_mask_of_floats_or_integers() {
+    let folder = Folder::new();
+    folder.save("image.npy", "|u1", false, "(1, 2, 4)", &[1_u8, 2, 3, 4, 5, 6, 200, 8]);
+    folder.save("left.npy", "<f4", false, "(3, 3)", &[0., 0., 0., 1.5_f32, 0., 0., 0., 0., 0.]);
+    folder.save("twice.npy", "<i8", false, "(1, 1)", &[2_i64]);
+    for (mask, expected) in [
+        ("--input left.npy", [0, 0, 0, 4, 2, 3, 5, 8]),
+        ("--input twice.npy", [2, 4, 6, 4, 10, 12, 255, 8]),
+        ("--op sobel", [10, 12, 255, 4, 0, 0, 0, 8]),
+    ] {
+        folder.succeed(&format!(
+            "sim conv --design conv.toml --input image.npy {mask} --output c.npy"
+        ));
+        assert_eq!(folder.load::<u8>("c.npy"), (vec![1, 2, 4], expected.into()));
+    }
+
+    folder.save("five.npy", "<f4", false, "(5, 5)", &[0.04_f32; 25]);
+    folder.save("large.npy", "<f4", false, "(1, 1)", &[128_f32]);
+    folder.refuses(&[
+        ("sim conv --design vision --input left.npy --input left.npy", "takes RGBA as (h, w, 4)"),
+        ("sim conv --design vision --input image.npy --input image.npy", "a mask is (k, k)"),
+        ("sim conv --design vision --input image.npy", "takes 2 --input"),
+        ("sim conv --design vision --input image.npy --input five.npy", "has no 5x5 conv unit"),
+        ("sim conv --design vision --input image.npy --input large.npy", "scale the mask down"),
+    ]);
 }

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod board;
+mod filter;
 mod report;
 mod run;
 mod sim;
@@ -24,6 +25,7 @@ impl Folder {
         let matmul = "kernel = 'matmul', depth = 2, columns = 2, tile_rows = 8, tile_blocks = 2";
         let fft = "kernel = 'fft', max_points = 64";
         folder.write("fft.toml", format!("unit = [{{ {fft} }}]"));
+        folder.write("conv.toml", "unit = [{ kernel = 'conv' }, { kernel = 'conv', side = 5 }]");
         folder.write("zip.toml", "unit = [{ kernel = 'zip' }]");
         folder.write(
             "matmul.toml",

@@ -102,7 +102,8 @@ fn bad_input_is_refused_before_anything_runs() {
         ("run radar --instances 1,2", "one per application"),
         ("run radar --input zip.toml", "not a folder"),
         ("run radar --input . --out new", "has no time_input.txt"),
-        ("run radar --input . --input .", "one per application"),
+        ("run radar --input . --input .", "`radar` takes one, not 2"),
+        ("run radar sar --input . --input . --input .", "one per application"),
         ("run sar --instances 10000", "over the limit"),
     ]);
     folder.write("time_input.txt", "0\n1 two\n");

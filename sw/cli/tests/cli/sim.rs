@@ -28,6 +28,9 @@ fn each_kernel_takes_its_options() {
         ),
         ("fft --design fft.toml --size 8192", "fft1", "forward, 8192 points × 1", 3),
         ("zip --design zip.toml --size 7 --batch 3 --op div", "zip1", "div, 21 elements", 1),
+        ("conv --design conv.toml --size 9x4 --batch 2", "conv1", "3x3 mask, 9x4 × 2", 1),
+        ("conv --design conv.toml --size 4000x2 --op sobel", "conv1", "3x3 mask, 4000x2 × 1", 3),
+        ("conv --design conv.toml --size 6 --unit conv2", "conv2", "5x5 mask, 6x6 × 1", 1),
         ("matmul --design matmul.toml --size 3x5x7", "matmul1", "int32, 3x5x7", 1),
         (
             "matmul --design matmul.toml --size 9 --dtype complex64",
@@ -69,7 +72,13 @@ fn bad_options_name_the_cause_and_the_next_step() {
     let folder = Folder::new();
     folder.write("slip.toml", "[[unit]]\nkernel = \"fft\"\nlane = 1\n");
     folder.refuses(&[
-        ("sim conv", "fft, zip, matmul"),
+        ("sim sort", "fft, zip, matmul, conv"),
+        ("sim conv", "has no conv unit; try `--design vision`"),
+        ("sim conv --design vision --size 8x0", "WxH"),
+        ("sim conv --design vision --size 99999x99999", "must be from 1"),
+        ("sim conv --design vision --op sobol", "did you mean `sobel`?"),
+        ("sim fft --design tutorial --unit zip1", "the choices are fft1, fft2"),
+        ("sim zip --vcd job.vcd --cycles 9..9", "holds no cycle"),
         ("sim --design zedbord", "did you mean `zedboard`?"),
         ("sim --design slip.toml", "slip.toml, line 3"),
         ("sim --size 8", "name a kernel"),

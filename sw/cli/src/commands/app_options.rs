@@ -1,0 +1,49 @@
+//! The options that applications declare for themselves, as part of a command line.
+
+use anyhow::{Result, bail};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use ferrogate_apps::{App, AppOption};
+
+use crate::registry;
+
+/// The name and value of each that was given.
+pub struct AppOptions(pub Vec<(&'static str, String)>);
+
+fn declared() -> impl Iterator<Item = (&'static dyn App, &'static AppOption)> {
+    registry::apps().iter().flat_map(|&app| app.options().iter().map(move |option| (app, option)))
+}
+
+impl AppOptions {
+    /// Refuses an option that none of `apps` takes, since ignoring it would mislead.
+    pub fn check(&self, apps: &[&dyn App]) -> Result<()> {
+        let taken = || apps.iter().flat_map(|app| app.options());
+        match self.0.iter().find(|(name, _)| taken().all(|option| option.name != *name)) {
+            Some((name, _)) => bail!("--{name} does not apply to these applications"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Args for AppOptions {
+    fn augment_args(command: Command) -> Command {
+        command.args(declared().map(|(app, &AppOption { name, help })| {
+            let help = format!("For {}: {help}", app.name());
+            Arg::new(name).long(name).value_name("VALUE").help(help).allow_hyphen_values(true)
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for AppOptions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let value = |name| Some((name, matches.get_one::<String>(name)?.clone()));
+        Ok(Self(declared().filter_map(|(_, option)| value(option.name)).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
+}

@@ -1,0 +1,162 @@
+//! `ferrogate sim`.
+
+mod diagnosis;
+
+use std::fs::File;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use ferrogate_driver::Driver;
+use ferrogate_sim::MemoryModel;
+use ferrogate_spec::design::Design;
+use serde_json::json;
+
+use super::rows::Row;
+use super::{DesignOption, run};
+use crate::exercise::{Exercise, Request, Trial};
+use crate::{Classify, Failure, Outcome, one_of, output, progress, registry, simulator};
+
+#[derive(Args)]
+pub struct Sim {
+    /// The one kernel to run [default: every unit, then an application]
+    #[arg(value_parser = one_of(registry::exercises(), |exercise| exercise.kernel().name))]
+    kernel: Option<&'static dyn Exercise>,
+    #[command(flatten)]
+    design: DesignOption,
+    #[command(flatten)]
+    request: Request,
+    /// Save the result as a .npy file
+    #[arg(long, value_name = "FILE", requires = "kernel")]
+    output: Option<PathBuf>,
+    /// How memory behaves
+    #[arg(long, default_value = "typical", value_parser = one_of(&MemoryModel::ALL, MemoryModel::name))]
+    memory: MemoryModel,
+    /// Dump every signal to a waveform file
+    #[arg(long, value_name = "FILE", requires = "kernel")]
+    vcd: Option<PathBuf>,
+    /// Dump only these cycles, and keep the full default sizes
+    #[arg(long, value_name = "FROM..TO", requires = "vcd", value_parser = cycles)]
+    cycles: Option<Range<u64>>,
+    /// Stop at the first stream inside a unit that withdraws or changes a waiting word. It is slow,
+    /// and --vcd implies it
+    #[arg(long)]
+    check_streams: bool,
+}
+
+fn cycles(text: &str) -> Result<Range<u64>> {
+    let (from, to) = text.split_once("..").context("write a range such as 1000..3000")?;
+    let cycles = from.parse()?..to.parse()?;
+    ensure!(!cycles.is_empty(), "the range holds no cycle");
+    Ok(cycles)
+}
+
+impl Sim {
+    pub fn execute(self) -> Result<Outcome, Failure> {
+        let design = self.design.load()?;
+        let mut outcome = match self.kernel {
+            Some(exercise) => self.one_kernel(&design, exercise)?,
+            None => self.whole_design(&design)?,
+        };
+        let (name, clock_mhz, memory) = (&design.name, design.clock_mhz, self.memory.name());
+        let title =
+            format!("Design `{name}` at {clock_mhz} MHz, simulated with {memory} memory\n\n");
+        outcome.text.insert_str(0, &title);
+        outcome.json["design"] = json!(name);
+        outcome.json["clock_mhz"] = json!(clock_mhz);
+        outcome.json["memory"] = json!(memory);
+        outcome.json["seed"] = json!(self.request.seed);
+        outcome.json["timing"] = json!("simulated");
+        Ok(outcome)
+    }
+
+    fn open(&self, design: &Design) -> Result<Driver> {
+        let mut driver = simulator::open(design, self.memory, self.request.seed)?;
+        let engine = simulator::board(&mut driver)?.rtl();
+        if self.check_streams || self.vcd.is_some() {
+            engine.check_streams();
+        }
+        if let Some(cycles) = &self.cycles {
+            engine.observe_only(cycles.clone());
+        }
+        Ok(driver)
+    }
+
+    fn one_kernel(&self, design: &Design, exercise: &dyn Exercise) -> Result<Outcome, Failure> {
+        // A waveform grows by kilobytes a cycle.
+        let brief = self.vcd.is_some() && self.cycles.is_none();
+        let request = Request { brief, ..self.request.clone() };
+        let trial = exercise.prepare(&request, design).or_bad_input()?;
+        self.output.as_deref().map(output::check).transpose().or_bad_input()?;
+        let create = |path: &PathBuf| {
+            File::create(path).with_context(|| format!("cannot write {}", path.display()))
+        };
+        let waveform = self.vcd.as_ref().map(create).transpose().or_bad_input()?;
+
+        let mut driver = self.open(design).or_failed()?;
+        let run = |driver: &mut Driver| progress::during(1, "runs", |_| measure(driver, &trial));
+        let row = match waveform {
+            Some(file) => simulator::record(&mut driver, file, run).or_failed()?,
+            None => run(&mut driver),
+        };
+        let mut outcome = outcome_of(&row);
+        match (&outcome.failed_check, row, &self.output) {
+            (Some(_), ..) if self.vcd.is_none() => {
+                self.diagnose(design, &trial, &request, &mut outcome).or_failed()?;
+            }
+            (None, Ok(row), Some(path)) => {
+                output::write(path, |file| row.measurement.output.save(file)).or_failed()?;
+            }
+            _ => {}
+        }
+        Ok(outcome)
+    }
+
+    fn whole_design(&self, design: &Design) -> Result<Outcome, Failure> {
+        self.request.allow_only("a whole design; name a kernel after `sim`", &[]).or_bad_input()?;
+        let mut driver = self.open(design).or_failed()?;
+        let mut rows = Vec::new();
+        for unit in &design.units {
+            let request = Request { unit: Some(unit.name.clone()), ..self.request.clone() };
+            let trial = Trial::on(unit, design, request.clone()).or_failed()?;
+            let row = progress::during(1, "runs", |_| measure(&mut driver, &trial));
+            let mut outcome = outcome_of(&row);
+            rows.extend(row);
+            if outcome.failed_check.is_some() {
+                self.diagnose(design, &trial, &request, &mut outcome).or_failed()?;
+                outcome.json["units"] = rows.iter().map(Row::json).collect();
+                return Ok(Outcome { text: Row::table(&rows), ..outcome });
+            }
+        }
+
+        let app = run::demonstrate(&mut driver, self.request.seed)?;
+        let json = json!({
+            "cycles": rows.iter().map(|row| row.measurement.cycles).sum::<u64>(),
+            "passed": app.failed_check.is_none(),
+            "units": rows.iter().map(Row::json).collect::<Vec<_>>(),
+            "app": app.json,
+        });
+        let text = format!("{}\n{}", Row::table(&rows), app.text);
+        Ok(Outcome { text, json, failed_check: app.failed_check })
+    }
+}
+
+fn measure(driver: &mut Driver, trial: &Trial) -> Result<Row> {
+    Ok(Row { measurement: trial.run(driver)?, workload: trial.workload.clone() })
+}
+
+fn outcome_of(row: &Result<Row>) -> Outcome {
+    match row {
+        Ok(row) => Outcome {
+            text: Row::table(std::slice::from_ref(row)),
+            json: row.json(),
+            failed_check: row.mismatch(),
+        },
+        Err(error) => Outcome {
+            text: String::new(),
+            json: json!({}),
+            failed_check: Some(format!("{error:#}")),
+        },
+    }
+}

@@ -1,0 +1,218 @@
+//! Operands, the job on them, and the judge of its result.
+
+use anyhow::{Result, anyhow};
+use bytemuck::{Pod, cast_slice, cast_vec};
+use ferrogate_driver::{Counters, Driver, Error, Job, View};
+use ferrogate_kernels::compare::{self, Accuracy, Exact, Mismatch};
+use ferrogate_runtime::{Element, Routine};
+use ferrogate_spec::design::Unit;
+
+use crate::npy::{self, Array, Save};
+
+/// Fills an output before its job, to show what the job leaves out. As a float it is a NaN.
+const UNWRITTEN: u32 = 0x7FED_BEEF;
+/// The words after an output that are watched for stray writes.
+const GUARD_WORDS: usize = 1024;
+
+/// How a result compares with the golden model.
+pub type Verdict = Result<Accuracy, Mismatch>;
+
+/// What is asked of a unit, in words and in numbers.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    /// The unit.
+    pub unit: Unit,
+    /// Sizes and options, for people.
+    pub description: String,
+    /// The amount of work.
+    pub amount: u64,
+    /// What that counts, such as `samples`.
+    pub counted_in: &'static str,
+}
+
+/// The size of an operand. Its view's stride leads from one row to the next.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The number of rows.
+    pub rows: usize,
+    /// The 32-bit words in each.
+    pub row_words: usize,
+}
+
+impl Layout {
+    /// A row is the last axis.
+    fn of<T>(shape: &[usize]) -> Self {
+        let (length, rows) = shape.split_last().unwrap_or((&1, &[]));
+        Self { rows: rows.iter().product(), row_words: length * size_of::<T>() / 4 }
+    }
+
+    /// The words in all rows.
+    pub fn words(self) -> usize {
+        self.rows * self.row_words
+    }
+}
+
+type Inputs = [(Layout, Vec<u32>)];
+type MakeJob = Box<dyn Fn(&[View<u32>], View<u32>) -> Box<dyn Job>>;
+type Judge = Box<dyn Fn(&Inputs, &[u32]) -> Verdict>;
+type Split = Box<dyn Fn(&mut Driver, usize, &Inputs) -> Result<Vec<u32>, Error>>;
+type Wrap = Box<dyn Fn(&[u32]) -> Box<dyn Save>>;
+
+/// Operands that are ready to run. It holds them as words, so that a tool can lay them out in its
+/// own way, whatever the kernel.
+pub struct Trial {
+    /// What it asks of which unit.
+    pub workload: Workload,
+    /// The size and contents of each input.
+    pub inputs: Vec<(Layout, Vec<u32>)>,
+    /// The size of the output.
+    pub output: Layout,
+    job: MakeJob,
+    judge: Judge,
+    split: Option<Split>,
+    wrap: Wrap,
+}
+
+/// What came of a [`Trial`].
+pub struct Measurement {
+    /// From the write that started the first job to the interrupt for the last.
+    pub cycles: u64,
+    /// The workload's amount per cycle.
+    pub per_cycle: f64,
+    /// What the unit counted meanwhile.
+    pub counters: Counters,
+    /// How the result compares with the golden model.
+    pub verdict: Verdict,
+    /// The result.
+    pub output: Box<dyn Save>,
+}
+
+impl Trial {
+    /// `job` makes an output of `shape` from the `inputs`, and `judge` holds it to the golden model.
+    pub fn new<I: Element, O: Element + npy::Element, const N: usize>(
+        workload: Workload,
+        inputs: [Array<I>; N],
+        shape: Vec<usize>,
+        job: impl Fn([View<I>; N], View<O>) -> Box<dyn Job> + 'static,
+        judge: impl Fn([&[I]; N], &[O]) -> Verdict + 'static,
+    ) -> Self {
+        Self {
+            workload,
+            inputs: inputs.map(|it| (Layout::of::<I>(&it.shape), cast_vec(it.elements))).into(),
+            output: Layout::of::<O>(&shape),
+            job: Box::new(move |inputs, output| {
+                job(std::array::from_fn(|input| inputs[input].clone().cast()), output.cast())
+            }),
+            judge: Box::new(move |inputs, output| judge(typed(inputs), cast_slice(output))),
+            split: None,
+            wrap: wrap::<O>(shape),
+        }
+    }
+
+    /// Holds a routine's job on `unit` to the same routine on a CPU, bit for bit.
+    pub fn of_routine<R, const N: usize>(
+        unit: &Unit,
+        routine: R,
+        inputs: [Array<R::Input>; N],
+    ) -> Result<Self>
+    where
+        R: Routine<Output: npy::Element + Exact>,
+    {
+        let arrays = inputs.each_ref().map(|input| input.elements[..].into());
+        let length = routine.check(&arrays).map_err(|problem| anyhow!(problem))?;
+        let mut expected = bytemuck::zeroed_vec(length);
+        routine.compute(&inputs.each_ref().map(|input| &input.elements[..]), &mut expected);
+
+        let workload = Workload {
+            unit: unit.clone(),
+            description: format!("{length} elements"),
+            amount: length as u64,
+            counted_in: "elements",
+        };
+        let alike = inputs.iter().find(|input| input.elements.len() == length);
+        let shape = alike.map_or(vec![length], |input| input.shape.clone());
+        // The job of a single task takes no strides, so each operand is one row.
+        let inputs = inputs.map(|input| Array { shape: vec![input.elements.len()], ..input });
+        let job = move |inputs: [_; N], output| routine.job(&inputs, output, 1);
+        let judge = move |_: [&[_]; N], output: &[_]| compare::exact(&expected, output);
+        Ok(Self::new(workload, inputs, vec![length], job, judge).saved_as::<R::Output>(shape))
+    }
+
+    /// Has [`run`](Self::run) call `split`, which takes a driver, the unit's index and the inputs,
+    /// and may use any number of jobs.
+    pub fn in_pieces<I: Element, O: Element, const N: usize>(
+        self,
+        split: impl Fn(&mut Driver, usize, [&[I]; N]) -> Result<Vec<O>, Error> + 'static,
+    ) -> Self {
+        let split: Split =
+            Box::new(move |driver, unit, inputs| split(driver, unit, typed(inputs)).map(cast_vec));
+        Self { split: Some(split), ..self }
+    }
+
+    /// Gives the output another type and shape in `.npy` files.
+    pub fn saved_as<T: npy::Element + Pod>(self, shape: Vec<usize>) -> Self {
+        Self { wrap: wrap::<T>(shape), ..self }
+    }
+
+    /// All the work as one job, on operands in these places.
+    pub fn job(&self, inputs: &[View<u32>], output: View<u32>) -> Box<dyn Job> {
+        (self.job)(inputs, output)
+    }
+
+    /// Compares an output with the golden model.
+    pub fn judge(&self, output: &[u32]) -> Verdict {
+        (self.judge)(&self.inputs, output)
+    }
+
+    /// Runs it, in as many jobs as it takes.
+    pub fn run(&self, driver: &mut Driver) -> Result<Measurement, Error> {
+        let unit = self.workload.unit.index;
+        let before = driver.counters(unit)?;
+        driver.take_cycles();
+        let words = match &self.split {
+            Some(split) => split(driver, unit, &self.inputs)?,
+            None => self.run_guarded(driver)?,
+        };
+        let cycles = driver.take_cycles();
+        let (output, end) = (&words[..self.output.words()], self.output.words());
+        Ok(Measurement {
+            cycles,
+            per_cycle: self.workload.amount as f64 / cycles as f64,
+            counters: driver.counters(unit)?.since(before),
+            verdict: self
+                .judge(output)
+                .and_then(|accuracy| untouched(&words, end).map(|()| accuracy)),
+            output: (self.wrap)(output),
+        })
+    }
+
+    /// The output of a single job, and the words that follow it.
+    fn run_guarded(&self, driver: &mut Driver) -> Result<Vec<u32>, Error> {
+        let inputs = self.inputs.iter().map(|(_, words)| Ok(driver.upload(words)?.view()));
+        let inputs = inputs.collect::<Result<Vec<_>, Error>>()?;
+        let output = driver.upload(&vec![UNWRITTEN; self.output.words() + GUARD_WORDS])?;
+        driver.run(self.workload.unit.index, &*self.job(&inputs, output.view()))?;
+        Ok(driver.read(&output)?.to_vec())
+    }
+}
+
+fn typed<T: Element, const N: usize>(inputs: &Inputs) -> [&[T]; N] {
+    std::array::from_fn(|input| cast_slice(&inputs[input].1))
+}
+
+fn wrap<T: npy::Element + Pod>(shape: Vec<usize>) -> Wrap {
+    Box::new(move |words| {
+        Box::new(Array::<T> { shape: shape.clone(), elements: cast_slice(words).to_vec() })
+    })
+}
+
+/// Checks the `words` that follow an output's `end`.
+fn untouched(words: &[u32], end: usize) -> Result<(), Mismatch> {
+    let Some(index) = (end..words.len()).find(|&at| words[at] != UNWRITTEN) else { return Ok(()) };
+    Err(Mismatch {
+        index,
+        expected: "no write".to_owned(),
+        actual: format!("{:#010x}", words[index]),
+        rule: format!("the output ends after {end} words"),
+    })
+}
