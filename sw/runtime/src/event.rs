@@ -19,6 +19,27 @@ pub enum Event<'a> {
     Rerun(&'a Rerun),
 }
 
+impl Event<'_> {
+    /// The same by a clock that started `ns` sooner.
+    pub(crate) fn later_by(mut self, ns: u64) -> Self {
+        let span = match &mut self {
+            Self::Task(TaskRecord { submitted_ns, placed_ns, span_ns, .. }) => {
+                (*submitted_ns, *placed_ns) = (*submitted_ns + ns, *placed_ns + ns);
+                span_ns
+            }
+            Self::App(AppRecord { arrival_ns, span_ns, .. }) => {
+                *arrival_ns += ns;
+                span_ns
+            }
+            Self::Round(RoundRecord { span_ns, .. })
+            | Self::Driving(DrivingRecord { span_ns, .. }) => span_ns,
+            Self::Rerun(_) => return self,
+        };
+        *span = span.start + ns..span.end + ns;
+        self
+    }
+}
+
 /// One task that ran.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TaskRecord<'a> {
@@ -29,7 +50,7 @@ pub struct TaskRecord<'a> {
     /// Its position among that application's tasks.
     pub task: u64,
     /// Its name.
-    pub name: &'static str,
+    pub name: &'a str,
     /// The unit that really ran it.
     pub unit: &'a str,
     /// When the application submitted it.

@@ -28,6 +28,7 @@ mod offload;
 mod placement;
 mod platform;
 pub mod policy;
+pub mod remote;
 mod report;
 mod routine;
 mod runtime;

@@ -7,12 +7,10 @@ use ferrogate_spec::registers::MAX_UNITS;
 
 /// The most CPU workers.
 pub const MAX_CPUS: usize = 32;
+pub(crate) const MAX_UNITS_AND_CPUS: usize = MAX_CPUS + MAX_UNITS;
 
 /// The load on each unit: CPUs first, then the design's accelerators. Times are nanoseconds.
-///
-/// It is plain data with no pointers, so that it can live in shared memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
 pub struct Placement {
     now: u64,
     seed: u64,
@@ -21,16 +19,15 @@ pub struct Placement {
     cpu_backlog: u64,
     cpus: u32,
     units: u32,
-    loads: [Load; MAX_CPUS + MAX_UNITS],
-    kinds: [u8; MAX_CPUS + MAX_UNITS],
+    loads: [Load; MAX_UNITS_AND_CPUS],
+    kinds: [u8; MAX_UNITS_AND_CPUS],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C)]
-struct Load {
-    free_at: u64,
-    backlog: u64,
-    last_booking: u64,
+pub(crate) struct Load {
+    pub free_at: u64,
+    pub backlog: u64,
+    pub last_booking: u64,
 }
 
 /// A task's share of the backlogs.
@@ -47,7 +44,7 @@ impl Placement {
     pub fn new(cpus: usize, accelerators: &[Unit], seed: u64) -> Self {
         let cpus = cpus.clamp(1, MAX_CPUS);
         let accelerators = &accelerators[..accelerators.len().min(MAX_UNITS)];
-        let mut kinds = [0; MAX_CPUS + MAX_UNITS];
+        let mut kinds = [0; MAX_UNITS_AND_CPUS];
         for (kind, unit) in kinds[cpus..].iter_mut().zip(accelerators) {
             let differs =
                 |other: &&Unit| (other.kernel, &other.settings) != (unit.kernel, &unit.settings);
@@ -60,7 +57,7 @@ impl Placement {
             cpu_backlog: 0,
             cpus: cpus as u32,
             units: (cpus + accelerators.len()) as u32,
-            loads: [Load::default(); MAX_CPUS + MAX_UNITS],
+            loads: [Load::default(); MAX_UNITS_AND_CPUS],
             kinds,
         }
     }
@@ -97,7 +94,7 @@ impl Placement {
 
     /// Books `unit` for a task of this cost.
     pub fn book(&mut self, unit: usize, cost: u64) {
-        self.bookings += 1;
+        self.bookings = self.bookings.wrapping_add(1);
         self.loads[unit].free_at = self.finish_time(unit, cost);
         self.loads[unit].last_booking = self.bookings;
     }
@@ -110,6 +107,13 @@ impl Placement {
     /// The same for all CPUs together, with their work for the accelerators.
     pub fn cpu_backlog(&self) -> u64 {
         self.cpu_backlog
+    }
+
+    /// The same units under another load.
+    pub(crate) fn loaded(mut self, now: u64, bookings: u64, load: impl Fn(usize) -> Load) -> Self {
+        self.units().for_each(|unit| self.loads[unit] = load(unit));
+        let backlogs = self.loads[..self.cpus()].iter().map(|cpu| cpu.backlog);
+        Self { now, bookings, cpu_backlog: backlogs.fold(0, u64::saturating_add), ..self }
     }
 
     pub(crate) fn advance_to(&mut self, now: u64) {

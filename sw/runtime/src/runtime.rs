@@ -45,6 +45,11 @@ impl Platform<'_> {
         }
     }
 
+    /// Whether its time is virtual.
+    pub fn is_virtual(&self) -> bool {
+        matches!(self, Self::Model(_) | Self::Sim(_))
+    }
+
     /// The design whose accelerators it has.
     pub fn design(&self) -> Option<&Design> {
         match self {
@@ -95,39 +100,39 @@ impl<'a> Runtime<'a> {
 
     /// Runs the applications and all their tasks to the end.
     pub fn run<R: Send>(self, apps: Vec<Launch<R>>) -> Result<Report<R>, Error> {
+        let is_virtual = self.platform.is_virtual();
+        let names: Vec<_> = apps.iter().map(|app| (app.name, nanoseconds(app.arrival))).collect();
+        let mut arrivals: Vec<_> = apps.into_iter().enumerate().collect();
+        arrivals.sort_by_key(|(_, launch)| launch.arrival);
+        let (mut results, statistics) = self.assemble(names, |scheduler, device| match device {
+            Some(device) if is_virtual => virtual_time::run(scheduler, device, arrivals),
+            device => wall_clock::run(scheduler, device, arrivals),
+        })?;
+        results.sort_by_key(|(app, _)| *app);
+        Ok(Report { results: results.into_iter().map(|(_, result)| result).collect(), statistics })
+    }
+
+    /// Hands `work` a scheduler and the platform's accelerators. `apps` are names and arrival times.
+    pub(crate) fn assemble<T>(
+        self,
+        apps: Vec<(&str, u64)>,
+        work: impl FnOnce(Scheduler, Option<&mut dyn Device>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let units = self.unit_names();
         let Self { platform, cpus, policy, costs, seed, observer } = self;
         if !(1..=MAX_CPUS).contains(&cpus) {
             return Err(Error::Cpus(cpus));
         }
-        let names = apps.iter().map(|launch| (launch.name, nanoseconds(launch.arrival)));
-        let books = Books::new(units, names, observer);
-        let scheduler = |device: Option<&dyn Device>| {
-            let fabric = device.map(|device| (device.design(), device.room()));
-            let accelerators = fabric.map_or(&[][..], |(design, _)| &design.units);
-            let estimator = Estimator::new(RunId::new(), costs, fabric, policy.is_adaptive());
-            Scheduler::new(policy, Placement::new(cpus, accelerators, seed), estimator, books)
+        let device: Option<&mut dyn Device> = match platform {
+            Platform::Cpu => None,
+            Platform::Model(design) => Some(&mut Model::new(design)),
+            Platform::Sim(driver) | Platform::Board(driver) => Some(&mut Driven::new(driver)),
         };
-
-        let mut arrivals: Vec<_> = apps.into_iter().enumerate().collect();
-        arrivals.sort_by_key(|(_, launch)| launch.arrival);
-        let (mut results, statistics) = match platform {
-            Platform::Cpu => wall_clock::run(scheduler(None), None, arrivals),
-            Platform::Model(design) => {
-                let model = &mut Model::new(design);
-                virtual_time::run(scheduler(Some(model)), model, arrivals)
-            }
-            Platform::Sim(driver) => {
-                let driven = &mut Driven::new(driver);
-                virtual_time::run(scheduler(Some(driven)), driven, arrivals)
-            }
-            Platform::Board(driver) => {
-                let driven = &mut Driven::new(driver);
-                wall_clock::run(scheduler(Some(driven)), Some(driven), arrivals)
-            }
-        }?;
-        results.sort_by_key(|(app, _)| *app);
-        Ok(Report { results: results.into_iter().map(|(_, result)| result).collect(), statistics })
+        let fabric = device.as_ref().map(|device| (device.design(), device.room()));
+        let placement = Placement::new(cpus, fabric.map_or(&[], |(design, _)| &design.units), seed);
+        let estimator = Estimator::new(RunId::new(), costs, fabric, policy.is_adaptive());
+        let books = Books::new(units, apps.into_iter(), observer);
+        work(Scheduler::new(policy, placement, estimator, books), device)
     }
 }
 

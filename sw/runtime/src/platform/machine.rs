@@ -22,7 +22,7 @@ struct Busy {
     end: u64,
 }
 
-pub(super) struct Machine<'a, 'd> {
+pub(crate) struct Machine<'a, 'd> {
     pub scheduler: Scheduler<'a>,
     offloader: Offloader<'d>,
     cores: Vec<Option<Busy>>,

@@ -8,6 +8,8 @@ mod workers;
 
 use std::time::Duration;
 
+pub(crate) use machine::Machine;
+
 pub(crate) fn nanoseconds(time: Duration) -> u64 {
     u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
 }

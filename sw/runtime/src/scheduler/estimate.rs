@@ -120,7 +120,7 @@ impl Estimator {
         hasher.finish()
     }
 
-    pub(super) fn estimate(&self, task: &Pending, graph: &Graph) -> Ready {
+    pub fn estimate(&self, task: &Pending, graph: &Graph) -> Ready {
         self.estimate_chain(task, graph, LOOKAHEAD)
     }
 

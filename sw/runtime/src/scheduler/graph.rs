@@ -6,7 +6,7 @@ use crate::Error;
 use crate::store::{RunId, Store};
 use crate::task::{Pending, Work};
 
-pub(super) struct Graph {
+pub(crate) struct Graph {
     run: RunId,
     blocked: Slab<Blocked>,
 }

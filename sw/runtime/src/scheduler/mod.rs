@@ -16,8 +16,8 @@ use std::ops::Range;
 
 pub(crate) use books::{Account, Books, Observer};
 pub(crate) use estimate::Estimator;
+pub(crate) use graph::Graph;
 
-use self::graph::Graph;
 use self::pinned::Pinned;
 use self::shared::SharedQueue;
 use crate::offload::Landing;
