@@ -27,7 +27,7 @@ mod totals;
 mod trace;
 
 pub use error::Error;
-pub use logs::{Logs, new_experiment};
+pub use logs::{Logs, Recorder, Writer, new_experiment};
 pub use page::page;
 pub use record::{About, App, Detail, Driving, Name, Record, Round, Task};
 pub use summary::{Percentiles, Summary, UnitUse};

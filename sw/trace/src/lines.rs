@@ -59,6 +59,11 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// The start of a line that we wrote.
+pub(crate) fn start_ns(line: &str) -> Option<u64> {
+    line.split_once("ref_start_time: ")?.1.split_once(',')?.0.parse().ok()
+}
+
 /// A name without the characters that would shift the fields after it.
 struct Plain<'a>(&'a str);
 

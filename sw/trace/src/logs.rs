@@ -1,13 +1,17 @@
 //! Writes a run's logs while it goes on.
 
+use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
+use std::thread::{self, JoinHandle, Thread};
 use std::time::Duration;
-use std::{iter, panic, thread};
+use std::{iter, mem, panic};
 
-use crate::lines::{Line, TOTAL};
+use atomic_write_file::AtomicWriteFile;
+
+use crate::lines::{Line, TOTAL, start_ns};
 use crate::perfetto::{self, Tracks};
 use crate::{About, App, Driving, Error, Record, Round, Task, Totals};
 
@@ -18,6 +22,8 @@ const BACKLOG: usize = 8192;
 const WAKE_EVERY: usize = BACKLOG / 4;
 const FLUSH_PERIOD: Duration = Duration::from_millis(250);
 const FLUSH_BYTES: usize = 1 << 18;
+/// Sorting takes as much memory, and a board has little. That is about half a million tasks.
+const MAX_SORTED_BYTES: u64 = 128 << 20;
 
 /// Makes `parent/experimentN` with the lowest free N, as CEDR does.
 pub fn new_experiment(parent: &Path) -> Result<PathBuf, Error> {
@@ -42,6 +48,8 @@ pub struct Logs {
     trace: Log,
     tracks: Tracks,
     totals: Totals,
+    last_start_ns: u64,
+    is_in_order: bool,
 }
 
 impl Logs {
@@ -57,33 +65,30 @@ impl Logs {
             trace: Log::create(folder.join(perfetto::FILE), &Tracks::start(about), perfetto::END)?,
             tracks: Tracks::default(),
             totals: Totals::default(),
+            last_start_ns: 0,
+            is_in_order: true,
         })
     }
 
-    /// Calls `run` with a function that logs a record. That only queues it: another thread does
-    /// the formatting, and writes whole lines several times a second.
+    /// Calls `run` with a function that logs a record, and then completes the logs.
     pub fn record<T>(
         self,
         run: impl FnOnce(&mut (dyn FnMut(Record) + Send)) -> T,
     ) -> Result<T, Error> {
-        thread::scope(|scope| {
-            let (sender, receiver) = mpsc::sync_channel(BACKLOG);
-            let writer = scope.spawn(move || self.write(&receiver));
-            let (sleeper, mut sent) = (writer.thread(), 0_usize);
-            let result = run(&mut move |record| {
-                // This fails only once the writer has, whose error is returned below.
-                let _ = sender.send(record);
-                sent = (sent + 1) % WAKE_EVERY;
-                if sent == 0 {
-                    sleeper.unpark();
-                }
-            });
-            sleeper.unpark();
-            writer.join().unwrap_or_else(|cause| panic::resume_unwind(cause)).map(|()| result)
-        })
+        let (recorder, writer) = self.start(|_| ());
+        let result = run(&mut move |record| recorder.log(record));
+        writer.finish().map(|_| result)
     }
 
-    fn write(mut self, records: &Receiver<Record>) -> Result<(), Error> {
+    /// Starts a thread that formats the records, and writes whole lines several times a second.
+    /// If it fails, it calls `on_failure` and takes no more.
+    pub fn start(self, on_failure: fn(&Error)) -> (Recorder, Writer) {
+        let (records, receiver) = mpsc::sync_channel(BACKLOG);
+        let writer = thread::spawn(move || self.write(&receiver).inspect_err(on_failure));
+        (Recorder { records, sent: Cell::new(0), writer: writer.thread().clone() }, Writer(writer))
+    }
+
+    fn write(mut self, records: &Receiver<Record>) -> Result<Totals, Error> {
         loop {
             match records.try_recv() {
                 Ok(first) => {
@@ -101,13 +106,22 @@ impl Logs {
         let (ready, ns) = (self.totals.ready_tasks, self.totals.scheduling_ns);
         self.rounds
             .add(|out| write!(out, "{TOTAL}: {ready}, total_scheduling_overhead: {ns} ns"))?;
-        self.flush()
+        self.flush()?;
+        if !self.is_in_order {
+            sort_by_start(&self.tasks.path)
+                .map_err(|cause| Error::Write(self.tasks.path, cause))?;
+        }
+        Ok(self.totals)
     }
 
     fn add(&mut self, record: &Record) -> Result<(), Error> {
         self.totals.add(record);
         match record {
-            Record::Task(task) => self.tasks.add_line(task),
+            Record::Task(task) => {
+                self.is_in_order &=
+                    mem::replace(&mut self.last_start_ns, task.span_ns.start) <= task.span_ns.start;
+                self.tasks.add_line(task)
+            }
             Record::Round(round) => self.rounds.add_line(round),
             Record::App(app) => self.apps.add_line(app),
             Record::Driving(driving) => self.driving.add_line(driving),
@@ -120,6 +134,50 @@ impl Logs {
         let Self { tasks, rounds, apps, driving, trace, .. } = self;
         [tasks, rounds, apps, driving, trace].into_iter().try_for_each(Log::flush)
     }
+}
+
+/// Queues records for a [`Writer`]. Each thread needs its own clone.
+#[derive(Clone)]
+pub struct Recorder {
+    records: SyncSender<Record>,
+    sent: Cell<usize>,
+    writer: Thread,
+}
+
+impl Recorder {
+    /// Waits only if the writer is far behind.
+    pub fn log(&self, record: Record) {
+        // This fails only once the writer has, which has its own ways to say so.
+        let _ = self.records.send(record);
+        self.sent.update(|sent| (sent + 1) % WAKE_EVERY);
+        if self.sent.get() == 0 {
+            self.writer.unpark();
+        }
+    }
+}
+
+/// The thread that writes the logs.
+pub struct Writer(JoinHandle<Result<Totals, Error>>);
+
+impl Writer {
+    /// Waits until every [`Recorder`] has been dropped, and the logs are complete.
+    pub fn finish(self) -> Result<Totals, Error> {
+        self.0.thread().unpark();
+        self.0.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+    }
+}
+
+/// Puts the tasks, which were written as they ended, in CEDR's order.
+fn sort_by_start(path: &Path) -> io::Result<()> {
+    if path.metadata()?.len() > MAX_SORTED_BYTES {
+        return Ok(());
+    }
+    let text = fs::read_to_string(path)?;
+    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    lines.sort_by_cached_key(|line| start_ns(line));
+    let mut sorted = BufWriter::new(AtomicWriteFile::open(path)?);
+    lines.iter().try_for_each(|line| sorted.write_all(line.as_bytes()))?;
+    sorted.into_inner()?.commit()
 }
 
 /// A file that is complete after each write.

@@ -1,5 +1,7 @@
 //! CEDR's three figures of merit, which need no memory of single tasks.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use crate::record::length;
@@ -15,6 +17,7 @@ pub struct Totals {
     rounds: u64,
     ended_apps: u64,
     last_app: u64,
+    span_ns: Option<Range<u64>>,
 }
 
 /// Means over a run's application instances, as CEDR's `makedataframe.py` defines them.
@@ -42,6 +45,8 @@ impl Totals {
     pub(crate) fn add_task(&mut self, task: &Task) {
         self.task_ns += u128::from(length(&task.span_ns));
         self.last_app = self.last_app.max(task.app);
+        let whole = self.span_ns.get_or_insert(task.span_ns.clone());
+        *whole = whole.start.min(task.span_ns.start)..whole.end.max(task.span_ns.end);
     }
 
     pub(crate) fn add_round(&mut self, round: &Round) {
@@ -54,6 +59,11 @@ impl Totals {
         self.ended_apps += 1;
         self.app_ns += u128::from(length(&app.span_ns));
         self.last_app = self.last_app.max(app.id);
+    }
+
+    /// The last task's stop minus the first one's start.
+    pub fn makespan_ns(&self) -> u64 {
+        self.span_ns.as_ref().map_or(0, length)
     }
 
     /// The means so far.
