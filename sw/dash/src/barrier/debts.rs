@@ -1,0 +1,130 @@
+//! Counts ended calls on their barriers, in bulk and without holding up a worker.
+//!
+//! Applications keep the mutex while they submit, so a worker only tries it, and only after a
+//! barrier's last call. A clerk, which can afford to wait, sees to the rest.
+
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, Once, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::Barrier;
+
+/// How far a count may lag while more calls are under way, and how long the clerk tries one mutex.
+const TICK: Duration = Duration::from_millis(1);
+
+static BOOKS: LazyLock<Mutex<Books>> = LazyLock::new(Mutex::default);
+static BELL: Condvar = Condvar::new();
+
+#[derive(Default)]
+struct Books {
+    accounts: FxHashMap<Barrier, Account>,
+    clerk: Clerk,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Clerk {
+    #[default]
+    Asleep,
+    /// Until the next tick.
+    Dozing,
+    Busy,
+}
+
+#[derive(Default)]
+struct Account {
+    under_way: u32,
+    /// Calls that have ended and have not been counted.
+    owed: u32,
+    /// A thread is after the mutex. What is owed is its alone to count, so the barrier lasts.
+    is_claimed: bool,
+}
+
+impl Account {
+    fn is_open(&self) -> bool {
+        self.owed > 0 && !self.is_claimed
+    }
+}
+
+/// One call's duty to its barrier. Dropping it says that the call has ended.
+pub struct Debt(Barrier);
+
+impl Debt {
+    pub fn to(barrier: Barrier) -> Self {
+        books().accounts.entry(barrier).or_default().under_way += 1;
+        Self(barrier)
+    }
+}
+
+impl Drop for Debt {
+    fn drop(&mut self) {
+        let mut books = books();
+        let account = books.accounts.entry(self.0).or_default();
+        (account.under_way, account.owed) = (account.under_way - 1, account.owed + 1);
+        let is_last = account.under_way == 0;
+        if is_last {
+            books = pay(books, self.0, Duration::ZERO);
+        }
+        let is_urgent = is_last && books.clerk == Clerk::Dozing;
+        if (is_urgent || books.clerk == Clerk::Asleep)
+            && books.accounts.get(&self.0).is_some_and(Account::is_open)
+        {
+            static HIRED: Once = Once::new();
+            HIRED.call_once(|| drop(thread::spawn(clerk)));
+            books.clerk = if is_last { Clerk::Busy } else { Clerk::Dozing };
+            BELL.notify_one();
+        }
+    }
+}
+
+fn books() -> MutexGuard<'static, Books> {
+    BOOKS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Counts what is owed to `barrier`, unless another thread is about to or its mutex stays taken.
+fn pay(
+    mut held: MutexGuard<'static, Books>,
+    barrier: Barrier,
+    patience: Duration,
+) -> MutexGuard<'static, Books> {
+    match held.accounts.get_mut(&barrier) {
+        Some(account) if account.is_open() => account.is_claimed = true,
+        _ => return held,
+    }
+    drop(held);
+    let is_paid = barrier.settle(patience, || {
+        let accounts = &mut books().accounts;
+        let Account { under_way, owed, .. } = accounts.remove(&barrier).unwrap_or_default();
+        if under_way > 0 {
+            accounts.insert(barrier, Account { under_way, ..Account::default() });
+        }
+        owed
+    });
+    held = books();
+    if !is_paid {
+        held.accounts.entry(barrier).or_default().is_claimed = false;
+    }
+    held
+}
+
+fn clerk() {
+    let mut books = books();
+    loop {
+        books = BELL
+            .wait_while(books, |books| books.clerk == Clerk::Asleep)
+            .unwrap_or_else(PoisonError::into_inner);
+        let dozed = BELL.wait_timeout_while(books, TICK, |books| books.clerk == Clerk::Dozing);
+        (books, _) = dozed.unwrap_or_else(PoisonError::into_inner);
+        books.clerk = Clerk::Busy;
+        for barrier in Vec::from_iter(books.accounts.keys().copied()) {
+            books = pay(books, barrier, TICK);
+        }
+        let open = || books.accounts.values().filter(|account| account.is_open());
+        books.clerk = match open().map(|account| account.under_way).min() {
+            None => Clerk::Asleep,
+            Some(0) => Clerk::Busy,
+            Some(_) => Clerk::Dozing,
+        };
+    }
+}

@@ -1,0 +1,273 @@
+//! Each function of the interface as a [`Call`] on the caller's arrays.
+
+use std::ffi::c_uint;
+
+use ferrogate_runtime::remote::{Call, Catalogue, Outline};
+use ferrogate_runtime::tasks::{Direction, Fft, Matmul, Operation, Shape, Zip};
+use ferrogate_runtime::{Complex32, Routine};
+
+use crate::arithmetic::{self, ComplexInt};
+use crate::memory::Lent;
+
+const FFT: &str = "DASH_FFT";
+const ZIP: &str = "DASH_ZIP";
+const GEMM: &str = "DASH_GEMM";
+
+pub type Boxed = Box<dyn Call>;
+
+pub fn fft_flt(input: Lent<Complex32>, output: Lent<Complex32>, forward: bool) -> Boxed {
+    direct(FFT, transform(input.len(), forward), [input], output)
+}
+
+pub fn fft_int(input: Lent<ComplexInt>, output: Lent<ComplexInt>, forward: bool) -> Boxed {
+    let (routine, words) = (transform(input.len(), forward), 2 * input.len());
+    let widen = |sample: &ComplexInt| [sample.re, sample.im].map(|part| f32::from(part).to_bits());
+    let load = move |output: &Lent<_>| vec![input.beside(output).iter().flat_map(widen).collect()];
+    let narrow = |[re, im]: [u32; 2]| {
+        ComplexInt::wrapping(f32::from_bits(re) as i64, f32::from_bits(im) as i64)
+    };
+    widened(FFT, routine, vec![words], load, output, narrow)
+}
+
+pub fn zip_flt(
+    a: Lent<Complex32>,
+    b: Lent<Complex32>,
+    output: Lent<Complex32>,
+    code: c_uint,
+) -> Boxed {
+    match operation(code) {
+        Some(operation) => direct(ZIP, Zip { operation, a: a.len(), b: b.len() }, [a, b], output),
+        None => plain(ZIP, 0, || ()),
+    }
+}
+
+pub fn zip_int(
+    a: Lent<ComplexInt>,
+    b: Lent<ComplexInt>,
+    mut output: Lent<ComplexInt>,
+    code: c_uint,
+) -> Boxed {
+    let Some(operation) = operation(code) else { return plain(ZIP, 0, || ()) };
+    plain(ZIP, output.len().saturating_mul(6), move || {
+        let (a, b) = (a.beside(&output), b.beside(&output));
+        if operation == Operation::Div
+            && let Some(first) = b.iter().position(|&divisor| divisor == ComplexInt::default())
+        {
+            eprintln!(
+                "error: DASH_ZIP_int: division by zero, first at element {first}; it gives 0"
+            );
+        }
+        for ((output, a), &b) in output.contents().iter_mut().zip(&*a).zip(&*b) {
+            *output = a.combine(operation, b);
+        }
+    })
+}
+
+pub fn gemm_flt(
+    a: Lent<Complex32>,
+    b: Lent<Complex32>,
+    output: Lent<Complex32>,
+    shape: Shape,
+) -> Boxed {
+    direct(GEMM, Matmul::<Complex32>::new(shape), [a, b], output)
+}
+
+/// A real product of twice the depth and width, which an int32 unit can do.
+pub fn gemm_int(
+    a: Lent<ComplexInt>,
+    b: Lent<ComplexInt>,
+    output: Lent<ComplexInt>,
+    shape: Shape,
+) -> Boxed {
+    let real = Shape { k: shape.k.saturating_mul(2), n: shape.n.saturating_mul(2), ..shape };
+    let load = move |output: &Lent<_>| {
+        let parts = |element: &ComplexInt| [element.im, element.re].map(|part| part as u32);
+        let expanded = arithmetic::expand(&b.beside(output), shape.n);
+        vec![a.beside(output).iter().flat_map(parts).collect(), bytemuck::cast_vec(expanded)]
+    };
+    let narrow = |[im, re]: [u32; 2]| ComplexInt::wrapping(re.into(), im.into());
+    widened(GEMM, Matmul::<i32>::new(real), real.lengths()[..2].into(), load, output, narrow)
+}
+
+pub fn decide<T: Copy + Send + 'static>(
+    name: &'static str,
+    input: Lent<Complex32>,
+    mut output: Lent<T>,
+    decision: impl Fn(Complex32) -> T + Send + 'static,
+) -> Boxed {
+    plain(name, input.len().saturating_mul(4), move || {
+        let symbols = input.beside(&output);
+        output
+            .contents()
+            .iter_mut()
+            .zip(&*symbols)
+            .for_each(|(out, &symbol)| *out = decision(symbol));
+    })
+}
+
+pub fn conv_1d(input: Lent<f32>, mask: Lent<f32>, mut output: Lent<f32>) -> Boxed {
+    plain("DASH_CONV_1D", input.len().saturating_mul(2 * mask.len()), move || {
+        arithmetic::correlate(&input.beside(&output), &mask.beside(&output), output.contents());
+    })
+}
+
+pub fn conv_2d(input: Lent<i16>, width: usize, mask: Lent<f32>, mut output: Lent<i16>) -> Boxed {
+    plain("DASH_CONV_2D", input.len().saturating_mul(2 * mask.len()), move || {
+        let (image, mask) = (input.beside(&output), mask.beside(&output));
+        arithmetic::correlate_image(&image, width, &mask, mask.len().isqrt(), output.contents());
+    })
+}
+
+pub fn transpose<T: Copy + Send + 'static>(
+    input: Lent<T>,
+    mut output: Lent<T>,
+    columns: usize,
+    change: impl Fn(T) -> T + Send + 'static,
+) -> Boxed {
+    plain("DASH_BLAS_TRANSPOSE", input.len(), move || {
+        arithmetic::transpose(&input.beside(&output), columns, output.contents(), &change);
+    })
+}
+
+fn transform(points: usize, forward: bool) -> Fft {
+    let direction = if forward { Direction::Forward } else { Direction::Inverse };
+    Fft { direction, points, samples: points }
+}
+
+fn operation(code: c_uint) -> Option<Operation> {
+    let known = [Operation::Add, Operation::Sub, Operation::Mul, Operation::Div];
+    let found = known.get(code as usize).copied();
+    if found.is_none() {
+        eprintln!("error: DASH_ZIP: there is no operation {code}, so nothing was written");
+    }
+    found
+}
+
+/// Work that only this process can do.
+fn plain(name: &'static str, flops: usize, body: impl FnMut() + Send + 'static) -> Boxed {
+    Box::new(Plain { name, flops, body })
+}
+
+/// What stands in for a routine with an empty operand. A sum of no products is zero.
+fn zeroing<T: Copy + Default + Send + 'static>(name: &'static str, mut output: Lent<T>) -> Boxed {
+    plain(name, 0, move || output.contents().fill(T::default()))
+}
+
+/// A routine whose operands are as C has them.
+fn direct<R, const N: usize>(
+    name: &'static str,
+    routine: R,
+    inputs: [Lent<Complex32>; N],
+    output: Lent<Complex32>,
+) -> Boxed
+where
+    R: Routine<Input = Complex32, Output = Complex32>,
+{
+    match inputs.iter().any(|input| input.len() == 0) {
+        true => zeroing(name, output),
+        false => Box::new(Direct { name, routine, inputs, output }),
+    }
+}
+
+/// A routine on 32-bit words that stands in for one on 16-bit integers.
+fn widened(
+    name: &'static str,
+    routine: impl Routine,
+    input_words: Vec<usize>,
+    load: impl Fn(&Lent<ComplexInt>) -> Vec<Vec<u32>> + Send + 'static,
+    output: Lent<ComplexInt>,
+    narrow: fn([u32; 2]) -> ComplexInt,
+) -> Boxed {
+    match input_words.contains(&0) {
+        true => zeroing(name, output),
+        false => Box::new(Widened { name, routine, input_words, load, output, narrow }),
+    }
+}
+
+struct Plain<F> {
+    name: &'static str,
+    flops: usize,
+    body: F,
+}
+
+impl<F: FnMut() + Send> Call for Plain<F> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn outline(&self, _: &Catalogue) -> Outline {
+        Outline::Stage { flops: self.flops }
+    }
+
+    fn run(&mut self) {
+        (self.body)();
+    }
+}
+
+struct Direct<R, const N: usize> {
+    name: &'static str,
+    routine: R,
+    inputs: [Lent<Complex32>; N],
+    output: Lent<Complex32>,
+}
+
+impl<R: Routine<Input = Complex32, Output = Complex32>, const N: usize> Call for Direct<R, N> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn outline(&self, catalogue: &Catalogue) -> Outline {
+        let inputs = self.inputs.iter().map(|input| 2 * input.len()).collect();
+        catalogue.outline(&self.routine, inputs, 2 * self.output.len())
+    }
+
+    fn run(&mut self) {
+        let inputs = self.inputs.each_ref().map(|input| input.beside(&self.output));
+        self.routine.compute(&inputs.each_ref().map(|input| &**input), self.output.contents());
+    }
+
+    fn inputs(&self) -> Vec<Vec<u32>> {
+        let words = |input: &Lent<_>| bytemuck::cast_slice(&input.beside(&self.output)).to_vec();
+        self.inputs.iter().map(words).collect()
+    }
+
+    fn accept(&mut self, output: Vec<u32>) {
+        self.output.contents().copy_from_slice(bytemuck::cast_slice(&output));
+    }
+}
+
+struct Widened<R, L> {
+    name: &'static str,
+    routine: R,
+    input_words: Vec<usize>,
+    load: L,
+    output: Lent<ComplexInt>,
+    narrow: fn([u32; 2]) -> ComplexInt,
+}
+
+impl<R: Routine, L: Fn(&Lent<ComplexInt>) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn outline(&self, catalogue: &Catalogue) -> Outline {
+        catalogue.outline(&self.routine, self.input_words.clone(), 2 * self.output.len())
+    }
+
+    fn run(&mut self) {
+        let (inputs, mut output) = (self.inputs(), vec![0; 2 * self.output.len()]);
+        let inputs: Vec<_> = inputs.iter().map(|words| bytemuck::cast_slice(words)).collect();
+        self.routine.compute(&inputs, bytemuck::cast_slice_mut(&mut output));
+        self.accept(output);
+    }
+
+    fn inputs(&self) -> Vec<Vec<u32>> {
+        (self.load)(&self.output)
+    }
+
+    fn accept(&mut self, output: Vec<u32>) {
+        for (element, &parts) in self.output.contents().iter_mut().zip(output.as_chunks().0) {
+            *element = (self.narrow)(parts);
+        }
+    }
+}
