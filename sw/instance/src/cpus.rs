@@ -1,0 +1,114 @@
+//! The CPUs as slots, each held by one process while it runs a task.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use bytemuck::Zeroable;
+use ferrogate_runtime::MAX_CPUS;
+use rustix::thread::futex::{self, Flags, Timespec};
+
+const FREE: u32 = 0;
+/// Free for whoever has waited.
+const OFFERED: u32 = u32::MAX;
+/// A task that takes longer passes its CPU on, since next to it a switch of processes is cheap.
+const LONG_TASK_NS: u64 = 100_000;
+/// A waiter looks again this often, in case whoever should have woken it has died.
+const NAP: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
+/// After this a waiter does without, so that a stopped process cannot stop the others.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Zeroable)]
+#[repr(C)]
+pub(crate) struct Cpus {
+    /// Each one's process.
+    holders: [AtomicU32; MAX_CPUS],
+    /// Not zero if a process may be waiting.
+    wanted: AtomicU32,
+}
+
+impl Cpus {
+    /// Takes one of `count` CPUs for `process`, if it can the `preferred` one.
+    pub fn take(&self, process: u32, preferred: usize, count: usize) -> Option<usize> {
+        let claim = |state| {
+            (preferred..count).chain(0..preferred).find(|&cpu| {
+                self.holders[cpu].compare_exchange(state, process, SeqCst, SeqCst).is_ok()
+            })
+        };
+        claim(FREE).or_else(|| {
+            let began = Instant::now();
+            while began.elapsed() < PATIENCE {
+                self.wanted.store(1, SeqCst);
+                if let found @ Some(_) = claim(FREE) {
+                    return found;
+                }
+                // However the wait ends, the next step is to look.
+                let _ = futex::wait(&self.wanted, Flags::empty(), 1, Some(&NAP));
+                if let found @ Some(_) = claim(OFFERED) {
+                    return found;
+                }
+            }
+            None
+        })
+    }
+
+    pub fn give_back(&self, cpu: usize, held_ns: u64) {
+        let offer = held_ns > LONG_TASK_NS && self.wanted.load(SeqCst) != 0;
+        self.holders[cpu].store(if offer { OFFERED } else { FREE }, SeqCst);
+        if !self.wake_one() && offer {
+            let _ = self.holders[cpu].compare_exchange(OFFERED, FREE, SeqCst, SeqCst);
+        }
+    }
+
+    /// Frees the CPUs of a process that has ended, or with none frees them all.
+    pub fn reclaim(&self, process: Option<u32>) {
+        for holder in &self.holders {
+            if process.is_none_or(|process| holder.load(SeqCst) == process) {
+                holder.store(FREE, SeqCst);
+                self.wake_one();
+            }
+        }
+    }
+
+    fn wake_one(&self) -> bool {
+        let woken = self.wanted.load(SeqCst) != 0
+            && self.wanted.swap(0, SeqCst) != 0
+            && futex::wake(&self.wanted, Flags::empty(), 1).is_ok_and(|woken| woken > 0);
+        if woken {
+            // There may be more.
+            self.wanted.store(1, SeqCst);
+        }
+        woken
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicBool;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn no_cpu_has_two_holders_and_a_dead_holder_loses_its_own() {
+        let (cpus, busy) = (&Cpus::zeroed(), &[const { AtomicBool::new(false) }; 2]);
+        assert_eq!([7, 8].map(|process| cpus.take(process, 1, 2)), [Some(1), Some(0)]);
+        cpus.reclaim(Some(7));
+        assert_eq!(cpus.take(9, 0, 2), Some(1));
+        cpus.reclaim(None);
+        thread::scope(|scope| {
+            for process in 1..6 {
+                scope.spawn(move || {
+                    for (task, cpu) in
+                        (0..300).filter_map(|task| Some((task, cpus.take(process, 0, 2)?)))
+                    {
+                        assert!(!busy[cpu].swap(true, SeqCst));
+                        thread::yield_now();
+                        busy[cpu].store(false, SeqCst);
+                        cpus.give_back(cpu, task % 3 * LONG_TASK_NS);
+                    }
+                });
+            }
+        });
+    }
+}

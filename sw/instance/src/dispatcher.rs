@@ -1,0 +1,231 @@
+//! Takes one process's calls to their ends. Its threads start only when they are needed.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::mpsc::sync_channel;
+use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+use std::{iter, thread};
+
+use ferrogate_runtime::remote::{Call, Host};
+
+use crate::courier::Courier;
+use crate::seat::{Route, Ticket};
+use crate::wire::Said;
+use crate::{Seat, lock};
+
+/// The most tasks that are with the daemon at once. Others wait here, where they take no memory
+/// and end with the process.
+const WINDOW: usize = 256;
+/// A worker looks for more calls this long before it sleeps. Waking it would take about as long.
+const LINGER: Duration = Duration::from_micros(50);
+
+/// The [`Host`] of an instance's process.
+pub struct Dispatcher {
+    /// Its link to the daemon.
+    pub seat: Seat,
+    courier: Courier,
+    listening: Once,
+    calls: AtomicU64,
+    /// Calls that were submitted and have not ended.
+    unfinished: AtomicUsize,
+    queues: Mutex<Queues>,
+    /// Rung for a worker.
+    bell: Condvar,
+    /// Rung when no call is unfinished.
+    quiet: Condvar,
+}
+
+#[derive(Default)]
+struct Queues {
+    /// Waiting for a round.
+    gathered: VecDeque<(Box<dyn Call>, Ticket)>,
+    /// Waiting for a CPU, each with the one that it was given.
+    placed: VecDeque<(Box<dyn Call>, Ticket, usize)>,
+    workers: usize,
+    /// The workers that are about to look at the queues.
+    seeking: usize,
+    /// Those that sleep undisturbed.
+    asleep: usize,
+    /// Those that are to wake.
+    rung: usize,
+}
+
+type Guard = MutexGuard<'static, Queues>;
+
+impl Dispatcher {
+    /// It lasts as long as the process, like the threads that it starts.
+    pub fn new(seat: Seat) -> &'static Self {
+        Box::leak(Box::new(Self {
+            seat,
+            courier: Courier::default(),
+            listening: Once::new(),
+            calls: AtomicU64::new(0),
+            unfinished: AtomicUsize::new(0),
+            queues: Mutex::default(),
+            bell: Condvar::new(),
+            quiet: Condvar::new(),
+        }))
+    }
+
+    /// Waits until every submitted call has ended.
+    pub fn drain(&self) {
+        drop(self.quiet.wait_while(lock(&self.queues), |_| self.unfinished.load(Relaxed) > 0));
+    }
+
+    fn ticket(&self) -> Ticket {
+        self.seat.ticket(self.calls.fetch_add(1, Relaxed))
+    }
+
+    /// Sees to it that a worker will look at the queues.
+    fn ring(&'static self, queues: &mut Queues) {
+        if queues.seeking == 0 && queues.asleep > 0 {
+            (queues.asleep, queues.rung, queues.seeking) = (queues.asleep - 1, queues.rung + 1, 1);
+            self.bell.notify_one();
+        } else if queues.seeking == 0 && queues.workers < self.seat.setup.workers {
+            (queues.workers, queues.seeking) = (queues.workers + 1, 1);
+            thread::spawn(|| self.work());
+        }
+    }
+
+    fn wants_round(&self, queues: &Queues) -> bool {
+        !queues.gathered.is_empty() && self.courier.away() < WINDOW
+    }
+
+    fn work(&'static self) {
+        let mut queues = lock(&self.queues);
+        queues.seeking -= 1;
+        loop {
+            queues = if self.wants_round(&queues) {
+                self.hold_round(queues)
+            } else if let Some((mut call, ticket, cpu)) = queues.placed.pop_front() {
+                if !queues.placed.is_empty() {
+                    self.ring(&mut queues);
+                }
+                drop(queues);
+                self.seat.run(&mut *call, cpu, ticket, 0);
+                self.end(call);
+                lock(&self.queues)
+            } else {
+                self.seek(queues)
+            };
+        }
+    }
+
+    /// Waits until there may be something to do.
+    fn seek(&'static self, mut queues: Guard) -> Guard {
+        queues.seeking += 1;
+        let (calls, began) = (self.calls.load(Relaxed), Instant::now());
+        let is_quiet = || self.calls.load(Relaxed) == calls;
+        drop(queues);
+        while is_quiet() && began.elapsed() < LINGER {
+            thread::yield_now();
+        }
+        queues = lock(&self.queues);
+        if queues.placed.is_empty() && !self.wants_round(&queues) {
+            (queues.seeking, queues.asleep) = (queues.seeking - 1, queues.asleep + 1);
+            let rung = self.bell.wait_while(queues, |queues| queues.rung == 0);
+            queues = rung.unwrap_or_else(PoisonError::into_inner);
+            queues.rung -= 1;
+        }
+        queues.seeking -= 1;
+        queues
+    }
+
+    /// Places the gathered calls, and sends off those that go to the daemon.
+    fn hold_round(&'static self, mut queues: Guard) -> Guard {
+        let count = queues.gathered.len().min(WINDOW.saturating_sub(self.courier.away()));
+        let mut calls: Vec<_> = queues.gathered.drain(..count).map(Some).collect();
+        drop(queues);
+
+        let began_ns = self.seat.now();
+        let routes = self.seat.place(calls.iter().flatten().map(|(call, _)| &**call), began_ns);
+        let placed_ns = self.seat.now();
+        self.seat.record_round(count, began_ns, placed_ns);
+
+        let (mut queues, mut away) = (lock(&self.queues), Vec::new());
+        for (position, route) in routes {
+            let Some((call, ticket)) = calls[position].take() else { continue };
+            match route {
+                Route::Here(cpu) => {
+                    queues.placed.push_back((call, Ticket { placed_ns, ..ticket }, cpu))
+                }
+                Route::Away(placed) => away.push((call, ticket.number, placed)),
+            }
+        }
+        if away.is_empty() {
+            return queues;
+        }
+        drop(queues);
+        self.send(away.into_iter().map(|(mut call, number, placed)| {
+            let parcel = Courier::parcel(&self.seat, &*call, number, placed);
+            self.courier.expect(number, move |output| {
+                Courier::unpack(&mut *call, output);
+                self.end(call);
+            });
+            parcel
+        }));
+        lock(&self.queues)
+    }
+
+    fn send(&'static self, parcels: impl Iterator<Item = Said>) {
+        let deliver = || self.courier.deliver(&self.seat, || self.follow_up());
+        self.listening.call_once(|| drop(thread::spawn(deliver)));
+        self.seat.say(parcels.chain([Said::Waiting]));
+    }
+
+    /// Sends what replies have made ready, which must arrive before virtual time moves on. With
+    /// nothing to wait for, the application's own code is next, and time stands still for that.
+    fn follow_up(&'static self) {
+        let mut queues = lock(&self.queues);
+        if self.wants_round(&queues) {
+            queues = self.hold_round(queues);
+        }
+        if !queues.placed.is_empty() {
+            self.ring(&mut queues);
+        }
+        drop(queues);
+        if self.courier.away() > 0 {
+            self.seat.say([Said::Waiting]);
+        }
+    }
+
+    fn end(&self, call: Box<dyn Call>) {
+        // This may submit more, so the count does not touch zero between them.
+        drop(call);
+        if self.unfinished.fetch_sub(1, Relaxed) == 1 {
+            let _queues = lock(&self.queues);
+            self.quiet.notify_all();
+        }
+    }
+}
+
+impl Host for Dispatcher {
+    fn cpus(&self) -> usize {
+        self.seat.setup.cpus
+    }
+
+    fn call(&'static self, call: &mut dyn Call) {
+        let mut ticket = self.ticket();
+        let (_, route) = self.seat.place(iter::once(&*call), ticket.submitted_ns)[0];
+        ticket.placed_ns = self.seat.now();
+        match route {
+            Route::Here(cpu) => self.seat.run(call, cpu, ticket, 1),
+            Route::Away(placed) => {
+                self.seat.record_round(1, ticket.submitted_ns, ticket.placed_ns);
+                let (reply, replied) = sync_channel(1);
+                self.courier.expect(ticket.number, move |output| drop(reply.send(output)));
+                self.send(iter::once(Courier::parcel(&self.seat, call, ticket.number, placed)));
+                Courier::unpack(call, replied.recv().ok().flatten());
+            }
+        }
+    }
+
+    fn submit(&'static self, call: Box<dyn Call>) {
+        self.unfinished.fetch_add(1, Relaxed);
+        let mut queues = lock(&self.queues);
+        queues.gathered.push_back((call, self.ticket()));
+        self.ring(&mut queues);
+    }
+}

@@ -1,0 +1,239 @@
+//! An instance's place at the daemon: where its tasks go, its turns on the CPUs, and its records.
+
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use bytemuck::Zeroable;
+use ferrogate_runtime::policy::{Ready, Target};
+use ferrogate_runtime::remote::{Call, Catalogue, Outline, SharedPlacement};
+use ferrogate_runtime::{Placement, Policy};
+use ferrogate_spec::design::Design;
+use rustc_hash::FxHashMap;
+
+use crate::cpus::Cpus;
+use crate::journal::Written;
+use crate::wire::{self, Said};
+use crate::{Entry, Journal, Shared, lock};
+
+/// The most kinds of task whose estimates are kept.
+const KNOWN_OUTLINES: usize = 1024;
+const PAUSE_FOR_JOURNAL: Duration = Duration::from_micros(200);
+
+/// What all instances share.
+#[derive(Zeroable)]
+#[repr(C)]
+pub struct Commons {
+    placement: SharedPlacement,
+    cpus: Cpus,
+}
+
+impl Commons {
+    /// Frees what a process held when it ended.
+    pub fn reclaim(&self, process: u32) {
+        self.cpus.reclaim(Some(process));
+    }
+
+    /// Starts afresh, for when no instance is running.
+    pub fn clear(&self) {
+        self.cpus.reclaim(None);
+        self.placement.clear();
+    }
+}
+
+/// What is the same for every instance of a daemon.
+pub struct Setup {
+    /// The tasks that the daemon can do.
+    pub catalogue: Catalogue,
+    /// What picks the unit for each task.
+    pub policy: &'static dyn Policy,
+    /// The source of its random choices.
+    pub seed: u64,
+    /// The number of CPUs.
+    pub cpus: usize,
+    /// The most threads with which one instance uses them.
+    pub workers: usize,
+    /// The accelerators, if there are any.
+    pub design: Option<Design>,
+    /// The positions of those that are to stay idle.
+    pub unused: Vec<usize>,
+    /// When the wall clock started. With none time is virtual, and the daemon places every task.
+    pub origin: Option<Instant>,
+    /// The load and the CPUs.
+    pub commons: Shared<Commons>,
+}
+
+/// Where a task goes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Route {
+    /// To a CPU, if it is free this one.
+    Here(usize),
+    /// To the daemon, with its unit and batch if it has been placed.
+    Away(Option<(usize, usize)>),
+}
+
+/// A task's number, and when it was submitted and placed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ticket {
+    pub number: u64,
+    pub submitted_ns: u64,
+    pub placed_ns: u64,
+}
+
+/// One instance's link to its daemon.
+pub struct Seat {
+    pub(crate) setup: &'static Setup,
+    /// The link itself.
+    pub socket: UnixStream,
+    /// Keeps messages apart.
+    speaking: Mutex<()>,
+    journal: Shared<Journal>,
+    writing: Mutex<()>,
+    process: u32,
+    idle: Placement,
+    estimates: Mutex<FxHashMap<Outline, Ready>>,
+}
+
+impl Seat {
+    /// That of this process.
+    pub fn new(setup: &'static Setup, socket: UnixStream, journal: Shared<Journal>) -> Self {
+        let accelerators = setup.design.as_ref().map_or(&[][..], |design| &design.units);
+        Self {
+            setup,
+            socket,
+            speaking: Mutex::default(),
+            journal,
+            writing: Mutex::default(),
+            process: process::id(),
+            idle: Placement::new(setup.cpus, accelerators, setup.seed),
+            estimates: Mutex::default(),
+        }
+    }
+
+    /// Runs the application's code, and notes when that began and ended.
+    pub fn during<T>(&self, app: impl FnOnce() -> T) -> T {
+        self.journal.note_start(self.now());
+        let result = app();
+        self.journal.note_end(self.now());
+        result
+    }
+
+    /// Tells the daemon something. Without a daemon the process cannot go on, and ends.
+    pub fn say(&self, messages: impl IntoIterator<Item = Said>) {
+        let _speaking = lock(&self.speaking);
+        for message in messages {
+            (&self.socket)
+                .write_all(&wire::encode(&message))
+                .unwrap_or_else(|cause| cut_off(&cause));
+        }
+    }
+
+    pub(crate) fn now(&self) -> u64 {
+        self.setup.origin.map_or(0, |origin| origin.elapsed().as_nanos() as u64)
+    }
+
+    pub(crate) fn ticket(&self, number: u64) -> Ticket {
+        self.journal.note_calls(number + 1);
+        Ticket { number, submitted_ns: self.now(), placed_ns: 0 }
+    }
+
+    /// Holds a round. Gives each call's position with its route, in the order of the queues.
+    pub(crate) fn place<'c>(
+        &self,
+        calls: impl Iterator<Item = &'c dyn Call>,
+        now: u64,
+    ) -> Vec<(usize, Route)> {
+        if self.setup.origin.is_none() {
+            return (0..calls.count()).map(|call| (call, Route::Away(None))).collect();
+        }
+        let outlines: Vec<_> = calls.map(|call| call.outline(&self.setup.catalogue)).collect();
+        let (mut groups, mut spans) = (Vec::new(), Vec::new());
+        let mut end = 0;
+        for like in outlines.chunk_by(PartialEq::eq) {
+            groups.push(Ready { count: like.len(), ..self.estimate(&like[0]) });
+            spans.push(end..end + like.len());
+            end += like.len();
+        }
+
+        let Setup { commons, policy, cpus, .. } = self.setup;
+        let mut routes = Vec::with_capacity(end);
+        for assignment in commons.placement.assign(*policy, &groups, &self.idle, now) {
+            let route = match assignment.target {
+                Target::Unit(unit) if unit >= *cpus => Route::Away(Some((unit, assignment.batch))),
+                Target::Unit(cpu) => Route::Here(cpu),
+                Target::AnyCpu => Route::Here(0),
+            };
+            let calls = spans.get_mut(assignment.group).into_iter().flatten();
+            routes.extend(calls.take(assignment.count).map(|call| (call, route)));
+        }
+        // What a policy leaves out is still done.
+        routes.extend(spans.into_iter().flatten().map(|call| (call, Route::Here(0))));
+        routes
+    }
+
+    /// Runs a call on this thread as soon as a CPU is free. `ready` is 1 if it had its own round.
+    pub(crate) fn run(&self, call: &mut dyn Call, preferred: usize, ticket: Ticket, ready: u32) {
+        let cpus = &self.setup.commons.cpus;
+        let held = cpus.take(self.process, preferred, self.setup.cpus);
+        let start_ns = self.now();
+        self.journal.note_running(|| call.run());
+        let stop_ns = self.now();
+        held.inspect(|&cpu| cpus.give_back(cpu, stop_ns - start_ns));
+
+        let Ticket { number, submitted_ns, placed_ns } = ticket;
+        let cpu = held.unwrap_or(preferred) as u32 + 1;
+        let name = Entry::name_of(call.name());
+        self.record(Entry {
+            ready,
+            cpu,
+            task: number,
+            submitted_ns,
+            placed_ns,
+            start_ns,
+            stop_ns,
+            name,
+        });
+    }
+
+    pub(crate) fn record_round(&self, ready: usize, submitted_ns: u64, placed_ns: u64) {
+        if self.setup.origin.is_some() {
+            self.record(Entry { ready: ready as u32, submitted_ns, placed_ns, ..Entry::default() });
+        }
+    }
+
+    fn record(&self, entry: Entry) {
+        loop {
+            let written = {
+                let _writing = lock(&self.writing);
+                self.journal.write(entry)
+            };
+            match written {
+                Written::Quietly => return,
+                Written::AtHalfWay => return self.say([Said::Journal]),
+                Written::NotAtAll => thread::sleep(PAUSE_FOR_JOURNAL),
+            }
+        }
+    }
+
+    fn estimate(&self, outline: &Outline) -> Ready {
+        let mut estimates = lock(&self.estimates);
+        if let Some(known) = estimates.get(outline) {
+            return known.clone();
+        } else if estimates.len() == KNOWN_OUTLINES {
+            estimates.clear();
+        }
+        let mut estimate = self.setup.catalogue.estimate(outline, self.setup.design.as_ref());
+        for &unit in &self.setup.unused {
+            estimate.offloads.get_mut(unit).map(Option::take);
+        }
+        estimates.insert(outline.clone(), estimate.clone());
+        estimate
+    }
+}
+
+pub(crate) fn cut_off(cause: &std::io::Error) -> ! {
+    eprintln!("error: this instance has lost its link to the daemon: {cause}");
+    process::exit(1)
+}
