@@ -90,7 +90,8 @@ impl Arrivals {
         }
     }
 
-    fn gap(self, period: Duration, rng: &mut Pcg64) -> Duration {
+    /// The time from one instance to the next.
+    pub fn gap(self, period: Duration, rng: &mut Pcg64) -> Duration {
         // Both kinds draw, so that the scenes of a seed do not depend on the kind.
         let exponential = -(1.0 - rng.random::<f64>()).ln();
         match self {

@@ -1,0 +1,152 @@
+//! The life of an instance's process.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{c_char, c_int};
+use std::hint::black_box;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::{process, ptr};
+
+use ferrogate_instance::wire::{self, Said};
+use ferrogate_instance::{Dispatcher, Seat, Setup, Shared};
+use ferrogate_runtime::tasks::Direction;
+use ferrogate_runtime::{Complex32, Context, remote};
+use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+use rustix::process::{Pid, Signal, getppid, set_parent_process_death_signal, setpgid};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::protocol::Program;
+
+/// Runs the built-in application of that name, with those settings, as that instance of its series.
+pub type RunBuiltIn = fn(&str, &str, usize, &Context) -> Finding;
+
+/// What an instance has to say, beyond its exit status.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Finding {
+    /// For people.
+    pub summary: Option<String>,
+    /// For scripts.
+    pub values: Map<String, Value>,
+    /// What went wrong, if anything did.
+    pub error: Option<String>,
+}
+
+impl Finding {
+    /// That of an instance that could not do its work.
+    pub fn failure(cause: impl ToString) -> Self {
+        Self { error: Some(cause.to_string()), ..Self::default() }
+    }
+}
+
+/// The daemon's first message: the program, and the instance's position in its series.
+pub(crate) type Start = (Program, usize);
+
+type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
+
+unsafe extern "C" {
+    static environ: *mut *mut c_char;
+}
+
+/// Whether a library that this program loads would find the functions of `dash.h` in it.
+pub(crate) fn check_exports() -> Result<(), String> {
+    black_box(&dash::SYMBOLS);
+    // SAFETY: the symbol is not used.
+    let found = unsafe { Library::this().get::<*const ()>(b"DASH_FFT_flt\0") };
+    found
+        .map(drop)
+        .map_err(|_| "this program does not export dash.h; link it as docs/cedr.md says".into())
+}
+
+/// Does once, in the nursery, what every instance would otherwise do for itself.
+pub(crate) fn prepare() -> io::Result<()> {
+    // CEDR's applications count on their host for the mathematical functions.
+    // SAFETY: it is part of the C library.
+    let mathematics = unsafe { Library::open(Some("libm.so.6"), RTLD_LAZY | RTLD_GLOBAL) };
+    mathematics.map_err(io::Error::other)?.into_raw();
+    for points in (1..=12).map(|stages| 1 << stages) {
+        for direction in [Direction::Forward, Direction::Inverse] {
+            ferrogate_kernels::fft::transform(
+                direction,
+                points,
+                &mut vec![Complex32::ZERO; points],
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Waits to be given a program, and runs it.
+pub(crate) fn live(
+    nursery: Pid,
+    setup: &'static Setup,
+    socket: UnixStream,
+    journal: OwnedFd,
+    built_in: RunBuiltIn,
+) -> ! {
+    let started = (|| {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        if getppid() != Some(nursery) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        // Ending its group then ends whatever it has started.
+        setpgid(None, None)?;
+        let dispatcher = Dispatcher::new(Seat::new(setup, socket, Shared::open(&{ journal })?));
+        dash::attach(dispatcher);
+        io::Result::Ok((dispatcher, wire::receive::<Start>(&dispatcher.seat.socket)?))
+    })();
+    let Ok((dispatcher, (program, number))) = started else { process::exit(1) };
+
+    let conclude = |finding: Finding| {
+        dispatcher.seat.say([Said::Answer(serde_json::json!(finding).to_string())]);
+        c_int::from(finding.error.is_some())
+    };
+    let status = dispatcher.seat.during(|| {
+        let status = match program {
+            Program::Library { path, counted_barriers, .. } => {
+                if counted_barriers {
+                    dash::dash_use_counted_barriers();
+                }
+                load(&path).map_or_else(|cause| conclude(Finding::failure(cause)), call_main)
+            }
+            Program::BuiltIn { name, settings } => {
+                let found = remote::run_on(dispatcher, |context| {
+                    built_in(&name, &settings, number, context)
+                });
+                conclude(found.unwrap_or_else(Finding::failure))
+            }
+        };
+        dispatcher.drain();
+        status
+    });
+    process::exit(status)
+}
+
+fn load(path: &Path) -> Result<Main, libloading::Error> {
+    // SAFETY: whatever its code does, it does to a process of its own. It is never unloaded.
+    unsafe {
+        // Lazily, since applications keep references that they never use.
+        let library = Library::open(Some(path), RTLD_LAZY)?;
+        let main = *library.get::<Main>(b"main\0")?;
+        library.into_raw();
+        Ok(main)
+    }
+}
+
+/// Leaves a gap on the stack, so that what follows does not overwrite the frame of `main` while
+/// calls that it did not wait for still use it.
+#[inline(never)]
+fn call_main(main: Main) -> c_int {
+    let gap = MaybeUninit::<[u8; 8192]>::uninit();
+    let name = c"cedr_app".to_owned().into_raw();
+    let arguments = Box::leak(Box::new([name, ptr::null_mut()]));
+    black_box(&gap);
+    // SAFETY: these are the arguments of a C program, and they last as long as the process.
+    let status = unsafe { main(1, arguments.as_mut_ptr(), environ) };
+    black_box(&gap);
+    status
+}

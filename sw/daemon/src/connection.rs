@@ -1,0 +1,52 @@
+//! The answering end of a connection.
+
+use std::io;
+use std::rc::Rc;
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+
+use crate::daemon::Daemon;
+use crate::protocol::{self, Request, Response};
+
+const MAX_REQUEST_BYTES: u64 = 1 << 20;
+
+/// Does what a client asks. What it has submitted goes on if it leaves.
+pub(crate) async fn answer(daemon: Rc<Daemon>, mut stream: UnixStream) -> io::Result<()> {
+    let mut line = Vec::new();
+    BufReader::new(&mut stream).take(MAX_REQUEST_BYTES).read_until(b'\n', &mut line).await?;
+    let _answering = daemon.answering();
+    let refusal = match serde_json::from_slice(&line) {
+        Ok(Request::Submit { series, wait }) => match daemon.submit(series) {
+            Ok((ids, mut ends)) => {
+                say(&mut stream, Response::Accepted(ids)).await?;
+                while wait && let Some(ended) = ends.recv().await {
+                    say(&mut stream, Response::Ended(ended)).await?;
+                }
+                return Ok(());
+            }
+            Err(reason) => Some(reason),
+        },
+        Ok(Request::Stop { now }) => {
+            daemon.stop(now);
+            say(&mut stream, Response::Status(daemon.status().into())).await?;
+            daemon.mourners.borrow_mut().push(stream.into_std()?);
+            return Ok(());
+        }
+        Ok(Request::Cancel(id)) => {
+            let is_known = daemon.roster.borrow_mut().cancel(id, "a client stopped it");
+            (!is_known).then(|| format!("no instance {id} is waiting or running"))
+        }
+        Ok(Request::Status) => None,
+        Err(cause) => Some(format!("the daemon does not understand the request: {cause}")),
+    };
+    say(
+        &mut stream,
+        refusal.map_or_else(|| Response::Status(daemon.status().into()), Response::Refused),
+    )
+    .await
+}
+
+async fn say(stream: &mut UnixStream, response: Response) -> io::Result<()> {
+    stream.write_all(&protocol::line(&response)?).await
+}

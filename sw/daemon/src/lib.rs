@@ -1,0 +1,28 @@
+//! Runs applications in processes of their own, on one set of units.
+//!
+//! The [`Nursery`] is forked first, while the program has one thread and no hardware mapped, and
+//! forks every instance. In [`run`], the calling thread then serves the accelerators, and a second
+//! one talks to clients and supervises the instances. A [`Client`] speaks the [`protocol`].
+
+mod child;
+mod client;
+mod connection;
+mod daemon;
+mod error;
+mod library;
+mod nursery;
+mod pool;
+pub mod protocol;
+mod records;
+mod roster;
+mod socket;
+mod supervisor;
+
+pub use child::{Finding, RunBuiltIn};
+pub use client::Client;
+pub use daemon::{Settings, Summary, run};
+pub use error::Error;
+pub use ferrogate_instance::{Setup, Shared};
+pub use nursery::Nursery;
+pub use records::to_record;
+pub use socket::{Listener, default_socket};

@@ -1,0 +1,122 @@
+//! Processes that are forked ahead of need.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use ferrogate_instance::{Journal, Shared};
+use nix::time::clock_getcpuclockid;
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process, kill_process_group, pidfd_open};
+use tokio::net::unix::pipe::Receiver;
+use tokio::sync::Notify;
+use tokio::task::yield_now;
+use tokio::time::{Instant, sleep_until};
+
+use crate::Nursery;
+
+/// Enough for a burst of a hundred.
+const SPARES: usize = 128;
+/// Forking waits until no instance has started for this long, so as not to slow a burst down.
+const LULL: Duration = Duration::from_millis(50);
+
+/// An instance's process.
+pub(crate) struct Process {
+    id: Pid,
+    pub journal: Shared<Journal>,
+    exit: Receiver,
+}
+
+impl Process {
+    pub fn id(&self) -> u32 {
+        self.id.as_raw_pid() as u32
+    }
+
+    pub async fn exited(&self) {
+        // This fails only when the daemon is shutting down.
+        let _ = self.exit.readable().await;
+    }
+
+    /// Ends it and what it has started, unless they have ended.
+    pub fn kill(&self) {
+        let _ = kill_process_group(self.id, Signal::KILL);
+        let _ = kill_process(self.id, Signal::KILL);
+    }
+
+    /// The CPU time of all its threads.
+    pub fn cpu_time(&self) -> Duration {
+        let clock = clock_getcpuclockid(nix::unistd::Pid::from_raw(self.id.as_raw_pid()));
+        clock.and_then(|clock| clock.now()).map_or(Duration::ZERO, Duration::from)
+    }
+}
+
+pub(crate) struct Pool {
+    nursery: Nursery,
+    spares: RefCell<Vec<(Process, UnixStream)>>,
+    last_taken: Cell<Instant>,
+    taken: Notify,
+}
+
+impl Pool {
+    pub fn new(nursery: Nursery) -> Self {
+        let last_taken = Cell::new(Instant::now() - LULL);
+        Self { nursery, spares: RefCell::default(), last_taken, taken: Notify::new() }
+    }
+
+    /// A process that has been sent `start`, and its socket.
+    pub fn start(&self, start: &[u8]) -> io::Result<(Process, tokio::net::UnixStream)> {
+        self.last_taken.set(Instant::now());
+        self.taken.notify_one();
+        loop {
+            let spare = self.spares.borrow_mut().pop();
+            let is_fresh = spare.is_none();
+            let (process, mut socket) = spare.map_or_else(|| self.fork(), Ok)?;
+            match io::Write::write_all(&mut socket, start) {
+                Ok(()) => return Ok((process, tokio::net::UnixStream::from_std(socket)?)),
+                // Something has killed it while it waited.
+                Err(cause) => {
+                    process.kill();
+                    self.reap(&process)?;
+                    if is_fresh {
+                        return Err(cause);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives the status of a process that has ended, and frees what it held.
+    pub fn reap(&self, process: &Process) -> io::Result<ExitStatus> {
+        self.nursery.setup.commons.reclaim(process.id());
+        self.nursery.reap(process.id)
+    }
+
+    /// Keeps the pool full, for ever.
+    pub async fn refill(&self) -> ! {
+        loop {
+            let lull = self.last_taken.get() + LULL;
+            if Instant::now() < lull {
+                sleep_until(lull).await;
+                continue;
+            }
+            let is_short = self.spares.borrow().len() < SPARES;
+            // If no more can be forked, the instance that needs one will say why.
+            match is_short.then(|| self.fork()) {
+                Some(Ok(spare)) => self.spares.borrow_mut().push(spare),
+                _ => self.taken.notified().await,
+            }
+            yield_now().await;
+        }
+    }
+
+    fn fork(&self) -> io::Result<(Process, UnixStream)> {
+        let ((ours, theirs), (journal, file)) = (UnixStream::pair()?, Shared::new()?);
+        let id = self.nursery.spawn(&theirs, &file)?;
+        drop((theirs, file));
+        ours.set_nonblocking(true)?;
+        // A process's file is readable once it has ended, like a pipe whose writer has gone.
+        let exit = Receiver::from_owned_fd_unchecked(pidfd_open(id, PidfdFlags::empty())?)?;
+        Ok((Process { id, journal, exit }, ours))
+    }
+}

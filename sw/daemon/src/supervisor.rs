@@ -1,0 +1,249 @@
+//! Sees one instance through from its start to its end.
+
+use std::cell::RefCell;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::pin::pin;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use ferrogate_instance::wire::{self, Header, Reply, Said, Words};
+use ferrogate_runtime::remote::{Errand, Hold, Label};
+use ferrogate_trace::{App, Name, Record};
+use nix::sys::signal::Signal;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::{ReadHalf, WriteHalf};
+use tokio::select;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::child::{Finding, Start};
+use crate::daemon::Daemon;
+use crate::pool::Process;
+use crate::protocol::{Ended, Series};
+use crate::records;
+
+/// How often an instance's journal is read, and its limits checked.
+const TICK: Duration = Duration::from_millis(200);
+/// The status of an instance that never ran.
+const NOT_RUN: u8 = 1;
+
+/// An instance that has been accepted.
+pub(crate) struct Instance {
+    pub id: usize,
+    pub name: Name,
+    /// Its position in its series.
+    pub number: usize,
+    pub arrival_ns: u64,
+    pub due: oneshot::Receiver<Hold>,
+    pub cancelled: oneshot::Receiver<&'static str>,
+}
+
+impl Instance {
+    /// Waits until it is due, and runs it.
+    pub async fn run(mut self, daemon: &Daemon, series: &Series) -> Ended {
+        let (status, Finding { summary, values, error }) = match self.start(daemon, series).await {
+            Ok(outcome) => outcome,
+            Err(cause) => (NOT_RUN, Finding::failure(cause)),
+        };
+        Ended {
+            id: self.id,
+            app: self.name.into(),
+            instance: self.number,
+            status,
+            error,
+            summary,
+            values,
+        }
+    }
+
+    async fn start(&mut self, daemon: &Daemon, series: &Series) -> Result<(u8, Finding), String> {
+        let turn = async {
+            // Virtual time must move while it waits for room.
+            let hold = (&mut self.due).await.ok().filter(|_| daemon.room.available_permits() > 0);
+            (daemon.room.acquire().await, hold.unwrap_or_else(|| daemon.service.hold()))
+        };
+        let (_permit, hold) = select! {
+            turn = turn => turn,
+            Ok(reason) = &mut self.cancelled => return Err(format!("it never started: {reason}")),
+        };
+
+        let (start_ns, start): (_, Start) =
+            (daemon.service.now(), (series.program.clone(), self.number));
+        let cannot = |cause: io::Error| match cause.kind() {
+            io::ErrorKind::BrokenPipe | io::ErrorKind::UnexpectedEof => daemon.fail(cause),
+            _ => format!("the system gave it no process: {cause}"),
+        };
+        let (process, socket) = daemon.pool.start(&wire::encode(&start)).map_err(cannot)?;
+        daemon.roster.borrow_mut().started(self.id, process.id());
+        log::debug!("Instance {} of {} is process {}", self.id, self.name, process.id());
+        let supervisor = Supervisor {
+            daemon,
+            id: self.id,
+            name: &self.name,
+            process: &process,
+            holds: RefCell::new(vec![hold]),
+            finding: RefCell::default(),
+        };
+        let killed_for = supervisor.attend(socket, series.timeout, &mut self.cancelled).await;
+        let status = daemon.pool.reap(&process).map_err(|cause| daemon.fail(cause))?;
+
+        supervisor.read_journal();
+        let mut span_ns = start_ns..daemon.service.now();
+        if daemon.setup.origin.is_some() {
+            span_ns = process.journal.lifetime_ns(span_ns);
+        }
+        let (id, name, arrival_ns) = (self.id as u64, self.name.clone(), self.arrival_ns);
+        daemon.log(Record::App(App { id, name, arrival_ns, span_ns }));
+        // It may have ended by itself just before the signal came.
+        let killed_for = killed_for.filter(|_| !status.success());
+        let (status, fault) = describe(status);
+        let finding = supervisor.finding.take();
+        Ok((status, Finding { error: killed_for.or(finding.error).or(fault), ..finding }))
+    }
+}
+
+fn describe(status: ExitStatus) -> (u8, Option<String>) {
+    match (status.signal(), status.code().unwrap_or(0)) {
+        (Some(number), _) => {
+            let name = Signal::try_from(number)
+                .map_or(format!("signal {number}"), |name| name.to_string());
+            (128 + number as u8, Some(format!("it was killed by {name}")))
+        }
+        (None, 0) => (0, None),
+        (None, code) => (code as u8, Some(format!("it exited with status {code}"))),
+    }
+}
+
+struct Supervisor<'a> {
+    daemon: &'a Daemon,
+    id: usize,
+    name: &'a Name,
+    process: &'a Process,
+    /// They keep virtual time still until the instance next waits.
+    holds: RefCell<Vec<Hold>>,
+    finding: RefCell<Finding>,
+}
+
+impl Supervisor<'_> {
+    /// Serves the process until it has ended. If it had to be killed, says why.
+    async fn attend(
+        &self,
+        mut socket: UnixStream,
+        limit: Option<Duration>,
+        cancelled: &mut oneshot::Receiver<&'static str>,
+    ) -> Option<String> {
+        let mut conversation = pin!(self.converse(&mut socket));
+        let mut is_silent = false;
+        let garbled = async {
+            match conversation.as_mut().await {
+                Err(cause) if cause.kind() == io::ErrorKind::InvalidData => {}
+                _ => {
+                    is_silent = true;
+                    std::future::pending().await
+                }
+            }
+        };
+        let reason = select! {
+            () = self.process.exited() => None,
+            () = garbled => Some("it wrote to its link to the daemon".into()),
+            reason = self.watch(limit) => Some(reason),
+            Ok(reason) = cancelled => Some(reason.into()),
+        };
+        if reason.is_some() {
+            self.process.kill();
+            self.process.exited().await;
+        } else if !is_silent {
+            // Its last words may be unread, but a process that it forked may keep the socket open.
+            let _ = timeout(TICK, conversation).await;
+        }
+        reason.map(|reason| format!("it was ended because {reason}"))
+    }
+
+    async fn converse(&self, socket: &mut UnixStream) -> io::Result<()> {
+        let ((incoming, outgoing), (replies, queued)) = (socket.split(), mpsc::unbounded_channel());
+        select! {
+            outcome = self.listen(incoming, replies) => outcome,
+            outcome = self.reply(outgoing, queued) => outcome,
+        }
+    }
+
+    async fn listen(
+        &self,
+        incoming: ReadHalf<'_>,
+        replies: mpsc::UnboundedSender<(Reply, Hold)>,
+    ) -> io::Result<()> {
+        let mut incoming = BufReader::new(incoming);
+        loop {
+            let mut header = Header::default();
+            incoming.read_exact(&mut header).await?;
+            let mut contents = wire::room(header)?;
+            incoming.read_exact(&mut contents).await?;
+            match wire::decode(&contents)? {
+                Said::Task { number, name, outline, inputs, placed } => {
+                    let label =
+                        Label { app: self.id, app_name: self.name.to_string(), task: number, name };
+                    let inputs = inputs.into_iter().map(|Words(words)| words).collect();
+                    let replies = replies.clone();
+                    self.daemon.service.submit(
+                        Errand { label, outline, inputs, placed },
+                        move |output, hold| {
+                            // The instance may have ended meanwhile.
+                            let _ =
+                                replies.send((Reply { number, output: output.map(Words) }, hold));
+                        },
+                    );
+                }
+                Said::Waiting => self.holds.borrow_mut().clear(),
+                Said::Journal => self.read_journal(),
+                Said::Answer(text) => drop(self.finding.replace(serde_json::from_str(&text)?)),
+            }
+        }
+    }
+
+    /// A failure to write is passed over, so that what a process said before it died is still heard.
+    async fn reply(
+        &self,
+        mut outgoing: WriteHalf<'_>,
+        mut queued: mpsc::UnboundedReceiver<(Reply, Hold)>,
+    ) -> io::Result<()> {
+        let mut batch = Vec::new();
+        while queued.recv_many(&mut batch, usize::MAX).await > 0 {
+            let (replies, holds): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
+            self.holds.borrow_mut().extend(holds);
+            let _ = outgoing
+                .write_all(&replies.iter().map(wire::encode).collect::<Vec<_>>().concat())
+                .await;
+        }
+        Ok(())
+    }
+
+    /// Keeps the logs up to date until the instance breaks a limit, and says which.
+    async fn watch(&self, limit: Option<Duration>) -> String {
+        let (began, journal) = (Instant::now(), &self.process.journal);
+        let (mut calls, mut last_call) = (0, Duration::ZERO);
+        loop {
+            sleep(limit.map_or(TICK, |limit| TICK.min(limit.saturating_sub(began.elapsed()))))
+                .await;
+            self.read_journal();
+            if journal.calls() != calls || journal.is_in_call() {
+                (calls, last_call) = (journal.calls(), self.process.cpu_time());
+            }
+            if let Some(limit) = limit.filter(|&limit| began.elapsed() >= limit) {
+                return format!("it ran for its --timeout of {limit:?}");
+            }
+            let spent = self.process.cpu_time().saturating_sub(last_call);
+            if let Some(limit) = self.daemon.settings.stuck_after.filter(|&limit| spent >= limit) {
+                return format!("it used {limit:?} of CPU time without a call; see --stuck-after");
+            }
+        }
+    }
+
+    fn read_journal(&self) {
+        self.process.journal.read(|entry| {
+            let records = records::of_entry(&entry, self.id, self.name, &self.daemon.cpus);
+            records.into_iter().flatten().for_each(|record| self.daemon.log(record));
+        });
+    }
+}
