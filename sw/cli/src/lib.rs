@@ -18,7 +18,7 @@ pub mod registry;
 pub mod simulator;
 mod terminal;
 
-pub use commands::{Command, DesignOption};
+pub use commands::{Command, DesignOption, cedr};
 pub use ferrogate_apps as apps;
 pub use ferrogate_driver as driver;
 #[cfg(feature = "sim")]

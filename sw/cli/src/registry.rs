@@ -11,6 +11,7 @@ use ferrogate_apps::App;
 #[cfg(feature = "sim")]
 use ferrogate_hw::soc::{self, Accelerator};
 use ferrogate_runtime::Policy;
+use ferrogate_runtime::remote::Portable;
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::registers::MAX_ARGUMENTS;
 
@@ -152,6 +153,11 @@ pub fn kernels() -> &'static [&'static Kernel] {
     static KERNELS: LazyLock<Vec<&Kernel>> =
         LazyLock::new(|| exercises().iter().map(|exercise| exercise.kernel()).collect());
     &KERNELS
+}
+
+/// The routines that can cross from an instance to its daemon.
+pub fn portables() -> Vec<Portable> {
+    exercises().iter().flat_map(|exercise| exercise.routines()).collect()
 }
 
 /// Every application.

@@ -4,16 +4,21 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
 
-/// Takes accelerators from Rust source to a running application on a ZedBoard.
 #[derive(Parser)]
 #[command(version)]
-struct Arguments<C: Subcommand> {
+struct Arguments<A: Args> {
     /// Print one JSON object on stdout
     #[arg(long, global = true)]
     json: bool,
+    #[command(flatten)]
+    own: A,
+}
+
+#[derive(Args)]
+struct Choice<C: Subcommand> {
     #[command(subcommand)]
     command: C,
 }
@@ -64,14 +69,24 @@ pub fn main<C: Subcommand>(
     program: &'static str,
     execute: impl FnOnce(C) -> Result<Outcome, Failure>,
 ) -> ExitCode {
-    let matches = Arguments::<C>::command().bin_name(program).try_get_matches();
-    let Arguments { json: as_json, command } =
+    let about = "Takes accelerators from Rust source to a running application on a ZedBoard";
+    main_with(program, about, |Choice { command }| execute(command))
+}
+
+/// The same for a program that has no subcommands.
+pub(crate) fn main_with<A: Args>(
+    program: &'static str,
+    about: &'static str,
+    execute: impl FnOnce(A) -> Result<Outcome, Failure>,
+) -> ExitCode {
+    let matches = Arguments::<A>::command().bin_name(program).about(about).try_get_matches();
+    let Arguments { json: as_json, own } =
         match matches.and_then(|matches| Arguments::from_arg_matches(&matches)) {
             Ok(arguments) => arguments,
             Err(usage) => refuse(&usage),
         };
 
-    let (text, mut json, error) = match execute(command) {
+    let (text, mut json, error) = match execute(own) {
         Ok(Outcome { text, json, failed_check }) => {
             (text, json, failed_check.map(|message| (JOB_FAILED, message)))
         }

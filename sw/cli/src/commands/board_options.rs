@@ -15,14 +15,14 @@ use crate::{Classify, Failure};
 
 #[derive(Args)]
 pub struct BoardOptions {
-    /// Where tasks run
-    #[arg(long, value_enum, default_value_t)]
-    platform: PlatformName,
+    /// Where tasks run [default: the board if this is one, or else sim]
+    #[arg(long, value_enum)]
+    pub platform: Option<PlatformName>,
     #[command(flatten)]
-    design: DesignOption,
-    /// CPU workers
-    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=MAX_CPUS as i64))]
-    cpus: u8,
+    pub design: DesignOption,
+    /// CPU workers [default: 2]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=MAX_CPUS as i64))]
+    pub cpus: Option<u8>,
     /// A TOML file of the board's CPU costs [default: those that `selftest` saved, or else a
     /// modelled Cortex-A9's]
     #[arg(long, value_name = "FILE")]
@@ -30,7 +30,7 @@ pub struct BoardOptions {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum PlatformName {
+pub enum PlatformName {
     /// The design's RTL and modelled Cortex-A9 cores, in virtual time
     #[cfg(feature = "sim")]
     Sim,
@@ -52,15 +52,16 @@ impl Default for PlatformName {
 pub struct Setup {
     pub cpus: usize,
     pub costs: Costs,
-    platform: PlatformName,
-    design: Design,
+    pub platform: PlatformName,
+    pub design: Design,
     driver: Option<Driver>,
 }
 
 impl BoardOptions {
     pub fn load(&self) -> Result<Setup, Failure> {
         let (design, costs) = (self.design.load()?, self.costs().or_bad_input()?);
-        Ok(Setup { cpus: self.cpus.into(), costs, platform: self.platform, design, driver: None })
+        let (cpus, platform) = (self.cpus.unwrap_or(2).into(), self.platform.unwrap_or_default());
+        Ok(Setup { cpus, costs, platform, design, driver: None })
     }
 
     fn costs(&self) -> anyhow::Result<Costs> {

@@ -2,6 +2,8 @@
 
 mod app_options;
 mod board_options;
+pub mod cedr;
+mod daemon;
 mod doctor;
 mod load;
 mod report;
@@ -13,6 +15,7 @@ mod sim;
 mod sweep;
 #[cfg(feature = "sim")]
 mod verilog;
+mod workload_options;
 
 use std::path::PathBuf;
 
@@ -36,6 +39,14 @@ pub enum Command {
     Report(report::Report),
     /// Run every combination of unit counts, schedulers and arrival rates in a file
     Sweep(sweep::Sweep),
+    /// Run submitted applications side by side, each in a process of its own
+    Daemon(daemon::Daemon),
+    /// Give the daemon applications to run
+    Submit(daemon::Submit),
+    /// Show what the daemon is doing
+    Status(daemon::Status),
+    /// Stop the daemon once its work is done, or end one instance
+    Stop(daemon::Stop),
     /// On the board: program the FPGA, and give its units to Linux
     Load(load::Load),
     /// On the board: check each thing that the FPGA's use depends on, and say how to fix it
@@ -55,6 +66,10 @@ impl Command {
             Self::Run(run) => run.execute(),
             Self::Report(report) => report.execute(),
             Self::Sweep(sweep) => sweep.execute(),
+            Self::Daemon(daemon) => daemon.execute(daemon::Guise::Ferrogate),
+            Self::Submit(submit) => submit.execute(),
+            Self::Status(status) => status.execute(),
+            Self::Stop(stop) => stop.execute(),
             Self::Load(load) => load.execute(),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Selftest(selftest) => selftest.execute(),

@@ -1,20 +1,17 @@
 //! `ferrogate run`.
 
-use std::collections::HashSet;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use clap::Args;
-use ferrogate_apps::{
-    Answer, App, Arrivals, Given, Instance, OutputFile, Program, Series, Workload,
-};
+use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
 use ferrogate_runtime::{Error, Policy, Report, Rerun, Runtime};
 use serde_json::{Map, Value, json};
 
-use super::app_options::AppOptions;
 use super::board_options::BoardOptions;
+use super::workload_options::{WorkloadOptions, check_outputs};
 use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress, registry};
 
 const RESULTS_FILE: &str = "results.json";
@@ -29,27 +26,14 @@ pub struct Run {
     /// The policy that picks a unit for each task
     #[arg(long, default_value = registry::policies()[0].name(), value_parser = one_of(registry::policies(), |policy| policy.name()))]
     scheduler: &'static dyn Policy,
-    /// Instances: one number, or one for each application
-    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1")]
-    instances: Vec<usize>,
-    /// Microseconds between instances: one number, or one for each application
-    #[arg(long, value_name = "US,...", value_delimiter = ',', default_value = "0")]
-    period_us: Vec<u32>,
+    #[command(flatten)]
+    workload: WorkloadOptions,
     /// How an application's instances are spaced
     #[arg(long, default_value = Arrivals::ALL[0].name(), value_parser = one_of(Arrivals::ALL, Arrivals::name))]
     arrivals: Arrivals,
-    /// A folder of input files, or an application's only file: once, or once for each application.
-    /// `filter` alone takes any number [default: a scene whose answer is known]
-    #[arg(long, value_name = "PATH")]
-    input: Vec<PathBuf>,
     /// A folder for the results and the logs [default: the next log_dir/experimentN]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Seed of the scenes, the arrivals and the memory's timing
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
-    #[command(flatten)]
-    options: AppOptions,
 }
 
 /// A run that has ended.
@@ -63,11 +47,13 @@ impl Run {
     pub fn execute(self) -> Result<Outcome, Failure> {
         let mut setup = self.board.load()?;
         let series = self.series().or_bad_input()?;
-        let workload = Workload::new(series.clone(), self.arrivals, self.seed).or_bad_input()?;
+        let workload =
+            Workload::new(series.clone(), self.arrivals, self.workload.seed).or_bad_input()?;
         let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
-        check_outputs(&folder, &series).or_bad_input()?;
+        let programs: Vec<_> = series.into_iter().map(|series| series.program).collect();
+        check_outputs(&folder, &programs, &[RESULTS_FILE]).or_bad_input()?;
 
-        let runtime = Runtime { policy: self.scheduler, ..setup.runtime(self.seed)? };
+        let runtime = Runtime { policy: self.scheduler, ..setup.runtime(self.workload.seed)? };
         let Ended { mut outcome, reruns, files } =
             logs::record(&folder, runtime, |runtime| launch(runtime, &workload))??;
         reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
@@ -82,37 +68,15 @@ impl Run {
     }
 
     fn series(&self) -> Result<Vec<Series>> {
-        let counts = for_each_app("--instances", &self.instances, self.apps.len())?;
-        let periods = for_each_app("--period-us", &self.period_us, self.apps.len())?;
-        let inputs = match self.apps.len() {
-            apps if apps == 1 || self.input.is_empty() => vec![&self.input[..]; apps],
-            apps => for_each_app("--input", &Vec::from_iter(self.input.chunks(1)), apps)?,
+        let (paces, inputs) =
+            (self.workload.paces(self.apps.len())?, self.workload.inputs(self.apps.len())?);
+        Workload::check_count(paces.iter().map(|(count, _)| *count))?;
+        self.workload.options.check(&self.apps)?;
+        let series = |((&app, paths), (instances, period)): ((&&dyn App, _), _)| {
+            Ok(Series { program: self.workload.program(app, paths)?, instances, period })
         };
-        Workload::check_count(counts.iter().copied())?;
-        self.options.check(&self.apps)?;
-        let series = |(position, &app): (usize, &&dyn App)| {
-            let warn = &mut |line| notice(format!("warning: {line}"));
-            let given = &mut Given { paths: inputs[position], options: &self.options.0, warn };
-            let period = Duration::from_micros(periods[position].into());
-            Ok(Series { program: Program::of(app, given)?, instances: counts[position], period })
-        };
-        self.apps.iter().enumerate().map(series).collect()
+        self.apps.iter().zip(inputs).zip(paces).map(series).collect()
     }
-}
-
-/// Checks that every result can be written, and that none would replace an input.
-fn check_outputs(folder: &Path, series: &[Series]) -> Result<()> {
-    let programs = || series.iter().map(|series| &series.program);
-    let sources: HashSet<_> =
-        programs().flat_map(Program::sources).filter_map(|path| path.canonicalize().ok()).collect();
-    let names = programs().flat_map(Program::outputs).map(String::as_str).chain([RESULTS_FILE]);
-    for path in names.map(|name| folder.join(name)) {
-        let is_source = path.canonicalize().is_ok_and(|path| sources.contains(&path));
-        let shown = path.display();
-        ensure!(!is_source, "a result would replace the input {shown}; give another --out");
-        output::check(&path)?;
-    }
-    Ok(())
 }
 
 /// A few radar instances, placed in turn so that every unit that can help does. Here a job that had
@@ -126,16 +90,6 @@ pub fn demonstrate(driver: &mut ferrogate_driver::Driver, seed: u64) -> Result<O
     let runtime = Runtime { policy, ..Runtime::new(ferrogate_runtime::Platform::Sim(driver)) };
     let Ended { outcome, reruns, .. } = launch(runtime, &workload)?;
     Ok(Outcome { failed_check: outcome.failed_check.or(reruns.first().map(describe)), ..outcome })
-}
-
-fn for_each_app<T: Clone>(flag: &str, values: &[T], apps: usize) -> Result<Vec<T>> {
-    match values {
-        [value] => Ok(vec![value.clone(); apps]),
-        _ if values.len() == apps => Ok(values.to_vec()),
-        _ => {
-            bail!("{flag} has {} values; give one, or one per application ({apps})", values.len())
-        }
-    }
 }
 
 fn launch(runtime: Runtime, workload: &Workload) -> Result<Ended, Failure> {

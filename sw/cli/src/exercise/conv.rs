@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 use ferrogate_driver::kernels::conv::{self as job, Mask, Pixel, Size};
 use ferrogate_kernels::{compare, golden};
+use ferrogate_runtime::remote::Portable;
+use ferrogate_runtime::tasks;
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::kernels::conv::{KERNEL, MAX_WIDTH, SIDE};
@@ -30,6 +32,10 @@ struct Frames {
 impl Exercise for Conv {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
+    }
+
+    fn routines(&self) -> Vec<Portable> {
+        vec![Portable::of::<tasks::Conv>()]
     }
 
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {

@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use ferrogate_driver::kernels::fft::{self as job, Direction, MAX_DECOMPOSED_POINTS};
 use ferrogate_kernels::compare::{self, ANY_FRAME_SNR_DB, NOISE_SNR_DB};
+use ferrogate_runtime::remote::Portable;
+use ferrogate_runtime::tasks;
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::kernels::fft::{KERNEL, MAX_POINTS, MIN_POINTS};
@@ -19,6 +21,10 @@ pub struct Fft;
 impl Exercise for Fft {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
+    }
+
+    fn routines(&self) -> Vec<Portable> {
+        vec![Portable::of::<tasks::Fft>()]
     }
 
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {

@@ -2,6 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 use ferrogate_driver::kernels::matmul::{self as job, Shape};
+use ferrogate_runtime::remote::Portable;
+use ferrogate_runtime::tasks;
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::kernels::matmul::{COLUMNS, DEPTH, KERNEL, TILE_BLOCKS, TILE_ROWS};
@@ -21,6 +23,14 @@ pub struct Matmul;
 impl Exercise for Matmul {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
+    }
+
+    fn routines(&self) -> Vec<Portable> {
+        vec![
+            Portable::of::<tasks::Matmul<i32>>(),
+            Portable::of::<tasks::Matmul<f32>>(),
+            Portable::of::<tasks::Matmul<Complex32>>(),
+        ]
     }
 
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {

@@ -12,6 +12,7 @@ mod trial;
 mod zip;
 
 use anyhow::Result;
+use ferrogate_runtime::remote::Portable;
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use rand::Rng;
@@ -30,6 +31,11 @@ pub trait Exercise: Sync {
     /// Makes or reads the operands, and picks a unit of `design` for them. A default request gives
     /// one job whose size shows the unit's sustained rate.
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial>;
+
+    /// The kernel's routines. A daemon's instances can send only these to its units.
+    fn routines(&self) -> Vec<Portable> {
+        Vec::new()
+    }
 
     /// Short jobs that between them use every mode of `unit`, and pass the edge of each buffer.
     fn corners(&self, _unit: &Unit) -> Vec<Request> {

@@ -4,6 +4,8 @@ use anyhow::Result;
 use ferrogate_driver::kernels::zip::{self as job, Operation};
 use ferrogate_kernels::compare;
 use ferrogate_kernels::zip::apply;
+use ferrogate_runtime::remote::Portable;
+use ferrogate_runtime::tasks;
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::kernels::zip::KERNEL;
@@ -17,6 +19,10 @@ pub struct Zip;
 impl Exercise for Zip {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
+    }
+
+    fn routines(&self) -> Vec<Portable> {
+        vec![Portable::of::<tasks::Zip>()]
     }
 
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {

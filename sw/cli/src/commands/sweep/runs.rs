@@ -9,7 +9,7 @@ use ferrogate_trace::{PerApp, Totals};
 use rayon::prelude::*;
 
 use super::file::{Plan, PlatformName, Pool};
-use crate::{logs, progress};
+use crate::progress;
 
 /// The settings of one run.
 pub struct Point<'a> {
@@ -106,7 +106,8 @@ fn run<'a>(plan: &Plan, point: Point<'a>, scripts: &Scripts) -> Result<Run<'a>> 
         None => check(instance, context),
     });
     let mut totals = Totals::default();
-    let observer = &mut |event: Event| logs::to_record(event).iter().for_each(|r| totals.add(r));
+    let observer =
+        &mut |event: Event| ferrogate_daemon::to_record(event).iter().for_each(|r| totals.add(r));
     let runtime = Runtime {
         cpus: pool.cpus(),
         policy,

@@ -1,0 +1,91 @@
+//! `ferrogate status` and `ferrogate stop`.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use clap::Args;
+use ferrogate_daemon::protocol::{self, Ended, Request, Running};
+use serde_json::json;
+
+use super::Socket;
+use crate::{Failure, Outcome, table};
+
+/// Long enough for an idle daemon, whose logs a script may read on its next line.
+const MOMENT: Duration = Duration::from_secs(2);
+
+#[derive(Args)]
+pub struct Status {
+    #[command(flatten)]
+    socket: Socket,
+}
+
+impl Status {
+    pub fn execute(self) -> Result<Outcome, Failure> {
+        let status = self.socket.connect()?.request(&Request::Status)?;
+        let protocol::Status {
+            pid,
+            setup,
+            timing,
+            units,
+            logs,
+            waiting,
+            running,
+            ended,
+            failed,
+            ..
+        } = &status;
+        let mut text =
+            format!("Process {pid}{}\n", if status.stopping { ", stopping" } else { "" });
+        let _ = writeln!(text, "{setup} ({timing})\nUnits: {}\nLogs: {logs}", units.join(", "));
+        let _ = writeln!(
+            text,
+            "Instances: {waiting} waiting, {} running, {ended} ended, of which {failed} failed",
+            running.len()
+        );
+        let running = running.iter().map(|Running { id, app, pid }| {
+            [id.to_string(), app.clone(), format!("running as process {pid}")]
+        });
+        let failure = |Ended { id, app, error, .. }: &Ended| {
+            [id.to_string(), app.clone(), error.clone().unwrap_or_default()]
+        };
+        let rows: Vec<_> = status.failures.iter().map(failure).chain(running).collect();
+        if !rows.is_empty() {
+            let _ = write!(text, "\n{}", table(["Id", "Application", "State"], &rows));
+        }
+        Ok(Outcome { text, json: json!(status), failed_check: None })
+    }
+}
+
+#[derive(Args)]
+pub struct Stop {
+    /// End the instances that are running, and drop those that are waiting
+    #[arg(long)]
+    now: bool,
+    /// Return only when the daemon has ended, however long that takes
+    #[arg(long)]
+    wait: bool,
+    /// End only the instance with this id, and leave the daemon running
+    #[arg(long, value_name = "ID", conflicts_with_all = ["now", "wait"])]
+    instance: Option<usize>,
+    #[command(flatten)]
+    socket: Socket,
+}
+
+impl Stop {
+    pub fn execute(self) -> Result<Outcome, Failure> {
+        let mut client = self.socket.connect()?;
+        let (text, json) = if let Some(id) = self.instance {
+            client.request(&Request::Cancel(id))?;
+            (format!("Instance {id} is being ended\n"), json!({ "instance": id }))
+        } else {
+            let protocol::Status { logs, .. } = client.request(&Request::Stop { now: self.now })?;
+            let stopped = client.sees_end((!self.wait).then_some(MOMENT));
+            let state = if stopped { "has stopped" } else { "will stop when its work is done" };
+            (
+                format!("The daemon {state}; its logs are in {logs}\n"),
+                json!({ "stopped": stopped, "logs": logs }),
+            )
+        };
+        Ok(Outcome { text, json, failed_check: None })
+    }
+}

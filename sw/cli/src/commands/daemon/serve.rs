@@ -1,0 +1,198 @@
+//! `ferrogate daemon`.
+
+use std::fmt::Write as _;
+use std::io::Write;
+use std::num::NonZero;
+use std::path::{self, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use clap::{Args, ValueEnum};
+use env_logger::Target;
+use ferrogate_apps::Arrivals;
+use ferrogate_daemon::{Listener, Nursery, Settings, Setup, Shared, Summary};
+use ferrogate_runtime::Runtime;
+use ferrogate_runtime::remote::Catalogue;
+use log::LevelFilter;
+use serde_json::json;
+
+use super::config::Config;
+use super::units::Wishes;
+use super::{Socket, built_in, seconds};
+use crate::commands::board_options::{self, BoardOptions, PlatformName};
+use crate::{Classify, Failure, Outcome, logs, notice, registry};
+
+const CEDR_CPUS: usize = 3;
+const CEDR_SCHEDULER: &str = "SIMPLE";
+/// What a report must say of C programs in virtual time.
+const VIRTUAL_CAVEAT: &str = "; applications' own code takes no time, and timing need not repeat";
+
+#[derive(Args)]
+pub struct Daemon {
+    /// CEDR's daemon_config.json. Flags take the place of its keys
+    #[arg(short, long, visible_alias = "config", value_name = "FILE")]
+    config_file: Option<PathBuf>,
+    /// How much it says
+    #[arg(
+        short,
+        long,
+        value_name = "LEVEL",
+        value_enum,
+        ignore_case = true,
+        default_value = "INFO"
+    )]
+    log_level: Level,
+    #[command(flatten)]
+    board: BoardOptions,
+    /// The policy that picks a unit for each task [default: auto, or with a config CEDR's SIMPLE]
+    #[arg(long, value_parser = scheduler)]
+    scheduler: Option<String>,
+    /// A folder for the logs [default: the next log_dir/experimentN]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    socket: Socket,
+    /// A group whose members may use the daemon too. Their applications run as this user
+    #[arg(long)]
+    group: Option<String>,
+    /// End an instance that uses this much CPU time without a call, or with 0 none
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    stuck_after: Duration,
+}
+
+/// The name that it was started by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Guise {
+    Ferrogate,
+    /// It has CEDR's defaults even without a config, and speaks on stdout.
+    Cedr,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "UPPER")]
+enum Level {
+    None,
+    Fatal,
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Verbose,
+}
+
+fn scheduler(name: &str) -> Result<String, String> {
+    let choices = registry::policies().iter().map(|policy| policy.name());
+    registry::policy(name)
+        .map(|_| name.into())
+        .ok_or_else(|| ferrogate_spec::suggest::advice(name, choices))
+}
+
+impl Daemon {
+    pub fn execute(self, guise: Guise) -> Result<Outcome, Failure> {
+        self.start_logger(guise);
+        let config = self.config_file.as_deref().map(Config::read).transpose().or_bad_input()?;
+        let is_like_cedr = config.is_some() || guise == Guise::Cedr;
+        let config = config.unwrap_or_default();
+        let mut board = self.board.load()?;
+        let unused = if is_like_cedr { self.follow(&config, &mut board)? } else { Vec::new() };
+        let default = if is_like_cedr { CEDR_SCHEDULER } else { registry::policies()[0].name() };
+        let scheduler = self.scheduler.or(config.scheduler).unwrap_or(default.into());
+        let policy = registry::policy(&scheduler).unwrap_or(registry::policies()[0]);
+
+        let is_virtual = ![PlatformName::Cpu, PlatformName::Board].contains(&board.platform);
+        let setup = Setup {
+            catalogue: Catalogue { portables: registry::portables(), costs: board.costs.clone() },
+            policy,
+            seed: config.seed,
+            cpus: board.cpus,
+            workers: thread::available_parallelism().map_or(1, NonZero::get).min(board.cpus),
+            design: (board.platform == PlatformName::Board).then(|| board.design.clone()),
+            unused,
+            origin: (!is_virtual).then(Instant::now),
+            commons: Shared::new().or_failed()?.0,
+        };
+        let nursery = Nursery::fork(setup, built_in::run).or_failed()?;
+        let listener =
+            Listener::bind(&self.socket.path()?, self.group.or(config.group).as_deref())?;
+        let runtime = Runtime { policy, ..board.runtime(config.seed)? };
+        let mut about = logs::about(&runtime);
+        about.timing += if is_virtual { VIRTUAL_CAVEAT } else { "" };
+        let logs =
+            path::absolute(logs::folder(self.out.as_deref()).or_bad_input()?).or_bad_input()?;
+
+        log::info!("Scheduler {scheduler} on {} ({})", about.units.join(", "), about.timing);
+        log::info!("Listening on {}, with logs in {}", listener.path().display(), logs.display());
+        let settings = Settings {
+            about,
+            logs,
+            scheduler,
+            arrivals: if config.features.is_periodic == Some(false) {
+                Arrivals::Poisson
+            } else {
+                Arrivals::Periodic
+            },
+            exit_when_idle: config.features.exit_when_idle,
+            counted_barriers: config.features.counted_barriers,
+            stuck_after: Some(self.stuck_after).filter(|limit| !limit.is_zero()),
+        };
+        Ok(outcome(ferrogate_daemon::run(nursery, listener, runtime, settings)?))
+    }
+
+    /// Gives the board the config's units, where no flag says otherwise. Returns those to leave idle.
+    fn follow(
+        &self,
+        config: &Config,
+        board: &mut board_options::Setup,
+    ) -> Result<Vec<usize>, Failure> {
+        board.cpus = self.board.cpus.map(usize::from).or(config.workers.cpu).unwrap_or(CEDR_CPUS);
+        let (wishes, has_design) =
+            (Wishes::of(&config.workers), self.board.design.design.is_some());
+        let wants_none = wishes.as_ref().is_none_or(Wishes::is_empty);
+        if wants_none && !has_design && self.board.platform.is_none() {
+            board.platform = PlatformName::Cpu;
+        }
+        match wishes {
+            Some(wishes) if board.platform == PlatformName::Board => {
+                return Ok(wishes.surplus(&board.design));
+            }
+            Some(wishes) if board.platform != PlatformName::Cpu && !has_design => {
+                board.design = wishes.design().or_bad_input()?;
+                // With no accelerator there is nothing to simulate.
+                board.platform = if wants_none { PlatformName::Model } else { board.platform };
+            }
+            _ if wants_none => {}
+            _ => notice(
+                "warning: beside --design or --platform cpu, `fft`, `zip` and `gemm` have no effect",
+            ),
+        }
+        Ok(Vec::new())
+    }
+
+    fn start_logger(&self, guise: Guise) {
+        let level = match self.log_level {
+            Level::None | Level::Fatal => LevelFilter::Off,
+            Level::Error => LevelFilter::Error,
+            Level::Warn => LevelFilter::Warn,
+            Level::Info => LevelFilter::Info,
+            Level::Debug => LevelFilter::Debug,
+            Level::Verbose => LevelFilter::Trace,
+        };
+        env_logger::Builder::new()
+            .filter_module("ferrogate", level)
+            .target(if guise == Guise::Cedr { Target::Stdout } else { Target::Stderr })
+            .format(|out, record| writeln!(out, "{:5} {}", record.level(), record.args()))
+            .init();
+    }
+}
+
+fn outcome(Summary { status, totals }: Summary) -> Outcome {
+    let (makespan_ns, mut text) = (totals.makespan_ns(), String::new());
+    if log::log_enabled!(log::Level::Info) {
+        let _ = writeln!(text, "Instances: {}, of which {} failed", status.ended, status.failed);
+        let _ = writeln!(text, "Logs: {}", status.logs);
+        let _ = writeln!(text, "Makespan: {:.1} µs ({})", makespan_ns as f64 / 1e3, status.timing);
+    }
+    let mut json = json!(status);
+    json["makespan_ns"] = json!(makespan_ns);
+    Outcome { text, json, failed_check: None }
+}

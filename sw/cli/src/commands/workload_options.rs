@@ -1,0 +1,92 @@
+//! The options that say how often applications run, and on what.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use ferrogate_apps::{App, Given, Program};
+
+use super::app_options::AppOptions;
+use crate::{notice, output};
+
+#[derive(Args)]
+pub struct WorkloadOptions {
+    /// Instances: one number, or one for each application
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1")]
+    instances: Vec<usize>,
+    /// Microseconds between instances: one number, or one for each application
+    #[arg(long, value_name = "US,...", value_delimiter = ',', default_value = "0")]
+    period_us: Vec<u32>,
+    /// A folder of input files, or an application's only file: once, or once for each application.
+    /// `filter` alone takes any number [default: a scene whose answer is known]
+    #[arg(long, value_name = "PATH")]
+    input: Vec<PathBuf>,
+    /// Seed of the scenes, and of all else that is random
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub options: AppOptions,
+}
+
+impl WorkloadOptions {
+    /// The count and the period of each of that many applications.
+    pub fn paces(&self, apps: usize) -> Result<Vec<(usize, Duration)>> {
+        paces(apps, ("--instances", &self.instances), ("--period-us", &self.period_us))
+    }
+
+    /// The inputs of each.
+    pub fn inputs(&self, apps: usize) -> Result<Vec<&[PathBuf]>> {
+        match apps == 1 || self.input.is_empty() {
+            true => Ok(vec![&self.input[..]; apps]),
+            false => for_each_app(("--input", &Vec::from_iter(self.input.chunks(1))), apps),
+        }
+    }
+
+    /// Reads an application's inputs.
+    pub fn program(&self, app: &dyn App, paths: &[PathBuf]) -> Result<Program> {
+        let warn = &mut |line| notice(format!("warning: {line}"));
+        Ok(Program::of(app, &mut Given { paths, options: &self.options.0, warn })?)
+    }
+}
+
+/// A flag, and its values.
+type Flag<'a, T> = (&'a str, &'a [T]);
+
+/// The count and the period of each of that many applications.
+pub fn paces(
+    apps: usize,
+    counts: Flag<usize>,
+    periods_us: Flag<u32>,
+) -> Result<Vec<(usize, Duration)>> {
+    let periods =
+        for_each_app(periods_us, apps)?.into_iter().map(|us| Duration::from_micros(us.into()));
+    Ok(for_each_app(counts, apps)?.into_iter().zip(periods).collect())
+}
+
+fn for_each_app<T: Clone>((flag, values): Flag<T>, apps: usize) -> Result<Vec<T>> {
+    match values {
+        [value] => Ok(vec![value.clone(); apps]),
+        _ if values.len() == apps => Ok(values.to_vec()),
+        _ => bail!("{flag} has {} values; give one, or one per application ({apps})", values.len()),
+    }
+}
+
+/// Checks that every result and `more` files can be written, and that none would replace an input.
+pub fn check_outputs(folder: &Path, programs: &[Program], more: &[&str]) -> Result<()> {
+    let sources: HashSet<_> = programs
+        .iter()
+        .flat_map(Program::sources)
+        .filter_map(|path| path.canonicalize().ok())
+        .collect();
+    let names =
+        programs.iter().flat_map(Program::outputs).map(String::as_str).chain(more.iter().copied());
+    for path in names.map(|name| folder.join(name)) {
+        let is_source = path.canonicalize().is_ok_and(|path| sources.contains(&path));
+        let shown = path.display();
+        ensure!(!is_source, "a result would replace the input {shown}; give another --out");
+        output::check(&path)?;
+    }
+    Ok(())
+}

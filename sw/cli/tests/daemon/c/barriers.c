@@ -1,0 +1,61 @@
+/* The ways in which applications wait. */
+#include <sys/wait.h>
+
+#include "check.h"
+
+enum { CALLS = 5000, POINTS = 16 };
+
+static size_t points = POINTS;
+static bool forward = true;
+static cf impulse[POINTS] = {{7, 0}}, *in = impulse;
+
+/* Holds the mutex while it submits, and never unlocks it. */
+static void *burst(void *unused) {
+  BARRIER;
+  cf(*frames)[POINTS] = calloc(CALLS, sizeof *frames);
+  pthread_mutex_lock(&mutex);
+  for (int call = 0; call < CALLS; call++) {
+    cf *out = frames[call];
+    DASH_FFT_flt_nb(&in, &out, &points, &forward, &barrier);
+  }
+  AWAIT(CALLS);
+  for (int call = 0; call < CALLS; call++) CHECK(NEAR(frames[call][POINTS - 1], 7, 0));
+  return unused;
+}
+
+/* A barrier whose mutex stays taken must not hold up another. */
+static void nested(void) {
+  cf frames[2][POINTS], *outer = frames[0], *inner = frames[1];
+  BARRIER;
+  pthread_mutex_lock(&mutex);
+  DASH_FFT_flt_nb(&in, &outer, &points, &forward, &barrier);
+  for (int turn = 0; turn < 200; turn++) {
+    BARRIER;
+    pthread_mutex_lock(&mutex);
+    DASH_FFT_flt_nb(&in, &inner, &points, &forward, &barrier);
+    AWAIT(1);
+  }
+  AWAIT(1);
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc == 1 && argv[1] == NULL);
+  cf frame[POINTS] = {{0, 0}}, *out = frame;
+  DASH_FFT_flt_nb(&in, &out, &points, &forward, NULL);
+  CHECK(NEAR(frame[3], 7, 0));
+  nested();
+
+  pthread_t other;
+  pthread_create(&other, NULL, burst, NULL);
+  burst(NULL);
+  pthread_join(other, NULL);
+
+  int status;
+  if (fork() == 0) _exit(burst(NULL) != NULL);
+  CHECK(wait(&status) > 0 && status == 0);
+
+  /* Nobody waits for this one. */
+  BARRIER;
+  DASH_FFT_flt_nb(&in, &out, &points, &forward, &barrier);
+  return 0;
+}

@@ -1,0 +1,130 @@
+//! Starting, submitting and stopping.
+
+use std::os::unix::fs::MetadataExt;
+
+use crate::{Folder, field, numbers, signal};
+
+#[test]
+fn stopping_finishes_work_that_is_not_yet_due_unless_it_is_now() {
+    for (how, instances) in [("kill_daemon", 3), ("TERM", 3), ("idle", 3), ("kill_daemon --now", 0)]
+    {
+        let folder = Folder::new();
+        folder.faults(&["none"]);
+        folder.write(
+            "config.json",
+            &format!(r#"{{ "Features": {{ "Exit When Idle": {} }} }}"#, how == "idle"),
+        );
+        let daemon = folder.daemon("cedr -c config.json -l VERBOSE --scheduler EFT");
+        let period_us = if instances == 0 { 1_000_000_000 } else { 100_000 };
+        folder.json(&format!("sub_dag -a ./none.so,./none.so -n 3,0 -p {period_us}"), 0);
+        match how {
+            "TERM" => signal(how, daemon.0.id()),
+            "idle" => {}
+            _ => drop(folder.json(how, 0)),
+        }
+        daemon.ends_well();
+        let apps = folder.log("appruntime");
+        assert_eq!(field(&apps, "app_name"), vec!["none"; instances]);
+        let mut arrivals = numbers(&apps, "ref_arrival_time");
+        arrivals.sort();
+        assert!(arrivals.windows(2).all(|pair| pair[1] - pair[0] == period_us * 1000));
+        assert_eq!(folder.text("said").matches("The EFT scheduler placed").count(), instances);
+        assert!(!folder.path("socket").exists());
+    }
+}
+
+#[test]
+fn in_virtual_time_an_hour_passes_at_once_and_own_code_takes_none() {
+    let folder = Folder::new();
+    folder.faults(&["none"]);
+    let daemon = folder.daemon("cedr --platform model");
+    folder.json("sub_dag -a none.so -n 2 -p 3600000000 --wait", 0);
+    folder.json("kill_daemon", 0);
+    daemon.ends_well();
+    let apps = folder.log("appruntime");
+    assert_eq!(numbers(&apps, "ref_start_time"), [3_600_000_000_000, 7_200_000_000_000]);
+    assert!(
+        numbers(&apps, "app_runtime").iter().all(|ns| (10_000..1_000_000).contains(ns)),
+        "{apps}"
+    );
+}
+
+#[test]
+fn a_submission_with_any_mistake_is_refused_whole() {
+    let folder = Folder::new();
+    folder.faults(&["none", "sleep_for_ever"]);
+    folder.app("headless", "faults", "-DFAULT=none -Dmain=other");
+    folder.write("text.so", "int main() {}");
+    let daemon = folder.daemon("cedr");
+    for (line, words) in [
+        ("sub_dag -a none.so,absent.so", "absent.so: No such file"),
+        ("sub_dag -a text.so", "not a shared object"),
+        ("sub_dag -a headless.so", "no `main`"),
+        ("sub_dag -a .", "not a file"),
+        ("sub_dag -a none.so -n 1,2", "-n has 2 values"),
+        ("sub_dag -a none.so -n 100001", "at most 100000"),
+        ("sub_dag -a none.so -p 4000000000", "period"),
+        ("ferrogate submit rader", "did you mean `radar`"),
+        ("ferrogate submit radar --input absent", "absent"),
+    ] {
+        folder.fails(line, 2, words);
+    }
+    assert_eq!(folder.json("sub_dag -a sleep_for_ever.so", 0)["first_id"], 0);
+    signal("TERM", daemon.0.id());
+    crate::eventually(|| folder.json("ferrogate status", 0)["stopping"] == true);
+    folder.fails("sub_dag -a none.so", 2, "stopping");
+    folder.json("kill_daemon --now", 0);
+    daemon.ends_well();
+}
+
+#[test]
+fn a_socket_is_one_daemons_and_one_users_or_groups() {
+    let folder = Folder::new();
+    let mode = |name| folder.path(name).metadata().unwrap().mode() & 0o777;
+    let _first = folder.daemon("cedr");
+    folder.fails("cedr -l NONE", 1, "already running");
+    assert!(mode("socket") == 0o600 && !folder.path("log_dir/experiment1").exists());
+
+    let group = folder.path(".").metadata().unwrap().gid();
+    let _second = folder.daemon(&format!("cedr --socket other --group {group}"));
+    let [first, second] =
+        ["", " --socket other"].map(|flag| folder.json(&format!("ferrogate status{flag}"), 0));
+    assert!(first["pid"] != second["pid"] && mode("other") == 0o660);
+
+    folder.write("notes", "mine");
+    folder.fails("cedr --socket notes", 2, "something else has that name");
+    assert_eq!(folder.text("notes"), "mine");
+}
+
+#[test]
+fn a_bad_config_is_refused_by_its_key_and_an_idle_key_is_named() {
+    let folder = Folder::new();
+    for (config, words) in [
+        (r#"{ "Worker Threads": { "cpu": "3" } }"#, "Worker Threads.cpu"),
+        (r#"{ "Worker Threads": { "cpu": 0 } }"#, "Worker Threads.cpu"),
+        (r#"{ "Worker Threads": { "fft": -1 } }"#, "Worker Threads.fft"),
+        (r#"{ "Worker Threads": { "fft": 17 } }"#, "at most 16"),
+        (r#"{ "Features": { "Exit When Idle": 1 } }"#, "Features.Exit When Idle"),
+        (r#"{ "Scheduler": "HEFT" }"#, "`Scheduler` cannot be `HEFT`"),
+        (r#"{ "Scheduler": "MET", "Scheduler": "ETF" }"#, "duplicate field `Scheduler`"),
+        (r#"{ "Group": "no such group" }"#, "no group"),
+        ("{ \"Random Seed\": 1,\n}", "line 2"),
+        ("[]", "an object"),
+    ] {
+        folder.write("config.json", config);
+        folder.fails("cedr -c config.json", 2, words);
+    }
+    folder.fails("cedr -c absent.json", 2, "absent.json");
+    assert!(!folder.path("log_dir").exists());
+
+    let config =
+        r#"{ "Worker Threads": { "cpu": 4, "gpu": 1 }, "Sheduler": "MET", "PAPI Counters": [] }"#;
+    folder.write("config.json", &format!("\u{feff}{config}\r\n"));
+    let _daemon = folder.daemon("cedr -c config.json -l NONE");
+    assert_eq!(folder.json("ferrogate status", 0)["units"][3], "cpu4");
+    let said = folder.text("said");
+    assert!(
+        said.contains("`gpu`, `PAPI Counters`") && said.contains("did you mean `Scheduler`"),
+        "{said}"
+    );
+}
