@@ -149,7 +149,8 @@ impl<Pin: Copy> Port<Pin> {
         cycle: u64,
     ) -> Result<(), Breach> {
         let has_room = self.writes.len() < timing.bursts_in_flight() && !timing.stalls();
-        let may_answer = self.complete.0 > 0 && self.writes[0].due <= cycle && !timing.stalls();
+        let may_answer =
+            self.complete.0 > 0 && self.writes[0].due <= cycle && !timing.withholds_response();
         let response = if may_answer { Some(self.commit(memory)?) } else { None };
         self.b.deliver(rtl, response)?;
 

@@ -1,7 +1,7 @@
 //! How fast the Zynq answers. The figures are other people's measurements on this family of chips,
 //! cited in docs/simulator.md.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use ferrogate_spec::design::HpPort;
 use rand::{Rng, SeedableRng};
@@ -15,7 +15,7 @@ pub enum MemoryModel {
     /// The latencies and bandwidths of a ZedBoard.
     #[default]
     Typical,
-    /// Stalls every channel at random, with latencies past 200 cycles.
+    /// Stalls every channel at random, with latencies past 200 cycles and long droughts of writes.
     Hostile,
 }
 
@@ -45,6 +45,10 @@ const DDR_BANDWIDTH: u32 = 3200;
 const PAIR_BANDWIDTH: u32 = 2200;
 /// Bandwidth is counted in thousandths of a byte.
 const BEAT: u32 = 8000;
+/// In these cycles of each period, hostile memory answers no write. No random stall is long enough to
+/// fill a writer's buffer, and a datapath that ignores `ready` would go unnoticed.
+const DROUGHT: Range<u32> = 1000..6000;
+const DROUGHT_PERIOD: u32 = 50_000;
 
 /// A share of bandwidth. It saves up no more than the fraction of a beat left over from a cycle.
 #[derive(Clone, Copy)]
@@ -73,6 +77,8 @@ pub struct Timing {
     /// Hostile memory's chance of stalling, out of 256. It changes now and then, so that every
     /// queue is seen both full and empty.
     mood: u8,
+    /// The position in the period of droughts.
+    season: u32,
     /// Memory answers nothing.
     pub paused: bool,
 }
@@ -86,6 +92,7 @@ impl Timing {
             ddr: Allowance::new(DDR_BANDWIDTH, period_ns),
             pairs: [Allowance::new(PAIR_BANDWIDTH, period_ns); 2],
             mood: 128,
+            season: 0,
             paused: false,
         }
     }
@@ -94,8 +101,11 @@ impl Timing {
     pub fn next_cycle(&mut self) {
         self.ddr.renew();
         self.pairs.iter_mut().for_each(Allowance::renew);
-        if self.model == MemoryModel::Hostile && self.random.random_ratio(1, 200) {
-            self.mood = [8, 64, 128, 224][self.random.random_range(0..4)];
+        if self.model == MemoryModel::Hostile {
+            self.season = (self.season + 1) % DROUGHT_PERIOD;
+            if self.random.random_ratio(1, 200) {
+                self.mood = [8, 64, 128, 224][self.random.random_range(0..4)];
+            }
         }
     }
 
@@ -109,6 +119,12 @@ impl Timing {
     #[inline]
     pub fn stalls(&mut self) -> bool {
         self.paused || self.hesitates()
+    }
+
+    /// Whether a write response that is due has to wait.
+    #[inline]
+    pub fn withholds_response(&mut self) -> bool {
+        DROUGHT.contains(&self.season) || self.stalls()
     }
 
     /// Whether `port` may move a beat in this cycle; if so, the beat is paid for.

@@ -173,7 +173,7 @@ fn each_mistake_is_located_and_replays_with_a_waveform() {
         ("value", "", "golden model: element 42 is "),
         ("overrun", "copy --size 101", "element 101 is 0x00000000, expected no write"),
         ("address", "copy --seed 5", "lies outside DMA memory"),
-        ("stream", "copy --size 20000 --memory hostile", stream),
+        ("stream", "copy --size 5000 --memory hostile", stream),
         ("hang", "copy --size 100", "it timed out"),
     ] {
         let Outcome { json, failed_check, .. } = sim(mistake, arguments);
