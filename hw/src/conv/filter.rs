@@ -1,7 +1,6 @@
 //! The whole mask, between streams.
 
 use ferrogate_hdl::prelude::*;
-use ferrogate_spec::kernels::conv::FRACTION_BITS;
 
 use super::line::LineBuffer;
 use super::raster::{Extent, Raster};
@@ -36,7 +35,6 @@ pub struct Filter {
     /// One bit per stage, set where the mask's middle row is one of the job's.
     occupied: StateReg<U<32>>,
     outlet: SkidBuffer<Beat>,
-    /// Sums start from this, so that dropping their fractions rounds half up.
     half: Constant<Sums>,
     alpha_bits: Constant<Beat>,
     middle_row: Constant<U<2>>,
@@ -47,14 +45,13 @@ impl Filter {
     pub fn new(side: usize) -> Self {
         let (middle_row, words) = (side / 2, (side * side).div_ceil(2));
         let clamped = MaskRow::LEAD + side * side + 1;
-        let half = S::wrapping(1 << (FRACTION_BITS - 1));
         Self {
             mask: defaults(words),
             weights: defaults(2 * words),
             rows: (0..side).map(|level| MaskRow::new(side, level)).collect(),
             lines: (1..side).map(|_| LineBuffer::new(side)).collect(),
             alphas: Delay::new(clamped - middle_row * side),
-            half: Constant::new(Sums { red: half, green: half, blue: half }),
+            half: Constant::new(Sums::half()),
             alpha_bits: Constant::new(U::wrapping(0xFF00_0000_FF00_0000)),
             middle_row: constant(middle_row),
             last_stage: constant(clamped - 1),

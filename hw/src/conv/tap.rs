@@ -1,17 +1,27 @@
 //! The arithmetic on one pixel.
 
 use ferrogate_hdl::prelude::*;
+use ferrogate_spec::kernels::conv::FRACTION_BITS;
 
 /// Red in the lowest byte, then green and blue.
 pub type Colour = U<24>;
 /// A coefficient, in 256ths.
 pub type Weight = S<16>;
-/// Holds 25 products exactly.
-type Sum = S<29>;
+/// Holds 25 products exactly. It counts from the middle of its range, so its top bit is set unless
+/// it is negative. In two's complement Yosys 0.69 would narrow the first sum and lose its sign.
+type Sum = U<29>;
 
 bundle! {
     /// A result so far, in 256ths.
     pub struct Sums { pub red: Sum, pub green: Sum, pub blue: Sum }
+}
+
+impl Sums {
+    /// Sums start from one half, so that dropping their fractions rounds half up.
+    pub fn half() -> Self {
+        let half = Sum::wrapping(1 << (Sum::BITS - 1) | 1 << (FRACTION_BITS - 1));
+        Self { red: half, green: half, blue: half }
+    }
 }
 
 bundle! {
@@ -58,11 +68,11 @@ impl Logic for Tap {
 
         // Add.
         self.sums.d.next.red =
-            self.partial.val().red + bits_signed::<29>(self.products.q.val().red);
-        self.sums.d.next.green =
-            self.partial.val().green + bits_signed::<29>(self.products.q.val().green);
+            self.partial.val().red + unsigned_cast(bits_signed::<29>(self.products.q.val().red));
+        self.sums.d.next.green = self.partial.val().green
+            + unsigned_cast(bits_signed::<29>(self.products.q.val().green));
         self.sums.d.next.blue =
-            self.partial.val().blue + bits_signed::<29>(self.products.q.val().blue);
+            self.partial.val().blue + unsigned_cast(bits_signed::<29>(self.products.q.val().blue));
         self.total.next = self.sums.q.val();
     }
 }
@@ -73,22 +83,22 @@ pub struct Clamp {
     pub clock: Signal<In, Clock>,
     pub sums: Signal<In, Sums>,
     pub colour: Signal<Out, Colour>,
-    wholes: [Signal<Local, Sum>; 3],
+    totals: [Signal<Local, Sum>; 3],
     channels: [Reg<U<8>>; 3],
 }
 
 impl Logic for Clamp {
     #[hdl_gen]
     fn update(&mut self) {
-        self.wholes[0].next = self.sums.val().red >> 8;
-        self.wholes[1].next = self.sums.val().green >> 8;
-        self.wholes[2].next = self.sums.val().blue >> 8;
+        self.totals[0].next = self.sums.val().red;
+        self.totals[1].next = self.sums.val().green;
+        self.totals[2].next = self.sums.val().blue;
         for i in 0..self.channels.len() {
             self.channels[i].clock.next = self.clock.val();
-            self.channels[i].d.next = self.wholes[i].val().get_bits::<8>(0);
-            if self.wholes[i].val().get_bit(28) {
+            self.channels[i].d.next = self.totals[i].val().get_bits::<8>(8);
+            if !self.totals[i].val().get_bit(28) {
                 self.channels[i].d.next = 0.into();
-            } else if (self.wholes[i].val() >> 8).any() {
+            } else if self.totals[i].val().get_bits::<12>(16).any() {
                 self.channels[i].d.next = 255.into();
             }
         }

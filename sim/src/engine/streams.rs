@@ -1,5 +1,6 @@
 //! Finds the valid/ready pairs of a design by their names, reports them and checks them.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use ferrogate_hdl::Direction;
@@ -23,7 +24,7 @@ pub struct StreamState {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cycle {cycle}: stream `{stream}` changed `{signal}` while its word was waiting")]
 pub struct StreamViolation {
-    /// The sender's port.
+    /// The sender's port, or the receiver's if the sender has none.
     pub stream: String,
     /// `valid`, or a field of the word.
     pub signal: String,
@@ -76,7 +77,7 @@ pub fn states(netlist: &Netlist, values: &[u64]) -> Vec<StreamState> {
     distinct.map(state).collect()
 }
 
-/// A stream at its sender.
+/// A stream at one of its ends.
 struct Watch {
     stream: Stream,
     enable: Option<Node>,
@@ -127,10 +128,10 @@ pub struct StreamChecker {
 
 impl StreamChecker {
     pub fn new(netlist: &Netlist) -> Self {
-        let senders = streams(netlist).filter(|stream| stream.sends);
-        let mut watches: Vec<_> = senders.map(|stream| Watch::new(netlist, stream)).collect();
-        // The innermost sender is the one to blame, and only its clock tells when it is reset.
-        watches.reverse();
+        let mut watches: Vec<_> = streams(netlist).map(|it| Watch::new(netlist, it)).collect();
+        // The innermost sender is the one to blame, and only its clock tells when it is reset. A
+        // receiver stands in where a kernel drives it with no port in between.
+        watches.sort_by_key(|Watch { stream, .. }| Reverse((stream.sends, stream.scope)));
         let mut seen = HashSet::new();
         watches.retain(|Watch { stream, .. }| {
             seen.insert((stream.valid, stream.ready, stream.data.clone()))

@@ -106,6 +106,31 @@ fn the_checker_names_the_stream_and_the_cycle() {
 }
 
 #[test]
+fn the_checker_watches_a_receiver_whose_sender_has_no_port() {
+    #[derive(LogicBlock, Default)]
+    struct Full {
+        inlet_valid: Signal<In, bool>,
+        inlet_ready: Signal<Out, bool>,
+    }
+
+    impl Logic for Full {
+        #[hdl_gen]
+        fn update(&mut self) {
+            self.inlet_ready.next = false;
+        }
+    }
+
+    let mut engine = Engine::new(&Circuit::elaborate("top", &Full::default()).unwrap()).unwrap();
+    engine.check_streams();
+    for valid in [1, 1, 0] {
+        engine.set(engine.wire("inlet_valid").unwrap(), valid);
+        engine.tick();
+    }
+    let breach = StreamViolation { stream: "inlet".into(), signal: "valid".into(), cycle: 2 };
+    assert_eq!(engine.stream_violation(), Some(&breach));
+}
+
+#[test]
 fn a_waveform_holds_each_change_at_its_time() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let record = |engine: &mut Engine| engine.record(file.reopen().unwrap(), 10.0).unwrap();

@@ -6,8 +6,8 @@ use ferrogate_spec::kernels::conv::{FRACTION_BITS, Mask, Pixel, Size};
 
 const CHANNELS: usize = size_of::<Pixel>();
 const ALPHA: Pixel = 0xFF00_0000;
-/// The bytes whose sums stay in registers through all the taps.
-const BLOCK: usize = 64;
+/// The taps that share one pass over the sums.
+const GROUP: usize = 3;
 
 /// Filters each frame of `source` into `destination`.
 ///
@@ -66,7 +66,7 @@ struct Rows {
 
 impl Rows {
     fn new(side: usize, width: usize) -> Self {
-        let pitch = (CHANNELS * width).next_multiple_of(BLOCK) + CHANNELS * side;
+        let pitch = CHANNELS * (width + side - 1);
         Self { bytes: vec![0; side * pitch], pitch, side }
     }
 
@@ -96,33 +96,30 @@ fn filter_frame<S: Sum>(
 ) {
     let fraction_bits = FRACTION_BITS - spare_bits;
     let half = S::from((1 << fraction_bits) / 2);
-    let (mut rows, mut taps) = (Rows::new(mask.side(), width), Vec::new());
-    let mut colours = vec![[0; BLOCK]; (CHANNELS * width).div_ceil(BLOCK)];
+    let mut taps = Vec::from_iter(mask.taps());
+    taps.resize(taps.len().next_multiple_of(GROUP), (0, 0, 0));
+    let mut rows = Rows::new(mask.side(), width);
+    let (mut sums, mut colours) = (vec![half; CHANNELS * width], vec![0; CHANNELS * width]);
     (0..mask.reach()).for_each(|y| rows.load(y, source, width));
 
     for (y, (before, after)) in source.chunks(width).zip(destination.chunks_mut(width)).enumerate()
     {
         rows.load(y + mask.reach(), source, width);
-        taps.clear();
-        taps.extend(mask.taps().map(|(row, column, weight)| {
-            (rows.offset(y, row, column), S::from(weight >> spare_bits))
-        }));
         // Alpha is summed too and then dropped, so that all lanes of a vector do the same.
-        for (block, colours) in colours.iter_mut().enumerate() {
-            let mut sums = [half; BLOCK];
-            for &(offset, weight) in &taps {
-                for (sum, &byte) in
-                    sums.iter_mut().zip(&rows.bytes[offset + BLOCK * block..][..BLOCK])
-                {
-                    *sum = *sum + weight * S::from(byte.into());
-                }
-            }
-            for (colour, sum) in colours.iter_mut().zip(sums) {
-                *colour = (sum >> fraction_bits).max(0.into()).min(255.into()).low_byte();
+        for group in taps.as_chunks::<GROUP>().0 {
+            let [a, b, c] =
+                group.map(|(row, column, _)| &rows.bytes[rows.offset(y, row, column)..]);
+            let [u, v, w] = group.map(|(.., weight)| S::from(weight >> spare_bits));
+            for (sum, ((&a, &b), &c)) in sums.iter_mut().zip(a.iter().zip(b).zip(c)) {
+                let wide = |byte: u8| S::from(byte.into());
+                *sum = *sum + u * wide(a) + v * wide(b) + w * wide(c);
             }
         }
-        let colours = colours.as_flattened().as_chunks().0;
-        for ((after, before), &colours) in after.iter_mut().zip(before).zip(colours) {
+        for (colour, sum) in colours.iter_mut().zip(&mut sums) {
+            let whole = std::mem::replace(sum, half) >> fraction_bits;
+            *colour = whole.max(0.into()).min(255.into()).low_byte();
+        }
+        for ((after, before), &colours) in after.iter_mut().zip(before).zip(colours.as_chunks().0) {
             *after = before & ALPHA | Pixel::from_le_bytes(colours) & !ALPHA;
         }
     }

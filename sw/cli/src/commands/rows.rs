@@ -35,7 +35,7 @@ impl Row {
                 workload.description.clone(),
                 measurement.cycles.to_string(),
                 format!("{:.3} {}/clock", measurement.per_cycle, workload.counted_in),
-                verdict.map_or("too large".to_owned(), Accuracy::to_string),
+                verdict.map_or("mismatch".to_owned(), Accuracy::to_string),
                 verdict.map_or("FAIL", |_| "pass").to_owned(),
             ]
         };
