@@ -22,6 +22,7 @@ mod lane_detection;
 mod matmul;
 pub mod numbers;
 pub mod picture;
+mod polarization;
 mod pulse_doppler;
 mod radar;
 mod sar;
@@ -37,6 +38,7 @@ pub use filter::Filter;
 pub use input::{AppOption, Given, Input, InputError, MAX_FILE_MIB};
 pub use lane_detection::LaneDetection;
 pub use matmul::Matmul;
+pub use polarization::Polarization;
 pub use pulse_doppler::PulseDoppler;
 pub use radar::Radar;
 use rand::SeedableRng;
@@ -49,8 +51,16 @@ pub use workload::{
 };
 
 /// The built-in applications.
-pub const BUILT_IN: &[&dyn App] =
-    &[&Radar, &PulseDoppler, &Sar, &TemporalMitigation, &LaneDetection, &Matmul, &Filter];
+pub const BUILT_IN: &[&dyn App] = &[
+    &Radar,
+    &PulseDoppler,
+    &Sar,
+    &TemporalMitigation,
+    &LaneDetection,
+    &Matmul,
+    &Filter,
+    &Polarization,
+];
 
 /// An application that `ferrogate run` can start.
 pub trait App: Sync {

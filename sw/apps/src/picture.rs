@@ -21,6 +21,11 @@ pub fn decode(path: &Path) -> Result<DynamicImage, InputError> {
     Ok(picture)
 }
 
+/// As [`decode`], but not turned.
+pub fn decode_as_stored(path: &Path) -> Result<DynamicImage, InputError> {
+    DynamicImage::from_decoder(open(path)?).map_err(|cause| damaged(path, cause))
+}
+
 /// As [`decode`], in RGB.
 pub fn read(path: &Path) -> Result<RgbImage, InputError> {
     decode(path).map(DynamicImage::into_rgb8)

@@ -42,7 +42,7 @@ pub struct Verify {
     /// Also run this many mixed jobs under hostile memory
     #[arg(long, value_name = "N", required_if_eq("only", "soak"), value_parser = clap::value_parser!(u32).range(1..))]
     soak: Option<u32>,
-    /// Also run the applications on CEDR's inputs, in DIR/cedr
+    /// Also run the applications on CEDR's inputs, in DIR/cedr, and plan the graphs in DIR/schedules
     #[arg(long, value_name = "DIR", required_if_eq("only", "data"))]
     data: Option<PathBuf>,
 }
@@ -70,7 +70,7 @@ enum Layer {
     Lint,
     /// The Tcl and constraints on stand-ins for Vivado, and the files for Linux
     Vivado,
-    /// The applications on CEDR's inputs; needs --data
+    /// The applications on CEDR's inputs, and the planner on published graphs; needs --data
     Data,
 }
 

@@ -4,6 +4,7 @@ mod filters;
 mod lanes;
 mod matrices;
 mod numbers;
+mod polarization;
 mod radars;
 mod workloads;
 

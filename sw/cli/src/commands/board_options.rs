@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use ferrogate_driver::Driver;
+use ferrogate_plan::Machine;
 use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
 use ferrogate_spec::design::Design;
 
@@ -74,6 +75,17 @@ impl BoardOptions {
 }
 
 impl Setup {
+    /// Its units and costs, as a planner sees them.
+    pub fn machine(&self) -> Result<Machine, ferrogate_plan::Error> {
+        let board = |design| Machine::board(design, self.cpus, self.costs.clone());
+        match self.platform {
+            #[cfg(feature = "sim")]
+            PlatformName::Sim => board(Some(&self.design)).map(Machine::simulated),
+            PlatformName::Model | PlatformName::Board => board(Some(&self.design)),
+            PlatformName::Cpu => board(None),
+        }
+    }
+
     /// Opens the simulator or the board, if the platform has one. `seed` also times the memory.
     pub fn runtime(&mut self, seed: u64) -> Result<Runtime<'_>, Failure> {
         let Self { cpus, costs, platform, design, driver } = self;

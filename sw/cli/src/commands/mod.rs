@@ -6,6 +6,7 @@ pub mod cedr;
 mod daemon;
 mod doctor;
 mod load;
+mod plan;
 mod report;
 mod rows;
 mod run;
@@ -47,6 +48,8 @@ pub enum Command {
     Status(daemon::Status),
     /// Stop the daemon once its work is done, or end one instance
     Stop(daemon::Stop),
+    /// Schedule a task graph ahead of its run, against a deadline
+    Plan(plan::PlanCommand),
     /// On the board: program the FPGA, and give its units to Linux
     Load(load::Load),
     /// On the board: check each thing that the FPGA's use depends on, and say how to fix it
@@ -70,6 +73,7 @@ impl Command {
             Self::Submit(submit) => submit.execute(),
             Self::Status(status) => status.execute(),
             Self::Stop(stop) => stop.execute(),
+            Self::Plan(plan) => plan.execute(),
             Self::Load(load) => load.execute(),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Selftest(selftest) => selftest.execute(),

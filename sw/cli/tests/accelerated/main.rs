@@ -3,6 +3,7 @@
 mod faults;
 mod formulas;
 mod in_place;
+mod plans;
 
 use ferrogate::exercise::Request;
 use ferrogate::{registry, simulator};

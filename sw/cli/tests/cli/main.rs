@@ -3,6 +3,7 @@
 mod arrays;
 mod board;
 mod filter;
+mod plan;
 mod report;
 mod run;
 mod sim;

@@ -15,6 +15,7 @@ use crate::{Summary, Task, Trace};
 pub(super) const LEFT: usize = 84;
 pub(super) const WIDTH: usize = 800;
 const ROW_PITCH: usize = 34;
+const ROW_GAP: usize = 4;
 const ROW_HEIGHT: f64 = 26.0;
 /// Narrower bars only shade the pixels that they fall in.
 const MIN_BAR_WIDTH: f64 = 2.0;
@@ -36,8 +37,17 @@ struct Pixel {
     colour: Option<usize>,
 }
 
-/// The chart and its height.
-pub(super) fn gantt(trace: &Trace, summary: &Summary) -> (Markup, usize) {
+/// Where a task's bar is, from the corner of the first row.
+pub(super) struct Place {
+    pub id: u64,
+    pub left: f64,
+    pub right: f64,
+    pub top: f64,
+    pub height: f64,
+}
+
+/// The chart and its height. Its time axis ends at `axis_ns`.
+pub(super) fn gantt(trace: &Trace, summary: &Summary, axis_ns: u64) -> (Markup, usize) {
     let key: fn(&Task) -> &str =
         if layout::has_several_apps(trace) { |task| &task.app_name } else { |task| &task.name };
     let names = trace.tasks.iter().map(key).collect::<BTreeSet<_>>().into_iter().collect();
@@ -45,8 +55,8 @@ pub(super) fn gantt(trace: &Trace, summary: &Summary) -> (Markup, usize) {
 
     let rows = layout::rows(trace);
     let bottom = rows.len() * ROW_PITCH;
-    let makespan_ns = summary.makespan_ns.max(1) as f64;
-    let (pixels_per_ns, (scale, unit)) = (WIDTH as f64 / makespan_ns, time_unit(makespan_ns));
+    let axis_ns = axis_ns.max(1) as f64;
+    let (pixels_per_ns, (scale, unit)) = (WIDTH as f64 / axis_ns, time_unit(axis_ns));
 
     let named = colours.names.iter().enumerate().take(LEGEND_ENTRIES);
     let legend: Vec<_> = (named.map(|(index, name)| (Some(index), *name)))
@@ -55,14 +65,14 @@ pub(super) fn gantt(trace: &Trace, summary: &Summary) -> (Markup, usize) {
     let chart = html! {
         text.muted.end x=(LEFT + WIDTH + 52) y="-4" { "busy" }
         g transform={ "translate(" (LEFT) ")" } {
-            @for value in RangedCoordf64::from(0.0..makespan_ns / scale).key_points(10) {
+            @for value in RangedCoordf64::from(0.0..axis_ns / scale).key_points(10) {
                 @let x = format!("{:.1}", value * scale * pixels_per_ns);
                 path.rule d={ "M" (x) " 0v" (bottom + 2) } {}
                 text.muted x=(x) y=(bottom + 16) text-anchor="middle" { (tick(value)) " " (unit) }
             }
             @for (index, (row, used)) in rows.iter().zip(&summary.units).enumerate() {
                 @let height = ROW_HEIGHT / row.lanes.len() as f64;
-                g transform={ "translate(0 " (index * ROW_PITCH + 4) ")" } {
+                g transform={ "translate(0 " (index * ROW_PITCH + ROW_GAP) ")" } {
                     text.end x="-10" y="17" { (label(row.name, 9)) }
                     text.end x=(WIDTH + 52) y="17" { (percent(used.utilisation + used.driving)) }
                     rect.track width=(WIDTH) height=(ROW_HEIGHT) {}
@@ -82,6 +92,23 @@ pub(super) fn gantt(trace: &Trace, summary: &Summary) -> (Markup, usize) {
         }
     };
     (chart, bottom + 32 + legend.len().div_ceil(LEGEND_COLUMNS) * 18)
+}
+
+/// The bars of that chart's tasks, and the height of its rows together.
+pub(super) fn places(trace: &Trace, axis_ns: u64) -> (Vec<Place>, usize) {
+    let (rows, mut places) = (layout::rows(trace), Vec::new());
+    let x = |ns: u64| ns as f64 * WIDTH as f64 / axis_ns as f64;
+    for (index, row) in rows.iter().enumerate() {
+        let height = ROW_HEIGHT / row.lanes.len() as f64;
+        for (lane, bars) in row.lanes.iter().enumerate() {
+            let top = (index * ROW_PITCH + ROW_GAP) as f64 + lane as f64 * height;
+            places.extend(bars.iter().filter_map(|Bar { span_ns, task }| {
+                let (left, right) = (x(span_ns.start), x(span_ns.end));
+                task.map(|task| Place { id: task.id, left, right, top, height })
+            }));
+        }
+    }
+    (places, rows.len() * ROW_PITCH)
 }
 
 fn fill(index: Option<usize>) -> String {

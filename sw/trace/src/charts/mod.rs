@@ -3,9 +3,11 @@
 mod gantt;
 pub(crate) mod layout;
 mod overview;
+mod plan;
 mod sweep;
 
 pub use overview::overview;
+pub use plan::{Outline, plan};
 pub use sweep::{Panel, SweepPlot};
 
 /// The colours of applications, tasks and policies, in turn.

@@ -8,8 +8,8 @@ use crate::text::{grouped, label};
 use crate::{Percentiles, Summary, Trace, duration};
 
 const WIDTH: usize = gantt::LEFT + gantt::WIDTH + 76;
-const MARGIN: usize = 24;
-const GANTT_TOP: usize = 84;
+pub(super) const MARGIN: usize = 24;
+pub(super) const GANTT_TOP: usize = 84;
 const LINE: usize = 20;
 const MAX_LATENCIES: usize = 10;
 const WORK_BAR_WIDTH: f64 = 210.0;
@@ -20,25 +20,44 @@ const STYLE: &str = "text { font: 12px system-ui, Helvetica, Arial, sans-serif; 
 
 /// The Gantt chart with each unit's utilisation, over latencies and copy against compute time.
 pub fn overview(trace: &Trace, summary: &Summary) -> String {
-    let (gantt, gantt_height) = gantt(trace, summary);
+    let (gantt, gantt_height) = gantt(trace, summary, summary.makespan_ns);
     let (latencies, latency_lines) = latencies(summary);
     let (work, work_lines) = work(summary);
     let panels_top = GANTT_TOP + gantt_height + 30;
     let height = panels_top + latency_lines.max(work_lines) * LINE + MARGIN;
+    let body = html! {
+        g transform={ "translate(0 " (GANTT_TOP) ")" } { (gantt) }
+        g transform={ "translate(" (MARGIN) " " (panels_top) ")" } { (latencies) }
+        g transform={ "translate(" (WIDTH / 2 + 44) " " (panels_top) ")" } { (work) }
+    };
+    let heading = Heading {
+        title: &trace.title(),
+        makespan_ns: summary.makespan_ns,
+        remarks: &format!("Times: {}. {}", summary.timing, trace.about.setup),
+        tasks: summary.tasks,
+    };
+    picture(&heading, height, body)
+}
+
+/// What stands above a Gantt chart.
+pub(super) struct Heading<'a> {
+    pub title: &'a str,
+    pub makespan_ns: u64,
+    pub remarks: &'a str,
+    pub tasks: usize,
+}
+
+pub(super) fn picture(heading: &Heading, height: usize, body: Markup) -> String {
     let picture = html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(WIDTH) height=(height)
             viewBox={ "0 0 " (WIDTH) " " (height) } {
             style { (STYLE) }
             rect width="100%" height="100%" rx="8" fill="#fff" {}
-            text.title x=(MARGIN) y="34" { (label(&trace.title(), 60)) }
-            text.title.end x=(WIDTH - MARGIN) y="34" { (duration(summary.makespan_ns as f64)) }
-            text.muted x=(MARGIN) y="54" {
-                (label(&format!("Times: {}. {}", summary.timing, trace.about.setup), 125))
-            }
-            text.muted.end x=(WIDTH - MARGIN) y="54" { (grouped(summary.tasks)) " tasks" }
-            g transform={ "translate(0 " (GANTT_TOP) ")" } { (gantt) }
-            g transform={ "translate(" (MARGIN) " " (panels_top) ")" } { (latencies) }
-            g transform={ "translate(" (WIDTH / 2 + 44) " " (panels_top) ")" } { (work) }
+            text.title x=(MARGIN) y="34" { (label(heading.title, 60)) }
+            text.title.end x=(WIDTH - MARGIN) y="34" { (duration(heading.makespan_ns as f64)) }
+            text.muted x=(MARGIN) y="54" { (label(heading.remarks, 125)) }
+            text.muted.end x=(WIDTH - MARGIN) y="54" { (grouped(heading.tasks)) " tasks" }
+            (body)
         }
     };
     picture.into_string() + "\n"

@@ -1,6 +1,7 @@
-//! The applications on CEDR's own inputs, on every platform.
+//! The applications on CEDR's own inputs, on every platform, and the planner on published graphs.
 
 mod sar;
+mod schedules;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,7 +61,7 @@ struct Run {
 }
 
 pub fn checks(data: &Path) -> Result<Vec<Check>> {
-    let mut checks = Vec::new();
+    let mut checks = Vec::from_iter(schedules::checks(data));
     for case in CASES {
         let input = data.join("cedr").join(case.app);
         ensure!(

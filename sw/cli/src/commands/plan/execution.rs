@@ -1,0 +1,162 @@
+//! `plan --run`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use ferrogate_plan::{Data, Dtype, Plan, Typed, Values};
+use ferrogate_runtime::{Complex32, Launch, Report, Rerun};
+use ferrogate_spec::suggest::advice;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use serde_json::{Map, json};
+
+use super::assignment;
+use super::summary::{miss, number, rounded};
+use crate::commands::board_options::Setup;
+use crate::npy::{self, Save};
+use crate::{Classify, Failure, Outcome, logs, notice, output, progress};
+
+#[derive(Args)]
+pub struct Execution {
+    /// Run the plan on --platform, and compare the run with it
+    #[arg(long)]
+    run: bool,
+    /// Fill an input from a .npy file; may be repeated [default: noise]
+    #[arg(long, value_name = "NAME=FILE", value_parser = assignment, requires = "run")]
+    input: Vec<(String, String)>,
+    /// Save a result that no task reads as a .npy file; may be repeated
+    #[arg(long, value_name = "NAME=FILE", value_parser = assignment, requires = "run")]
+    output: Vec<(String, String)>,
+    /// A folder for the logs [default: the next log_dir/experimentN]
+    #[arg(long, value_name = "DIR", requires = "run")]
+    out: Option<PathBuf>,
+    /// Seed of the noise and the memory's timing
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+/// A run whose files have been checked.
+pub struct Run<'a> {
+    options: &'a Execution,
+    plan: &'a Plan,
+    inputs: Values,
+    folder: PathBuf,
+}
+
+impl Execution {
+    /// The run that was asked for, if any.
+    pub fn prepare<'a>(&'a self, plan: &'a Plan) -> Result<Option<Run<'a>>> {
+        if !self.run {
+            return Ok(None);
+        }
+        check_names("--input", &self.input, plan.inputs()?)?;
+        check_names("--output", &self.output, plan.outputs()?)?;
+        self.output.iter().try_for_each(|(_, file)| output::check(file.as_ref()))?;
+
+        let (mut inputs, rng) = (Values::default(), &mut Pcg64Mcg::seed_from_u64(self.seed));
+        for (name, Data { dtype, len }) in plan.inputs()? {
+            let file = self.input.iter().find(|(given, _)| given == name);
+            let file = file.map(|(_, file)| Path::new(file));
+            let mut real = || rng.random_range(-1.0..1.0);
+            inputs = match dtype {
+                Dtype::Complex64 => {
+                    inputs.with(name, fill(file, len, || Complex32::new(real(), real()))?)
+                }
+                Dtype::F32 => inputs.with(name, fill(file, len, real)?),
+                Dtype::I32 => inputs.with(name, fill(file, len, || rng.random::<i32>())?),
+            };
+        }
+        Ok(Some(Run { options: self, plan, inputs, folder: logs::folder(self.out.as_deref())? }))
+    }
+}
+
+impl Run<'_> {
+    /// Runs it, and adds to what the plan's own `outcome` says.
+    pub fn execute(
+        self,
+        setup: &mut Setup,
+        deadline: Option<f64>,
+        outcome: &mut Outcome,
+    ) -> Result<(), Failure> {
+        let Self { options, plan, inputs, folder } = self;
+        let runtime = setup.runtime(options.seed)?;
+        let (platform, basis) = (runtime.platform.name(), runtime.platform.basis());
+        let app = Launch::new("plan", |context| plan.run(context, &inputs));
+        let run = || logs::record(&folder, runtime, |runtime| runtime.run(vec![app]));
+        let Report { mut results, statistics } =
+            progress::during(1, "runs", |_| run())?.or_failed()?;
+        let outputs = results.remove(0).or_failed()?.or_failed()?;
+        for (name, file) in &options.output {
+            let array = saved::<Complex32>(&outputs, name)
+                .or(saved::<f32>(&outputs, name))
+                .or(saved::<i32>(&outputs, name));
+            let array = array.context("the run lacks an output").or_failed()?;
+            output::write(file.as_ref(), |file| array.save(file)).or_failed()?;
+        }
+        for Rerun { task, cause, .. } in &statistics.reruns {
+            notice(format!("warning: against the plan, a CPU reran a task `{task}`: {cause}"));
+        }
+
+        let makespan = statistics.makespan_ns() as f64 / 1e3;
+        let error = if makespan > 0.0 { plan.makespan / makespan - 1.0 } else { 0.0 };
+        let _ = writeln!(
+            outcome.text,
+            "Run: {} µs ({basis}), from which the plan differs by {:+.1}%\n\
+            To chart the run: ferrogate report {}",
+            rounded(makespan),
+            100.0 * error,
+            folder.display(),
+        );
+        let counts =
+            statistics.tasks_per_unit.into_iter().map(|(unit, count)| (unit, json!(count)));
+        outcome.json["run"] = json!({
+            "platform": platform,
+            "timing": basis,
+            "makespan": number(makespan),
+            "prediction_error": error,
+            "tasks_per_unit": counts.collect::<Map<_, _>>(),
+            "reruns": statistics.reruns.len(),
+        });
+        let late = deadline.and_then(|deadline| miss("the run", makespan, deadline));
+        outcome.failed_check = outcome.failed_check.take().or(late);
+        Ok(())
+    }
+}
+
+fn check_names<'a>(
+    flag: &str,
+    given: &[(String, String)],
+    known: impl Iterator<Item = (&'a str, Data)>,
+) -> Result<()> {
+    let known: Vec<_> = known.map(|(name, _)| name).collect();
+    for (position, (name, _)) in given.iter().enumerate() {
+        if !known.contains(&name.as_str()) {
+            bail!("{flag} cannot name `{name}`; {}", advice(name, &known));
+        }
+        ensure!(
+            given[..position].iter().all(|(other, _)| other != name),
+            "{flag} names `{name}` twice"
+        );
+    }
+    Ok(())
+}
+
+/// The `len` elements of a file, or else noise.
+fn fill<T: npy::Element>(
+    file: Option<&Path>,
+    len: usize,
+    noise: impl FnMut() -> T,
+) -> Result<Vec<T>> {
+    let Some(file) = file else { return Ok(std::iter::repeat_with(noise).take(len).collect()) };
+    let input = npy::Input::open(file)?;
+    let is_right = input.shape.iter().product::<usize>() == len;
+    ensure!(is_right, "{}, but the graph's input has {len} elements", input.describe());
+    input.read()
+}
+
+fn saved<T: npy::Element + Typed>(outputs: &Values, name: &str) -> Option<Box<dyn Save>> {
+    let elements = outputs.get::<T>(name)?.to_vec();
+    Some(Box::new(npy::Array { shape: vec![elements.len()], elements }))
+}

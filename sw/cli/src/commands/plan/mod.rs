@@ -1,0 +1,110 @@
+//! `ferrogate plan`.
+
+mod execution;
+mod summary;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use ferrogate_plan::{Algorithm, GraphFile, MAX_COST, Plan, Planner};
+use serde_json::json;
+
+use self::execution::Execution;
+use super::board_options::{BoardOptions, Setup};
+use crate::{Classify, Failure, Outcome, one_of, output, progress};
+
+const MAX_FILE_MIB: u64 = 64;
+
+#[derive(Args)]
+pub struct PlanCommand {
+    /// A graph file, in JSON or TOML
+    graph: PathBuf,
+    /// How to plan
+    #[arg(long, default_value = Algorithm::ALL[0].name(), value_parser = one_of(Algorithm::ALL, Algorithm::name))]
+    algorithm: Algorithm,
+    /// How many times its usual work `best` may spend, up to 1000
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    effort: u16,
+    /// Fail unless the plan ends by then: microseconds, or a number with ns, us, ms or s
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    deadline: Option<f64>,
+    /// Pin a task or a group to these units or kinds of unit; may be repeated
+    #[arg(long, value_name = "TASK=UNIT,...", value_parser = assignment)]
+    on: Vec<(String, String)>,
+    /// Keep a task or a group off these units or kinds of unit; may be repeated
+    #[arg(long, value_name = "TASK=UNIT,...", value_parser = assignment)]
+    not_on: Vec<(String, String)>,
+    /// Draw the Gantt chart in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "For a graph that lists no units")]
+    board: BoardOptions,
+    #[command(flatten, next_help_heading = "Running the plan")]
+    execution: Execution,
+}
+
+impl PlanCommand {
+    pub fn execute(self) -> Result<Outcome, Failure> {
+        let mut setup = self.board.load()?;
+        self.chart.as_deref().map_or(Ok(()), output::check).or_bad_input()?;
+        let shown = self.graph.display();
+        let plan =
+            self.plan(&setup).with_context(|| format!("cannot plan {shown}")).or_bad_input()?;
+        let run = self.execution.prepare(&plan).or_bad_input()?;
+
+        let mut outcome = summary::of(&plan, self.algorithm, self.deadline);
+        if let Some(path) = &self.chart {
+            let name = self.graph.file_stem().unwrap_or_default().to_string_lossy();
+            let chart = plan.chart(&format!("{name}, by {}", self.algorithm.name()), self.deadline);
+            output::write(path, |file| file.write_all(chart.as_bytes())).or_failed()?;
+            outcome.json["chart"] = json!(path.display().to_string());
+        }
+        outcome.text += &match &self.chart {
+            Some(path) => format!("Wrote {}\n", path.display()),
+            None => "To see its Gantt chart, add --chart FILE.svg\n".into(),
+        };
+        if let Some(run) = run {
+            run.execute(&mut setup, self.deadline, &mut outcome)?;
+        }
+        Ok(outcome)
+    }
+
+    fn plan(&self, setup: &Setup) -> Result<Plan> {
+        let GraphFile { mut graph, machine } = GraphFile::parse(&read(&self.graph)?)?;
+        for (task, units) in &self.on {
+            graph.change(task, |node| node.on(units.split(',').map(str::trim)))?;
+        }
+        for (task, units) in &self.not_on {
+            graph.change(task, |node| node.not_on(units.split(',').map(str::trim)))?;
+        }
+        let machine = machine.map_or_else(|| setup.machine(), Ok)?;
+        let planner = Planner { algorithm: self.algorithm, effort: self.effort.into() };
+        Ok(progress::during(1, "plans", |_| planner.plan(&graph, &machine))?)
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    let (mut bytes, limit) = (Vec::new(), MAX_FILE_MIB << 20);
+    let length = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    ensure!(length as u64 <= limit, "it is over the limit of {MAX_FILE_MIB} MiB");
+    String::from_utf8(bytes).ok().context("it is not UTF-8 text; save it as that")
+}
+
+/// A time in microseconds.
+fn time(text: &str) -> Result<f64> {
+    let units = [("ns", 1e-3), ("us", 1.0), ("µs", 1.0), ("ms", 1e3), ("s", 1e6), ("", 1.0)];
+    let read = |(unit, scale): (&str, f64)| {
+        Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale)
+    };
+    let time =
+        units.into_iter().find_map(read).filter(|time| (0.0..=1e3 * MAX_COST).contains(time));
+    time.context("give a time from 0 to 1000000s, such as 250, 250us or 16.7ms")
+}
+
+fn assignment(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').context("put `=` after the name")?;
+    Ok((name.into(), value.into()))
+}

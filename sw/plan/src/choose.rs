@@ -1,0 +1,144 @@
+//! Decides which tasks to tile and which variants to take, by planning with each choice.
+
+use std::collections::BTreeSet;
+
+use crate::lower::{Choices, Fork, Lowered, Member, lower};
+use crate::schedule::is_shorter;
+use crate::search::{Found, least_steps, search};
+use crate::{Error, Machine};
+
+/// One trial searches for this share of the budget.
+const TRIALS: usize = 256;
+/// More tiles than this for each unit only add overhead.
+const TILES_PER_UNIT: usize = 4;
+
+/// A graph under some choices, and the best schedule that has been found for it.
+pub(crate) type Trial<'g> = (Lowered<'g>, Found);
+
+/// The most promising departure from `plain`, if any seems shorter.
+pub(crate) fn choose<'g>(
+    root: &Member<'g>,
+    machine: &Machine,
+    plain: &Lowered<'g>,
+    budget: usize,
+) -> Result<Option<Trial<'g>>, Error> {
+    if plain.forks.is_empty() {
+        return Ok(None);
+    }
+    let mut chooser = Chooser {
+        root,
+        machine,
+        plain,
+        best: None,
+        makespan: search(plain, budget / TRIALS)?.schedule.makespan,
+        tried: BTreeSet::from([Choices::new()]),
+        effort: budget / TRIALS,
+        steps_left: budget / 3 * 2,
+    };
+    while chooser.sweep(|chooser, forks| chooser.options(forks))? {}
+    // Choices that were made together need not all have helped.
+    chooser.steps_left += budget / 3;
+    while chooser.sweep(|_, _| vec![1])? {}
+    Ok(chooser.best)
+}
+
+struct Chooser<'g, 'a> {
+    root: &'a Member<'g>,
+    machine: &'a Machine,
+    plain: &'a Lowered<'g>,
+    best: Option<Trial<'g>>,
+    makespan: f64,
+    tried: BTreeSet<Choices>,
+    effort: usize,
+    steps_left: usize,
+}
+
+impl<'g> Chooser<'g, '_> {
+    fn forks(&self) -> &[Fork<'g>] {
+        &self.best.as_ref().map_or(self.plain, |(lowered, _)| lowered).forks
+    }
+
+    /// Tries `options` at all forks of a kind, at all of each node, and at each alone: where two
+    /// chains run side by side, a change to one gains nothing. Says whether any was kept.
+    fn sweep(&mut self, options: impl Fn(&Self, &[&Fork]) -> Vec<usize>) -> Result<bool, Error> {
+        let forks = self.forks().to_vec();
+        let (tilings, variants) = forks.iter().partition(|fork| fork.is_tiling());
+        let of_node = |first: &Fork| {
+            forks.iter().filter(|fork| std::ptr::eq(fork.node, first.node)).collect()
+        };
+        let mut nodes = BTreeSet::new();
+        let by_node =
+            forks.iter().filter(|fork| nodes.insert(std::ptr::from_ref(fork.node))).map(of_node);
+        let alone = forks.iter().map(|fork| vec![fork]);
+
+        let mut has_changed = false;
+        for set in [variants, tilings].into_iter().chain(by_node).chain(alone) {
+            for option in options(self, &set) {
+                if self.steps_left == 0 {
+                    return Ok(false);
+                }
+                has_changed |= self.attempt(&set, option)?;
+            }
+        }
+        Ok(has_changed)
+    }
+
+    /// The options that are worth a trial, the likeliest first.
+    fn options(&self, forks: &[&Fork]) -> Vec<usize> {
+        let most = forks.iter().map(|fork| fork.options).max().unwrap_or(0);
+        if !forks.iter().any(|fork| fork.is_tiling()) {
+            return (2..=most).collect();
+        }
+        let (cpus, units) = (self.machine.cpus(), self.machine.units.len());
+        let counts = [cpus, units, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64].into_iter();
+        let mut counts: Vec<_> =
+            counts.map(|count| count.min(most).min(TILES_PER_UNIT * units)).collect();
+        counts.dedup();
+        counts
+    }
+
+    /// Takes `option` at `forks`. Keeps that if the plan is shorter, or as short and simpler.
+    fn attempt(&mut self, forks: &[&Fork], option: usize) -> Result<bool, Error> {
+        let taken = self.forks().iter().map(|fork| (fork.path.clone(), fork.taken));
+        let changed = forks.iter().map(|fork| (fork.path.clone(), option.min(fork.options)));
+        let mut choices: Choices = taken.chain(changed).collect();
+        self.steps_left = self.steps_left.saturating_sub(20 * choices.len());
+        choices.retain(|_, option| *option > 1);
+        if !self.tried.insert(choices.clone()) {
+            return Ok(false);
+        }
+        let lowered = match lower(self.root, self.machine, &choices) {
+            Err(Error::TooLarge(_)) => {
+                self.steps_left /= 2;
+                return Ok(false);
+            }
+            lowered => lowered?,
+        };
+        check_outputs(self.plain, &lowered)?;
+        self.steps_left = self.steps_left.saturating_sub(least_steps(&lowered) + self.effort);
+        let found = search(&lowered, self.effort)?;
+
+        let departures = |forks: &[Fork]| forks.iter().map(|fork| fork.taken - 1).sum::<usize>();
+        let is_better = match departures(&lowered.forks) < departures(self.forks()) {
+            true => !is_shorter(self.makespan, found.schedule.makespan),
+            false => is_shorter(found.schedule.makespan, self.makespan),
+        };
+        if is_better {
+            self.makespan = found.schedule.makespan;
+            self.best = Some((lowered, found));
+        }
+        Ok(is_better)
+    }
+}
+
+/// What a run gives must not depend on the planner's choices.
+fn check_outputs(plain: &Lowered, other: &Lowered) -> Result<(), Error> {
+    let (Ok(plain), Ok(other)) = (&plain.program, &other.program) else { return Ok(()) };
+    let mut pairs = plain.outputs.iter().zip(&other.outputs);
+    match pairs.find(|(ours, its)| (&ours.path, ours.data) != (&its.path, its.data)) {
+        Some((output, _)) => {
+            Err(Error::at(&output.path, "has variants whose results differ in size or type"))
+        }
+        None => Ok(()),
+    }
+}

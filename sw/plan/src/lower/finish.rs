@@ -1,0 +1,114 @@
+//! What can be worked out only once every task is there.
+
+use ferrogate_runtime::Costs;
+use rustc_hash::FxHashMap;
+
+use super::{Label, Lowered, Lowering, Made};
+use crate::Error;
+use crate::machine::Board;
+use crate::problem::{Edge, Problem, Task};
+use crate::program::{Output, Program, Source};
+
+impl<'g> Lowering<'g, '_> {
+    pub(super) fn finish(mut self, root: Made) -> Result<Lowered<'g>, Error> {
+        let (machine, written) = (self.machine, self.tasks.len());
+        self.bind_teams()?;
+        let outputs = root.results.iter().filter_map(|value| {
+            let tasks = value.origin.pieces().iter().map(|piece| piece.task).collect();
+            Some(Output { path: value.path.clone(), data: value.data?, tasks })
+        });
+        let outputs: Vec<_> = outputs.collect();
+        let wanted = outputs.iter().filter(|output| output.data.len > 0);
+        let deliveries: Vec<_> = wanted.flat_map(|output| output.tasks.clone()).collect();
+        if let Some(board) = &machine.board {
+            self.price_copies(&board.costs);
+            deliveries.iter().for_each(|&maker| self.deliver(maker, board));
+        }
+        for (number, task) in root.tasks.into_iter().chain(written..self.tasks.len()).enumerate() {
+            self.tasks[task].number = number;
+        }
+        for task in 0..self.tasks.len() {
+            for edge in self.tasks[task].before.clone() {
+                self.tasks[edge.task].after.push(Edge { task, ..edge });
+            }
+        }
+
+        let Self { tasks, labels, steps, inputs, forks, serial, .. } = self;
+        let program = match (&machine.board, steps.iter().position(Option::is_none)) {
+            (Some(board), None) => {
+                let steps = steps.into_iter().flatten().collect();
+                Ok(Program { board: board.clone(), steps, deliveries, inputs, outputs })
+            }
+            (_, task) => {
+                let message =
+                    "has only a cost, so the plan cannot be run; give it a kernel or flops";
+                Err(Error::at(&labels[task.unwrap_or(0)].path, message))
+            }
+        };
+        let problem = Problem { units: machine.units.len(), cpus: machine.cpus(), tasks };
+        Ok(Lowered { problem, labels, forks, serial, program })
+    }
+
+    /// Leaves the tasks of each team only the units that all of them may use.
+    fn bind_teams(&mut self) -> Result<(), Error> {
+        for (path, team) in &self.teams {
+            let mut shared = self.machine.all();
+            for &task in team {
+                let own = self.tasks[task].unit_set();
+                if own & shared == 0 {
+                    let [own, shared] = [own, shared].map(|units| self.machine.list(units));
+                    let name = &self.labels[task].path;
+                    let message = format!(
+                        "cannot be kept together: `{name}` runs only on {own}, and the tasks \
+                        before it only on {shared}"
+                    );
+                    return Err(Error::at(path, message));
+                }
+                shared &= own;
+            }
+            for &task in team {
+                self.tasks[task].keep_to(shared);
+                self.tasks[task].team = team[0];
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the task in which a CPU hands the result of `maker` to the caller.
+    fn deliver(&mut self, maker: usize, board @ Board { costs, .. }: &Board) {
+        let bytes = self.words(&Source::Task(maker)) * size_of::<u32>();
+        let copy = (costs.sync_ns(bytes) + costs.copy_ns(bytes)) / 1e3;
+        let mut task = Task {
+            cost: vec![0.0; self.machine.units.len()],
+            before: vec![Edge { task: maker, comm: 0.0, copy }],
+            team: self.tasks.len(),
+            ..Task::default()
+        };
+        task.keep_to(board.cpus_among(self.tasks[maker].unit_set()));
+        self.tasks.push(task);
+        let path = format!("{}[deliver]", self.labels[maker].path);
+        self.labels.push(Label { path, name: "deliver" });
+    }
+
+    /// An array passes between CPUs and jobs once, so its readers share the cost.
+    fn price_copies(&mut self, costs: &Costs) {
+        let mut readers = FxHashMap::<_, f64>::default();
+        for source in self.steps.iter().flatten().flat_map(|step| &step.sources) {
+            *readers.entry(source).or_default() += 1.0;
+        }
+        for (task, step) in self.steps.iter().enumerate() {
+            // A task's edges start with those of its step.
+            let mut edge = 0;
+            for source in step.iter().flat_map(|step| &step.sources) {
+                let bytes = self.words(source) * size_of::<u32>();
+                let (task, share) = (&mut self.tasks[task], 1e-3 / readers[source]);
+                if let Source::Input(..) = source {
+                    task.drive += share * (costs.copy_ns(bytes) + costs.sync_ns(bytes));
+                } else {
+                    task.before[edge].copy = share * costs.to_job_ns(bytes);
+                    edge += 1;
+                }
+            }
+        }
+    }
+}

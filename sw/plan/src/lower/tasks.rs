@@ -1,0 +1,220 @@
+//! Cuts a task into tiles, costs them, and joins them to their operands.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrogate_spec::registers::DMA_MEMORY;
+
+use super::{Label, Lowering, Member, Operand, Origin, Piece, Site, numbered};
+use crate::machine::{Board, UnitSet, contains};
+use crate::problem::{Edge, Task};
+use crate::program::{Source, Step};
+use crate::work::{Layout, Tile, Words, Work};
+use crate::{Data, Error, MAX_EDGES, MAX_ELEMENTS, MAX_TASKS};
+
+impl<'g> Lowering<'g, '_> {
+    /// Adds a task whose cost is given.
+    pub(super) fn costed(&mut self, member: &Member<'g>, site: Site) -> Result<Origin, Error> {
+        let (node, mut pieces) = (member.node, Vec::new());
+        let tiles = self.tiles(member, site, node.tiles);
+        let (count, overhead) = (tiles.len(), if tiles.len() > 1 { node.tile_cost } else { 0.0 });
+        self.serial.iter_mut().zip(&member.cost).for_each(|(serial, cost)| *serial += cost);
+        for (tile, path) in Tile::cut(count, count).zip(tiles) {
+            let cost = member.cost.iter().map(|cost| cost / count as f64 + overhead).collect();
+            let before = site.operands.iter().flat_map(|operand| operand.edges(&tile)).collect();
+            let task = Task { cost, before, ..Task::default() };
+            let label = Label { path, name: &node.name };
+            pieces.push(Piece {
+                task: self.add(task, label, None, member.allowed, site.team)?,
+                tile,
+            });
+        }
+        Ok(Origin::Tasks(pieces))
+    }
+
+    /// Adds a task that the runtime costs.
+    pub(super) fn work(
+        &mut self,
+        member: &Member<'g>,
+        work: &Arc<dyn Work>,
+        site: Site,
+    ) -> Result<(Data, Origin), Error> {
+        let refuse = |message| Error::at(site.path, message);
+        let Some(board) = &self.machine.board else {
+            return Err(refuse(
+                "is costed by the runtime; plan it for a board, without `units`".into(),
+            ));
+        };
+        let (arrays, signals): (Vec<_>, Vec<_>) =
+            site.operands.iter().partition(|operand| operand.value.data.is_some());
+        if let Some(Operand { value, .. }) = arrays.iter().find(|operand| operand.comm > 0.0) {
+            let message =
+                format!("gets `{}` at the runtime's own cost; remove its `comm`", value.path);
+            return Err(refuse(message));
+        }
+        let data: Vec<_> = arrays.iter().filter_map(|operand| operand.value.data).collect();
+        let layout =
+            work.layout(&data).and_then(|layout| checked(layout, &data)).map_err(refuse)?;
+
+        let tiles = self.tiles(member, site, member.node.tiles.min(layout.rows));
+        let mut pieces = Vec::new();
+        for (tile, path) in Tile::cut(layout.rows, tiles.len()).zip(tiles) {
+            let mut sources = Vec::new();
+            for ((operand, data), &sliced) in arrays.iter().zip(&data).zip(&layout.sliced) {
+                let (words, wanted) = (data.words(), if sliced { &tile } else { &Tile::WHOLE });
+                match words {
+                    0 => sources.extend(operand.edges(&tile).map(|edge| Source::Task(edge.task))),
+                    _ => sources.push(self.slice(operand, words, wanted, member.allowed, board)?),
+                }
+            }
+            let (work, rows) = (Arc::clone(work), tile.clone());
+            let task = Box::new(move |operands| work.task(&rows, operands));
+            let step = Step { task, sources, words: tile.share_of(layout.output.words()).len() };
+            let mut task = self.task_for(&step, board);
+            task.before.extend(signals.iter().flat_map(|operand| operand.edges(&tile)));
+            let label = Label { path, name: &member.node.name };
+            let task = self.add(task, label, Some(step), member.allowed, site.team)?;
+            pieces.push(Piece { task, tile });
+        }
+        Ok((layout.output, Origin::Tasks(pieces)))
+    }
+
+    /// The paths of a task's tiles. Tasks that are kept together gain nothing by a split.
+    fn tiles(&mut self, member: &Member<'g>, site: Site, most: usize) -> Vec<String> {
+        let count = self.fork(member.node, site.path, if site.team.is_some() { 1 } else { most });
+        numbered(site.path.into(), count)
+    }
+
+    /// Where to find the `wanted` rows of an operand of `total` words, as one array.
+    fn slice(
+        &mut self,
+        operand: &Operand,
+        total: usize,
+        wanted: &Tile,
+        allowed: UnitSet,
+        board: &Board,
+    ) -> Result<Source, Error> {
+        let words = wanted.share_of(total);
+        let pieces = match &operand.value.origin {
+            Origin::Input(input) => return Ok(Source::Input(*input, words)),
+            Origin::Tasks(pieces) => pieces,
+        };
+        let meets = |held: &Range<usize>| held.start < words.end && words.start < held.end;
+        let held = pieces.iter().map(|piece| (piece.task, piece.tile.share_of(total)));
+        let held: Vec<_> = held.filter(|(_, held)| meets(held)).collect();
+        let ((task, first_words), key) = (&held[0], (pieces[0].task, words.clone()));
+        if let Some(&task) = (*first_words == words).then_some(task).or(self.gathers.get(&key)) {
+            return Ok(Source::Task(task));
+        }
+
+        let within = words.start - first_words.start..words.end - first_words.start;
+        let step = Step::gather(held.iter().map(|&(task, _)| task), within, &board.costs);
+        let label = Label { path: format!("{}[gather]", operand.value.path), name: "gather" };
+        let task = self.task_for(&step, board);
+        let task = self.add(task, label, Some(step), board.cpus_among(allowed), None)?;
+        self.gathers.insert(key, task);
+        Ok(Source::Task(task))
+    }
+
+    /// A step's costs by the runtime's model, and its dependencies.
+    fn task_for(&mut self, step: &Step, Board { design, cpus, costs }: &Board) -> Task {
+        let lengths = step.sources.iter().map(|source| self.words(source));
+        let words = lengths.clone().fold(step.words, usize::saturating_add);
+        let task = (step.task)(lengths.map(Words::hollow).collect());
+        let cpu_ns = task.cpu_ns(costs);
+        self.serial.iter_mut().for_each(|serial| *serial += cpu_ns / 1e3);
+
+        let fits = words <= DMA_MEMORY.len() / size_of::<u32>();
+        let jobs = design.units.iter().map(|unit| match task.demand(unit).filter(|_| fits) {
+            Some(demand) => demand.cycles as f64 * f64::from(design.clock_period_ns()),
+            None => f64::INFINITY,
+        });
+        let cost_ns = std::iter::repeat_n(cpu_ns, *cpus).chain(jobs);
+        let edge = |source: &Source| match *source {
+            Source::Task(task) => Some(Edge { task, comm: 0.0, copy: 0.0 }),
+            Source::Input(..) => None,
+        };
+        Task {
+            cost: cost_ns.map(|ns| ns / 1e3).collect(),
+            drive: (costs.submit + costs.interrupt) / 1e3,
+            before: step.sources.iter().filter_map(edge).collect(),
+            ..Task::default()
+        }
+    }
+
+    pub(super) fn words(&self, source: &Source) -> usize {
+        match source {
+            Source::Input(_, words) => words.len(),
+            Source::Task(task) => self.steps[*task].as_ref().map_or(0, |step| step.words),
+        }
+    }
+
+    fn add(
+        &mut self,
+        mut task: Task,
+        label: Label<'g>,
+        step: Option<Step>,
+        allowed: UnitSet,
+        team: Option<usize>,
+    ) -> Result<usize, Error> {
+        let (index, able) = (self.tasks.len(), task.unit_set());
+        if able & allowed == 0 {
+            let [able, allowed] = [able, allowed].map(|units| self.machine.list(units));
+            let message = match able.is_empty() {
+                true => "has a cost on no unit".into(),
+                false => format!(
+                    "may use only {allowed}, but runs only on {able}; loosen `on` or `not_on`"
+                ),
+            };
+            return Err(Error::at(&label.path, message));
+        }
+        self.edges += task.before.len().max(step.as_ref().map_or(0, |step| step.sources.len()));
+        if index + self.inputs.len() >= MAX_TASKS || self.edges > MAX_EDGES {
+            return Err(Error::TooLarge(label.path));
+        }
+        task.keep_to(allowed);
+        self.tasks.push(Task { team: index, ..task });
+        self.labels.push(label);
+        self.steps.push(step);
+        team.into_iter().for_each(|team| self.teams[team].1.push(index));
+        Ok(index)
+    }
+}
+
+impl Operand {
+    /// The dependencies of a tile that does not read this operand as an array. Each bears its share
+    /// of the transfer.
+    fn edges(&self, tile: &Tile) -> impl Iterator<Item = Edge> {
+        let wanted = if self.tilewise { tile } else { &Tile::WHOLE };
+        self.value.origin.pieces().iter().filter_map(|piece| {
+            let share = piece.tile.overlap(wanted);
+            (share > 0.0).then_some(Edge { task: piece.task, comm: self.comm * share, copy: 0.0 })
+        })
+    }
+}
+
+impl Task {
+    pub(super) fn unit_set(&self) -> UnitSet {
+        self.units().map(|unit| 1 << unit).sum()
+    }
+
+    pub(super) fn keep_to(&mut self, allowed: UnitSet) {
+        let others = self.cost.iter_mut().enumerate().filter(|&(unit, _)| !contains(allowed, unit));
+        others.for_each(|(_, cost)| *cost = f64::INFINITY);
+    }
+}
+
+/// Holds a layout, which may be a user's, to what tiling relies on.
+fn checked(layout: Layout, operands: &[Data]) -> Result<Layout, String> {
+    let Layout { output, rows, ref sliced } = layout;
+    let cut = operands.iter().zip(sliced).filter(|(_, sliced)| **sliced).map(|(data, _)| data);
+    if output.len > MAX_ELEMENTS {
+        Err(format!("makes {output}, over the limit of {MAX_ELEMENTS} elements"))
+    } else if rows == 0 || sliced.len() != operands.len() {
+        Err("needs a layout with a row at least, and an entry for each operand".into())
+    } else if let Some(data) = cut.chain([&output]).find(|data| !data.len.is_multiple_of(rows)) {
+        Err(format!("has {rows} rows, into which {data} do not divide"))
+    } else {
+        Ok(layout)
+    }
+}

@@ -1,0 +1,56 @@
+//! Times a proposal by running it on the runtime's `model` platform, with arrays that hold nothing.
+
+use std::ops::Range;
+
+use ferrogate_runtime::{self as runtime, Context, Event, Launch, Runtime};
+
+use crate::Error;
+use crate::machine::Board;
+use crate::problem::greatest;
+use crate::program::{Ends, Program};
+use crate::schedule::{Proposal, Schedule, Slot};
+use crate::work::Words;
+
+impl Program {
+    /// The schedule that the runtime makes of `proposal` on `board`. If it has to move a task for
+    /// want of DMA memory, the makespan is infinite.
+    pub fn rehearse(&self, board: &Board, proposal: &Proposal) -> Result<Schedule, Error> {
+        let runtime = board.model();
+        let names = runtime.unit_names();
+        let slot = |name: &str, span_ns: Range<u64>| Slot {
+            unit: names.iter().take_while(|unit| *unit != name).count(),
+            start: span_ns.start as f64 / 1e3,
+            finish: span_ns.end as f64 / 1e3,
+        };
+        let (mut slots, mut driving) = (vec![Slot::default(); proposal.order.len()], Vec::new());
+        let observer = &mut |event: Event| match event {
+            Event::Task(task) => {
+                slots[proposal.order[task.task as usize]] = slot(task.unit, task.span_ns);
+            }
+            Event::Driving(turn) => driving.push(slot(turn.cpu, turn.span_ns)),
+            _ => {}
+        };
+        let app = Launch::new("rehearsal", |context| self.mime(context, proposal));
+        let report = Runtime { observer: Some(observer), ..runtime }.run(vec![app])?;
+        report.results.into_iter().try_for_each(Result::flatten)?;
+
+        let mut makespan = greatest(slots.iter().map(|slot| slot.finish));
+        for (slot, &unit) in slots.iter_mut().zip(&proposal.units) {
+            if slot.unit != unit {
+                // The search goes on from these units, which must stay within the constraints.
+                (slot.unit, makespan) = (unit, f64::INFINITY);
+            }
+        }
+        Ok(Schedule { order: proposal.order.clone(), slots, driving, makespan })
+    }
+
+    /// No task does its arithmetic, since each reads a hollow array. So a delivery gives nothing.
+    fn mime(&self, context: &Context, proposal: &Proposal) -> Result<(), runtime::Error> {
+        let slice = |_, words: Range<usize>| Words::hollow(words.len());
+        let Ends { delivered, .. } = self.submit(context, proposal, slice, Some(Words::hollow(0)));
+        delivered.into_values().try_for_each(|delivery| match delivery.wait() {
+            Ok(_) | Err(runtime::Error::Stopped) => Ok(()),
+            Err(mistake) => Err(mistake),
+        })
+    }
+}
