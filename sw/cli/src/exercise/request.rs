@@ -85,8 +85,8 @@ impl Request {
         self.size.is_none() && self.input.is_empty()
     }
 
-    /// The words of a command line that asks for the same.
-    pub fn words(&self) -> Vec<String> {
+    /// The words of a command line that asks for the same, and for those of `more` that have a value.
+    pub fn words<const N: usize>(&self, more: [(&str, Option<String>); N]) -> Vec<String> {
         let dtype = self.dtype.and_then(|dtype| dtype.to_possible_value());
         let options = [
             ("--size", self.size.clone()),
@@ -97,7 +97,8 @@ impl Request {
             ("--seed", Some(self.seed.to_string())),
         ];
         let inputs = self.input.iter().map(|path| ("--input", Some(path.display().to_string())));
-        let pairs = inputs.chain(options).filter_map(|(flag, value)| Some([flag.into(), value?]));
+        let all = inputs.chain(options).chain(more);
+        let pairs = all.filter_map(|(flag, value)| Some([flag.into(), value?]));
         pairs.flatten().chain(self.inverse.then(|| "--inverse".into())).collect()
     }
 

@@ -21,7 +21,8 @@ const WIELDY_CYCLES: u64 = 10_000;
 
 /// How a run ended when it was repeated on a fresh board.
 enum Ending {
-    Passed,
+    /// It passed, in this many cycles.
+    Passed(u64),
     Broke(Violation),
     /// It hung or faulted, and no data moved after this cycle.
     Stopped(u64),
@@ -66,9 +67,9 @@ impl Sim {
                 }
             }
             Ending::Erred(_, cycles) => Some(0..cycles),
-            Ending::Passed => {
+            Ending::Passed(cycles) => {
                 lines.push("On a fresh board it passes, so an earlier job has a part in it".into());
-                None
+                Some(0..cycles)
             }
         };
         let replay = self.replay(unit.kernel.name, &request, cycles)?;
@@ -87,7 +88,7 @@ impl Sim {
         let board = simulator::board(&mut driver)?;
         Ok(match (board.violation(), measurement.map(|it| it.verdict)) {
             (Some(violation), _) => Ending::Broke(violation.clone()),
-            (None, Ok(Ok(_))) => Ending::Passed,
+            (None, Ok(Ok(_))) => Ending::Passed(board.cycle()),
             (None, Ok(Err(mismatch))) => Ending::Erred(mismatch.to_string(), board.cycle()),
             (None, Err(_)) => Ending::Stopped(board.last_traffic()),
         })
@@ -109,10 +110,7 @@ impl Sim {
             ("--vcd", Some(format!("{kernel}.vcd"))),
             ("--cycles", cycles.map(|Range { start, end }| format!("{start}..{end}"))),
         ];
-        words.extend(request.words());
-        words.extend(
-            own.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten(),
-        );
+        words.extend(request.words(own));
         Ok(shlex::try_join(words.iter().map(String::as_str))?)
     }
 }
