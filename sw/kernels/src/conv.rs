@@ -8,6 +8,8 @@ const CHANNELS: usize = size_of::<Pixel>();
 const ALPHA: Pixel = 0xFF00_0000;
 /// The taps that share one pass over the sums.
 const GROUP: usize = 3;
+/// The sums that go through all the taps together, and so stay in the nearest cache.
+const STRETCH: usize = 1024;
 
 /// Filters each frame of `source` into `destination`.
 ///
@@ -99,25 +101,29 @@ fn filter_frame<S: Sum>(
     let mut taps = Vec::from_iter(mask.taps());
     taps.resize(taps.len().next_multiple_of(GROUP), (0, 0, 0));
     let mut rows = Rows::new(mask.side(), width);
-    let (mut sums, mut colours) = (vec![half; CHANNELS * width], vec![0; CHANNELS * width]);
+    let mut colours = vec![0; CHANNELS * width];
     (0..mask.reach()).for_each(|y| rows.load(y, source, width));
 
     for (y, (before, after)) in source.chunks(width).zip(destination.chunks_mut(width)).enumerate()
     {
         rows.load(y + mask.reach(), source, width);
         // Alpha is summed too and then dropped, so that all lanes of a vector do the same.
-        for group in taps.as_chunks::<GROUP>().0 {
-            let [a, b, c] =
-                group.map(|(row, column, _)| &rows.bytes[rows.offset(y, row, column)..]);
-            let [u, v, w] = group.map(|(.., weight)| S::from(weight >> spare_bits));
-            for (sum, ((&a, &b), &c)) in sums.iter_mut().zip(a.iter().zip(b).zip(c)) {
-                let wide = |byte: u8| S::from(byte.into());
-                *sum = *sum + u * wide(a) + v * wide(b) + w * wide(c);
+        for (stretch, colours) in colours.chunks_mut(STRETCH).enumerate() {
+            let mut sums = [half; STRETCH];
+            let bytes = |(row, column, _)| {
+                &rows.bytes[rows.offset(y, row, column) + stretch * STRETCH..][..colours.len()]
+            };
+            for group in taps.as_chunks::<GROUP>().0 {
+                let [a, b, c] = group.map(bytes);
+                let [u, v, w] = group.map(|(.., weight)| S::from(weight >> spare_bits));
+                for (sum, ((&a, &b), &c)) in sums.iter_mut().zip(a.iter().zip(b).zip(c)) {
+                    let wide = |byte: u8| S::from(byte.into());
+                    *sum = *sum + u * wide(a) + v * wide(b) + w * wide(c);
+                }
             }
-        }
-        for (colour, sum) in colours.iter_mut().zip(&mut sums) {
-            let whole = std::mem::replace(sum, half) >> fraction_bits;
-            *colour = whole.max(0.into()).min(255.into()).low_byte();
+            for (colour, &sum) in colours.iter_mut().zip(&sums) {
+                *colour = (sum >> fraction_bits).max(0.into()).min(255.into()).low_byte();
+            }
         }
         for ((after, before), &colours) in after.iter_mut().zip(before).zip(colours.as_chunks().0) {
             *after = before & ALPHA | Pixel::from_le_bytes(colours) & !ALPHA;

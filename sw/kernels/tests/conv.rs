@@ -45,7 +45,7 @@ fn the_fast_kernel_gives_the_same_bits() {
         masks.extend(flat.into_iter().chain(noisy).map(|weights| Mask::try_from(weights).unwrap()));
     }
     for mask in &masks {
-        for (width, height) in [(1, 1), (2, 9), (16, 3), (17, 16), (50, 2)] {
+        for (width, height) in [(1, 1), (2, 9), (16, 3), (17, 16), (300, 2)] {
             let size = Size { width, height };
             let noise = random.random_iter().take(size.pixels());
             let frames: Vec<_> = noise.chain(vec![Pixel::MAX; size.pixels()]).collect();
