@@ -2,16 +2,21 @@
 
 use ferrogate_trace::charts::{self, Outline};
 use ferrogate_trace::{About, Driving, Task, Trace};
+use rustc_hash::FxHashSet;
 
 use crate::Plan;
+
+/// With more names than this, colours would repeat and tell nothing, so all tasks share one.
+const COLOURS: usize = 10;
 
 impl Plan {
     /// An SVG of its Gantt chart, with the dependencies, the critical path and any deadline.
     pub fn chart(&self, title: &str, deadline: Option<f64>) -> String {
         let ns = |time: f64| (time * 1e3).round() as u64;
+        let names: FxHashSet<_> = self.tasks.iter().map(|task| &task.name).collect();
         let tasks = (0..).zip(&self.tasks).map(|(id, task)| Task {
             id,
-            name: task.name.as_str().into(),
+            name: if names.len() <= COLOURS { &task.name } else { "task" }.into(),
             unit: self.units[task.unit].as_str().into(),
             span_ns: ns(task.start)..ns(task.finish),
             ..Task::default()

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use crate::lower::{Choices, Fork, Lowered, Member, lower};
-use crate::schedule::is_shorter;
 use crate::search::{Found, least_steps, search};
 use crate::{Error, Machine};
 
@@ -11,6 +10,8 @@ use crate::{Error, Machine};
 const TRIALS: usize = 256;
 /// More tiles than this for each unit only add overhead.
 const TILES_PER_UNIT: usize = 4;
+/// A choice must save this share of the makespan. The rounding of tiles' costs can save less.
+const LEAST_GAIN: f64 = 1e-4;
 
 /// A graph under some choices, and the best schedule that has been found for it.
 pub(crate) type Trial<'g> = (Lowered<'g>, Found);
@@ -120,8 +121,8 @@ impl<'g> Chooser<'g, '_> {
 
         let departures = |forks: &[Fork]| forks.iter().map(|fork| fork.taken - 1).sum::<usize>();
         let is_better = match departures(&lowered.forks) < departures(self.forks()) {
-            true => !is_shorter(self.makespan, found.schedule.makespan),
-            false => is_shorter(found.schedule.makespan, self.makespan),
+            true => !pays(self.makespan, found.schedule.makespan),
+            false => pays(found.schedule.makespan, self.makespan),
         };
         if is_better {
             self.makespan = found.schedule.makespan;
@@ -129,6 +130,11 @@ impl<'g> Chooser<'g, '_> {
         }
         Ok(is_better)
     }
+}
+
+/// Whether a choice that gives this `makespan` is worth making, against the one `without` it.
+pub(crate) fn pays(makespan: f64, without: f64) -> bool {
+    makespan < without * (1.0 - LEAST_GAIN)
 }
 
 /// What a run gives must not depend on the planner's choices.

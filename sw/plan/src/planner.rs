@@ -1,10 +1,10 @@
 //! From a graph to a plan.
 
-use crate::choose::choose;
+use crate::choose::{choose, pays};
 use crate::list::Outlook;
 use crate::lower::{Choices, Lowered, lower, outline};
 use crate::problem::least;
-use crate::schedule::{Schedule, is_shorter};
+use crate::schedule::Schedule;
 use crate::search::{Found, search};
 use crate::{Error, Graph, Machine, Plan};
 
@@ -66,7 +66,7 @@ impl Planner {
                 choose(&root, machine, &lowered, budget / 2)?
         {
             schedule.keep_shorter(search(&other, budget / 2)?.schedule);
-            if is_shorter(schedule.makespan, found.schedule.makespan) {
+            if pays(schedule.makespan, found.schedule.makespan) {
                 (lowered, found.schedule) = (other, schedule);
             }
         }

@@ -47,7 +47,9 @@ impl Program {
     /// No task does its arithmetic, since each reads a hollow array. So a delivery gives nothing.
     fn mime(&self, context: &Context, proposal: &Proposal) -> Result<(), runtime::Error> {
         let slice = |_, words: Range<usize>| Words::hollow(words.len());
-        let Ends { delivered, .. } = self.submit(context, proposal, slice, Some(Words::hollow(0)));
+        let Ends { empty, delivered } =
+            self.submit(context, proposal, slice, Some(Words::hollow(0)));
+        empty.into_iter().try_for_each(|handle| handle.wait().map(drop))?;
         delivered.into_values().try_for_each(|delivery| match delivery.wait() {
             Ok(_) | Err(runtime::Error::Stopped) => Ok(()),
             Err(mistake) => Err(mistake),

@@ -14,9 +14,9 @@ use serde_json::json;
 
 use super::{Section, median, percent};
 
-const SIZES: [usize; 2] = [1000, 10_000];
+/// Numbers of tasks, and how often each graph of that size is timed.
+const SIZES: [(usize, usize); 2] = [(1000, 3), (10_000, 1)];
 const UNITS: usize = 8;
-const HEATS: usize = 3;
 
 /// The tasks that a task comes after, given its number and the square root of their count.
 type Shape = fn(usize, usize, &mut Pcg64) -> Vec<usize>;
@@ -47,7 +47,7 @@ pub(super) fn section(seed: u64) -> Result<Section> {
     let board =
         Machine::board(Some(&designs::load(designs::DEFAULT.as_ref())?), 2, Costs::cortex_a9())?;
     let (mut cells, mut rows) = (Vec::new(), Vec::new());
-    for tasks in SIZES {
+    for (tasks, heats) in SIZES {
         let mut cases =
             Vec::from(SHAPES.map(|(name, shape)| (name, costed(tasks, shape, 1, rng), &units)));
         cases.push(("fork-join, tiled", costed(tasks, SHAPES[3].1, 4, rng), &units));
@@ -62,7 +62,7 @@ pub(super) fn section(seed: u64) -> Result<Section> {
             };
             let (heft, peft) = (time(Algorithm::Heft)?.0, time(Algorithm::Peft)?.0);
             let heats: (Vec<_>, _) =
-                (0..HEATS).map(|_| time(Algorithm::Best)).collect::<Result<_, _>>()?;
+                (0..heats).map(|_| time(Algorithm::Best)).collect::<Result<_, _>>()?;
             let (best, seconds) = (heats.0[0], median(heats.1));
             rows.push(json!({
                 "shape": name, "tasks": tasks, "heft": heft, "peft": peft, "best": best, "seconds": seconds,

@@ -62,9 +62,11 @@ impl<'a> Fields<'a> {
         read: impl FnOnce(&Value) -> Option<T>,
     ) -> Result<Option<T>, Error> {
         let Some(value) = self.value(key) else { return Ok(None) };
-        let wrong =
-            || self.mistake(&format!("cannot have `{key}` = {}; give {wanted}", quote(value)));
-        read(value).ok_or_else(wrong).map(Some)
+        read(value).map(Some).ok_or_else(|| {
+            let is_quoted = value.as_str().is_some_and(|text| text.parse::<f64>().is_ok());
+            let fix = if is_quoted { "remove the quotes".into() } else { format!("give {wanted}") };
+            self.mistake(&format!("cannot have `{key}` = {}; {fix}", quote(value)))
+        })
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: &str, wanted: &str) -> Result<Option<T>, Error> {
@@ -76,7 +78,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn time(&self, key: &str) -> Result<Option<f64>, Error> {
-        self.get(key, "a number of microseconds, without quotes")
+        self.get(key, "a number of microseconds")
     }
 
     /// A whole number, which may be written as `3.0` or `1e6`.

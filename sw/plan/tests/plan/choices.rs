@@ -29,6 +29,17 @@ fn a_task_is_tiled_only_where_that_pays() {
 }
 
 #[test]
+fn the_rounding_of_costs_earns_no_more_tiles() {
+    let plan = plan(
+        "task = [
+            { name = 'x', input = 490_000 },
+            { name = 'y', kernel = 'fft', points = 7000, tiles = 8, after = 'x' },
+        ]",
+    );
+    assert_eq!(plan.choices, [tiles("y", 2)]);
+}
+
+#[test]
 fn a_tile_waits_for_all_of_a_result_unless_it_is_tilewise() {
     let chain = |link: &str| {
         format!(

@@ -86,7 +86,9 @@ fn listed(items: impl ExactSizeIterator<Item = String>, separator: &str) -> Stri
 
 /// A time without the noise of binary fractions.
 pub fn rounded(time: f64) -> f64 {
-    (time * 1e9).round() / 1e9 + 0.0
+    let scale = 10_f64.powi(12 - (time.abs().max(1e3).log10() as i32).min(12));
+    // Adding zero turns −0 into 0.
+    (time * scale).round() / scale + 0.0
 }
 
 /// A time that prints as a whole number if it is one.
