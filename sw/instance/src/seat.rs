@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
@@ -11,6 +13,7 @@ use ferrogate_runtime::policy::{Ready, Target};
 use ferrogate_runtime::remote::{Call, Catalogue, Outline, SharedPlacement};
 use ferrogate_runtime::{Placement, Policy};
 use ferrogate_spec::design::Design;
+use ferrogate_spec::registers::MAX_UNITS;
 use rustc_hash::FxHashMap;
 
 use crate::cpus::Cpus;
@@ -28,18 +31,29 @@ const PAUSE_FOR_JOURNAL: Duration = Duration::from_micros(200);
 pub struct Commons {
     placement: SharedPlacement,
     cpus: Cpus,
+    /// For each accelerator, the process that has it to itself, or 0.
+    holders: [AtomicU32; MAX_UNITS],
 }
 
 impl Commons {
+    /// Has all instances but one place nothing on the accelerators whose bits are in `units`.
+    pub fn reserve(&self, units: u32, process: u32) {
+        let held = self.holders.iter().enumerate().filter(|(unit, _)| units >> unit & 1 == 1);
+        held.for_each(|(_, holder)| holder.store(process, Relaxed));
+    }
+
     /// Frees what a process held when it ended.
     pub fn reclaim(&self, process: u32) {
         self.cpus.reclaim(Some(process));
+        let held = self.holders.iter().filter(|holder| holder.load(Relaxed) == process);
+        held.for_each(|holder| holder.store(0, Relaxed));
     }
 
     /// Starts afresh, for when no instance is running.
     pub fn clear(&self) {
         self.cpus.reclaim(None);
         self.placement.clear();
+        self.holders.iter().for_each(|holder| holder.store(0, Relaxed));
     }
 }
 
@@ -152,7 +166,11 @@ impl Seat {
         let (mut groups, mut spans) = (Vec::new(), Vec::new());
         let mut end = 0;
         for like in outlines.chunk_by(PartialEq::eq) {
-            groups.push(Ready { count: like.len(), ..self.estimate(&like[0]) });
+            let mut group = Ready { count: like.len(), ..self.estimate(&like[0]) };
+            for (offload, holder) in group.offloads.iter_mut().zip(&self.setup.commons.holders) {
+                offload.take_if(|_| ![0, self.process].contains(&holder.load(Relaxed)));
+            }
+            groups.push(group);
             spans.push(end..end + like.len());
             end += like.len();
         }

@@ -156,6 +156,8 @@ pub(crate) struct Receipt {
     pub batch: usize,
     /// The unit that it goes to without a round.
     pub pin: Option<usize>,
+    /// A bit for each accelerator that it may not use.
+    pub barred: u32,
 }
 
 impl Order {

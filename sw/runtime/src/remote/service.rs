@@ -26,6 +26,8 @@ pub struct Errand {
     pub inputs: Vec<Vec<u32>>,
     /// Its unit and the most tasks in its job, if its own process has placed it.
     pub placed: Option<(usize, usize)>,
+    /// A bit for each accelerator that it may not be given to, if it has not been placed.
+    pub barred: u32,
 }
 
 /// Whose a task is.
@@ -132,11 +134,12 @@ impl Service {
         errand: Errand,
         reply: impl FnOnce(Option<Vec<u32>>, Hold) + Send + 'static,
     ) {
-        let Errand { label, outline, inputs, placed } = errand;
+        let Errand { label, outline, inputs, placed, barred } = errand;
         let inputs = inputs.into_iter().map(Store::holding).collect();
         let Some(mut task) = self.catalogue.open(&outline, inputs) else {
             return reply(None, self.hold());
         };
+        task.receipt.barred = barred;
         task.receipt.pin = placed.map(|(unit, _)| unit);
         task.receipt.batch = placed.map_or(0, |(_, batch)| batch);
         let output = Arc::clone(&task.output.0);

@@ -112,6 +112,7 @@ impl Estimator {
         let mut hasher = FxHasher::default();
         task.work.fingerprint().hash(&mut hasher);
         if !self.accelerators.is_empty() {
+            task.receipt.barred.hash(&mut hasher);
             graph.next(task).map(|next| next.work.fingerprint()).hash(&mut hasher);
             task.inputs
                 .iter()
@@ -191,6 +192,9 @@ impl Estimator {
     }
 
     fn offload(&self, task: &Pending, unit: &Unit) -> Option<Offload> {
+        if task.receipt.barred >> unit.index & 1 == 1 {
+            return None;
+        }
         let (routine, output) = (task.work.routine()?, &task.output.0);
         let bytes = task
             .inputs
