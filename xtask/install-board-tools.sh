@@ -9,7 +9,7 @@ target=armv7-unknown-linux-gnueabihf
 rust="$(rustc --version | cut -d' ' -f2)"
 debian=(
     bc bison cpio device-tree-compiler flex gcc-arm-linux-gnueabihf libc6-armhf-cross
-    linux-source-6.1 qemu-user tcl xilinx-bootgen
+    linux-source-6.1 nats-server openssl qemu-user tcl xilinx-bootgen
 )
 python_packages=(cargo-zigbuild==0.20.1 ziglang==0.14.1)
 

@@ -10,7 +10,7 @@ use ferrogate_trace::{About, Logs, new_experiment};
 use crate::{Classify, Failure, output};
 
 /// Where CEDR keeps its logs.
-const DEFAULT_PARENT: &str = "log_dir";
+pub const DEFAULT_PARENT: &str = "log_dir";
 
 /// Makes the folder for a run's files: the given one, or else the next `log_dir/experimentN`.
 pub fn folder(given: Option<&Path>) -> Result<PathBuf> {

@@ -3,23 +3,28 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int};
+use std::fs::File;
 use std::hint::black_box;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
-use std::{process, ptr};
+use std::path::{Path, PathBuf};
+use std::{env, process, ptr};
 
 use ferrogate_instance::wire::{self, Said};
 use ferrogate_instance::{Dispatcher, Seat, Setup, Shared};
 use ferrogate_runtime::tasks::Direction;
 use ferrogate_runtime::{Complex32, Context, remote};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
-use rustix::process::{Pid, Signal, getppid, set_parent_process_death_signal, setpgid};
+use nix::unistd::{dup2_stderr, dup2_stdout};
+use rustix::process::{
+    Pid, Resource, Rlimit, Signal, getppid, set_parent_process_death_signal, setpgid, setrlimit,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Guest;
 use crate::protocol::Program;
 
 /// Runs the built-in application of that name, with those settings, as that instance of its series.
@@ -43,8 +48,9 @@ impl Finding {
     }
 }
 
-/// The daemon's first message: the program, and the instance's position in its series.
-pub(crate) type Start = (Program, usize);
+/// The daemon's first message: the program, the instance's position in its series, and its folder
+/// if it is a [`Guest`].
+pub(crate) type Start = (Program, usize, Option<PathBuf>);
 
 type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 
@@ -99,12 +105,15 @@ pub(crate) fn live(
         dash::attach(dispatcher);
         io::Result::Ok((dispatcher, wire::receive::<Start>(&dispatcher.seat.socket)?))
     })();
-    let Ok((dispatcher, (program, number))) = started else { process::exit(1) };
+    let Ok((dispatcher, (program, number, folder))) = started else { process::exit(1) };
 
     let conclude = |finding: Finding| {
         dispatcher.seat.say([Said::Answer(serde_json::json!(finding).to_string())]);
         c_int::from(finding.error.is_some())
     };
+    if let Some(Err(cause)) = folder.as_deref().map(move_into) {
+        process::exit(conclude(Finding::failure(format!("it cannot use its folder: {cause}"))));
+    }
     let status = dispatcher.seat.during(|| {
         let status = match program {
             Program::Library { path, counted_barriers, .. } => {
@@ -124,6 +133,14 @@ pub(crate) fn live(
         status
     });
     process::exit(status)
+}
+
+fn move_into(folder: &Path) -> io::Result<()> {
+    dup2_stdout(File::create(folder.join("stdout"))?)?;
+    dup2_stderr(File::create(folder.join("stderr"))?)?;
+    let limit = Some(Guest::MAX_FILE_BYTES);
+    setrlimit(Resource::Fsize, Rlimit { current: limit, maximum: limit })?;
+    env::set_current_dir(folder.join(Guest::FILES))
 }
 
 fn load(path: &Path) -> Result<Main, libloading::Error> {

@@ -1,6 +1,6 @@
 //! Takes work until it is told to stop, and finishes it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -13,21 +13,24 @@ use ferrogate_apps::{Arrivals, MAX_PERIOD};
 use ferrogate_instance::Setup;
 use ferrogate_runtime::remote::Service;
 use ferrogate_runtime::{Event, Runtime};
-use ferrogate_trace::{About, Logs, Name, Record, Recorder, Totals};
+use ferrogate_spec::design::Unit;
+use ferrogate_trace::{About, Logs, Name, Totals};
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Notify, Semaphore, mpsc, oneshot, watch};
+use tokio::sync::{Mutex, Notify, Semaphore, mpsc, oneshot, watch};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{sleep, timeout};
 use tokio::{runtime, select};
 
+use crate::allocation::{Amounts, Ledger, Offer};
+use crate::logbook::Logbook;
 use crate::pool::Pool;
 use crate::protocol::{Ended, MAX_UNFINISHED, Program, Series, Status};
 use crate::roster::Roster;
-use crate::supervisor::Instance;
-use crate::{Error, Listener, Nursery, connection, library, to_record};
+use crate::supervisor::{Admission, Instance, Plan};
+use crate::{Agent, Error, Host, Listener, Nursery, connection, library, to_record};
 
 /// The most instances that run at once. Any more that are due wait their turn.
 const MAX_RUNNING: usize = 256;
@@ -38,6 +41,10 @@ const FAREWELL: Duration = Duration::from_secs(1);
 pub struct Settings {
     /// What its logs say about it.
     pub about: About,
+    /// What it advertises.
+    pub offer: Offer,
+    /// The accelerators of that offer.
+    pub units: Vec<Unit>,
     /// The folder of the logs, which must exist.
     pub logs: PathBuf,
     /// Its policy, as the user spelled it.
@@ -66,29 +73,31 @@ pub fn run(
     listener: Listener,
     runtime: Runtime,
     settings: Settings,
+    agent: Option<Agent>,
 ) -> Result<Summary, Error> {
     let service = Service::new(nursery.setup.catalogue.clone(), nursery.setup.origin);
     let logs = Logs::create(&settings.logs, &settings.about)?;
-    let scheduler = settings.scheduler.clone();
     let (recorder, writer) = logs.start(|failure| log::error!("The logs have stopped: {failure}"));
+    let logbook = Logbook::new(recorder, settings.scheduler.clone());
     let (units_failed, failure) = oneshot::channel();
 
     let (served, ended) = thread::scope(|scope| {
         let (service, socket) = (&service, &listener.socket);
-        let for_instances = recorder.clone();
+        let for_instances = logbook.clone();
         let front = scope.spawn(move || {
             let _closing = Closing(service);
             let tasks = runtime::Builder::new_current_thread().enable_all().build()?;
             let daemon =
                 Rc::new(Daemon::new(nursery, Arc::clone(service), for_instances, settings));
-            LocalSet::new().block_on(&tasks, daemon.serve(socket.try_clone()?, failure))?;
-            io::Result::Ok((daemon.status(), daemon.mourners.take()))
+            LocalSet::new().block_on(&tasks, daemon.serve(socket.try_clone()?, failure, agent))?;
+            Ok::<_, Error>((daemon.status(), daemon.mourners.take()))
         });
         let observer = &mut move |event: Event| {
             if let Event::Rerun(rerun) = event {
                 log::warn!("A CPU reran a task that {} failed: {}", rerun.unit, rerun.cause);
             }
-            to_record(event).into_iter().for_each(|record| log(&recorder, &scheduler, record));
+            let instance = if let Event::Task(task) = &event { Some(task.app) } else { None };
+            to_record(event).into_iter().for_each(|record| logbook.log(instance, record));
         };
         let Runtime { platform, cpus, policy, costs, seed, .. } = runtime;
         let served = Runtime { platform, cpus, policy, costs, seed, observer: Some(observer) }
@@ -112,11 +121,14 @@ impl Drop for Closing<'_> {
     }
 }
 
-fn log(recorder: &Recorder, scheduler: &str, record: Record) {
-    if let Record::Round(round) = &record {
-        log::trace!("The {scheduler} scheduler placed {} tasks", round.ready);
-    }
-    recorder.log(record);
+/// How far a daemon is from its end. It only moves on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    Serving,
+    /// It takes no more work.
+    Finishing,
+    /// It gives up what it has.
+    Quitting,
 }
 
 pub(crate) struct Daemon {
@@ -126,12 +138,13 @@ pub(crate) struct Daemon {
     pub service: Arc<Service>,
     pub pool: Pool,
     pub room: Semaphore,
+    pub ledger: Rc<Ledger>,
     pub roster: RefCell<Roster>,
     /// Connections that last until the logs are complete.
     pub mourners: RefCell<Vec<UnixStream>>,
-    recorder: Recorder,
+    pub logbook: Logbook,
     gaps: RefCell<Pcg64>,
-    is_stopping: Cell<bool>,
+    phase: watch::Sender<Phase>,
     failure: RefCell<Option<io::Error>>,
     /// Rung when the daemon may be done.
     changed: Notify,
@@ -140,15 +153,11 @@ pub(crate) struct Daemon {
 }
 
 impl Daemon {
-    fn new(
-        nursery: Nursery,
-        service: Arc<Service>,
-        recorder: Recorder,
-        settings: Settings,
-    ) -> Self {
+    fn new(nursery: Nursery, service: Arc<Service>, logbook: Logbook, settings: Settings) -> Self {
         let setup = nursery.setup;
         Self {
             cpus: settings.about.units.iter().take(setup.cpus).map(Name::from).collect(),
+            ledger: Ledger::new(settings.offer.capacities.clone(), &settings.units),
             settings,
             setup,
             service,
@@ -156,9 +165,9 @@ impl Daemon {
             room: Semaphore::new(MAX_RUNNING),
             roster: RefCell::default(),
             mourners: RefCell::default(),
-            recorder,
+            logbook,
             gaps: Pcg64::seed_from_u64(setup.seed).into(),
-            is_stopping: Cell::new(false),
+            phase: watch::Sender::new(Phase::Serving),
             failure: RefCell::default(),
             changed: Notify::new(),
             answering: watch::Sender::new(()),
@@ -169,10 +178,15 @@ impl Daemon {
         self: &Rc<Self>,
         socket: std::os::unix::net::UnixListener,
         units_failed: oneshot::Receiver<()>,
-    ) -> io::Result<()> {
+        agent: Option<Agent>,
+    ) -> Result<(), Error> {
         let socket = UnixListener::from_std(socket)?;
         let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
         let [terminate, interrupt] = &mut signals;
+        let mut agent = match agent {
+            Some(start) => Some(start(Host(Rc::clone(self))).await?),
+            None => None,
+        };
         let daemon = Rc::clone(self);
         spawn_local(async move {
             select! {
@@ -180,7 +194,10 @@ impl Daemon {
                 never = daemon.pool.refill() => never,
             }
         });
-        while !self.is_done() {
+        while !self.is_done() || agent.is_some() {
+            if self.is_done() {
+                self.enter(Phase::Finishing);
+            }
             select! {
                 accepted = socket.accept() => match accepted {
                     Ok((stream, _)) => drop(spawn_local(connection::answer(Rc::clone(self), stream))),
@@ -189,19 +206,37 @@ impl Daemon {
                 },
                 _ = terminate.recv() => self.stop(false),
                 // A second Ctrl-C is from someone who will not wait.
-                _ = interrupt.recv() => self.stop(self.is_stopping.get()),
+                _ = interrupt.recv() => self.stop(self.is_stopping()),
+                Some(_) = async { Some(agent.as_mut()?.await) } => agent = None,
                 () = self.changed.notified() => {}
             }
         }
-        self.is_stopping.set(true);
+        self.enter(Phase::Finishing);
         let _ = timeout(FAREWELL, self.answering.closed()).await;
-        self.failure.take().map_or(Ok(()), Err)
+        self.failure.take().map_or(Ok(()), |cause| Err(cause.into()))
+    }
+
+    pub fn phase(&self) -> Phase {
+        *self.phase.borrow()
+    }
+
+    pub async fn reaches(&self, phase: Phase) {
+        // The sender is the daemon's own, so it lasts.
+        let _ = self.phase.subscribe().wait_for(|&now| now >= phase).await;
+    }
+
+    fn enter(&self, phase: Phase) {
+        self.phase.send_replace(phase.max(self.phase()));
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.phase() != Phase::Serving
     }
 
     fn is_done(&self) -> bool {
         let roster = self.roster.borrow();
         let is_spent = self.settings.exit_when_idle && roster.submitted > 0;
-        roster.unfinished() == 0 && (self.is_stopping.get() || is_spent)
+        roster.unfinished() == 0 && (self.is_stopping() || is_spent)
     }
 
     /// Accepts all of the series or none. Gives their instances' ids, and what tells of their ends.
@@ -210,7 +245,7 @@ impl Daemon {
         series: Vec<Series>,
     ) -> Result<(Range<usize>, mpsc::UnboundedReceiver<Ended>), String> {
         let count = series.iter().map(|series| series.instances).fold(0, usize::saturating_add);
-        if self.is_stopping.get() {
+        if self.is_stopping() {
             return Err("the daemon is stopping, and takes no more work".into());
         } else if count > MAX_UNFINISHED - self.roster.borrow().unfinished() {
             return Err(format!("at most {MAX_UNFINISHED} instances may be waiting or running"));
@@ -220,41 +255,63 @@ impl Daemon {
 
         let (first, (ends, ended)) = (self.roster.borrow().submitted, mpsc::unbounded_channel());
         let (_hold, received_ns) = (self.service.hold(), self.service.now());
-        for series in series.into_iter().map(Rc::new) {
-            let (name, mut arrival_ns) = (series.program.name(), received_ns);
-            log::info!("Accepted {} of {name}", series.instances);
-            for number in 0..series.instances {
-                let gap = self.settings.arrivals.gap(series.period, &mut self.gaps.borrow_mut());
-                arrival_ns += if number == 0 { series.period } else { gap }.as_nanos() as u64;
-                let (id, cancelled) = self.roster.borrow_mut().enter(name.clone());
-                let (ring, due) = oneshot::channel();
-                self.service.at(arrival_ns, move |hold| drop(ring.send(hold)));
-                let instance =
-                    Instance { id, name: Name::from(&name), number, arrival_ns, due, cancelled };
-                let (daemon, series, ends) = (Rc::clone(self), Rc::clone(&series), ends.clone());
-                spawn_local(async move {
-                    let ended = instance.run(&daemon, &series).await;
-                    daemon.conclude(&ended);
-                    // Its client may not have waited.
-                    let _ = ends.send(ended);
-                });
+        for (Series { program, instances, period, timeout, .. }, claim) in series {
+            log::info!("Accepted {instances} of {}", program.name());
+            let plan = Rc::new(Plan { program: self.configure(program), timeout, folder: None });
+            let (claim, mut arrival_ns) = (Rc::new(Mutex::new(claim)), received_ns);
+            for number in 0..instances {
+                let gap = self.settings.arrivals.gap(period, &mut self.gaps.borrow_mut());
+                arrival_ns += if number == 0 { period } else { gap }.as_nanos() as u64;
+                let (admission, ends) = (Admission::Claim(Rc::clone(&claim)), ends.clone());
+                let (_, instance) = self.launch(Rc::clone(&plan), number, arrival_ns, admission);
+                // Its client may not have waited.
+                spawn_local(async move { drop(ends.send(instance.await)) });
             }
         }
         Ok((first..first + count, ended))
     }
 
-    fn check(&self, mut series: Series) -> Result<Series, String> {
+    /// Gives the series with its program's full path, and what each of its instances claims.
+    fn check(&self, mut series: Series) -> Result<(Series, Amounts), String> {
         if series.period > MAX_PERIOD {
             return Err(format!(
                 "a period must be at most {MAX_PERIOD:?}, not {:?}",
                 series.period
             ));
         }
-        if let Program::Library { path, otherwise, counted_barriers } = &mut series.program {
+        if let Program::Library { path, otherwise, .. } = &mut series.program {
             *path = library::find(path, otherwise.take().as_deref())?;
+        }
+        self.settings.offer.admit(&series.requirements).map(|claim| (series, claim))
+    }
+
+    /// Applies the daemon's own settings to a program.
+    pub fn configure(&self, mut program: Program) -> Program {
+        if let Program::Library { counted_barriers, .. } = &mut program {
             *counted_barriers |= self.settings.counted_barriers;
         }
-        Ok(series)
+        program
+    }
+
+    /// Enters an instance in the roster. Gives its id, and what must be awaited to see it through.
+    pub fn launch(
+        self: &Rc<Self>,
+        plan: Rc<Plan>,
+        number: usize,
+        arrival_ns: u64,
+        admission: Admission,
+    ) -> (usize, impl Future<Output = Ended> + use<>) {
+        let (name, daemon) = (plan.program.name(), Rc::clone(self));
+        let (id, cancelled) = self.roster.borrow_mut().enter(name.clone());
+        let (ring, due) = oneshot::channel();
+        self.service.at(arrival_ns, move |hold| drop(ring.send(hold)));
+        let instance = Instance { id, name: Name::from(&name), number, arrival_ns, due, cancelled };
+        let life = async move {
+            let ended = instance.run(&daemon, &plan, admission).await;
+            daemon.conclude(&ended);
+            ended
+        };
+        (id, life)
     }
 
     fn conclude(&self, ended: &Ended) {
@@ -273,7 +330,7 @@ impl Daemon {
     }
 
     pub fn stop(&self, now: bool) {
-        self.is_stopping.set(true);
+        self.enter(if now { Phase::Quitting } else { Phase::Finishing });
         let mut roster = self.roster.borrow_mut();
         if now {
             roster.cancel_all("the daemon was stopped");
@@ -296,10 +353,6 @@ impl Daemon {
         self.answering.subscribe()
     }
 
-    pub fn log(&self, record: Record) {
-        log(&self.recorder, &self.settings.scheduler, record);
-    }
-
     pub fn status(&self) -> Status {
         let (roster, About { timing, setup, units }) =
             (self.roster.borrow(), self.settings.about.clone());
@@ -309,8 +362,10 @@ impl Daemon {
             setup,
             timing,
             units,
+            offer: self.settings.offer.clone(),
+            allocated: self.ledger.allocated(),
             logs: self.settings.logs.display().to_string(),
-            stopping: self.is_stopping.get(),
+            stopping: self.is_stopping(),
             waiting: roster.unfinished() - running.len(),
             running,
             ended: roster.submitted - roster.unfinished(),

@@ -24,8 +24,11 @@ pub enum Error {
     /// The daemon stopped answering.
     #[error("the daemon went away before it had answered: {0}")]
     Lost(io::Error),
+    /// An [`Agent`](crate::Agent) cannot reach its source of work.
+    #[error("{0}")]
+    Agent(String),
     /// The system refused something that the daemon needs.
-    #[error("the daemon cannot go on: {0}")]
+    #[error("the daemon cannot go on")]
     System(#[from] io::Error),
     /// The units failed.
     #[error(transparent)]

@@ -2,14 +2,18 @@
 //!
 //! The [`Nursery`] is forked first, while the program has one thread and no hardware mapped, and
 //! forks every instance. In [`run`], the calling thread then serves the accelerators, and a second
-//! one talks to clients and supervises the instances. A [`Client`] speaks the [`protocol`].
+//! one talks to clients and supervises the instances. A [`Client`] speaks the [`protocol`],
+//! and an [`Agent`] brings work from elsewhere. Either kind runs under an [`allocation`].
 
+pub mod allocation;
 mod child;
 mod client;
 mod connection;
 mod daemon;
 mod error;
-mod library;
+mod host;
+pub mod library;
+mod logbook;
 mod nursery;
 mod pool;
 pub mod protocol;
@@ -23,6 +27,7 @@ pub use client::Client;
 pub use daemon::{Settings, Summary, run};
 pub use error::Error;
 pub use ferrogate_instance::{Setup, Shared};
+pub use host::{Agent, Guest, Host};
 pub use nursery::Nursery;
 pub use records::to_record;
 pub use socket::{Listener, default_socket};

@@ -8,6 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::allocation::{Amounts, Name, Offer, Requirement};
+
 /// The most instances that may be waiting or running.
 pub const MAX_UNFINISHED: usize = 100_000;
 
@@ -44,6 +46,9 @@ pub struct Series {
     pub period: Duration,
     /// How long each may run, by the wall clock.
     pub timeout: Option<Duration>,
+    /// What each needs of the board.
+    #[serde(default)]
+    pub requirements: Vec<Requirement>,
 }
 
 /// What an instance runs.
@@ -103,6 +108,8 @@ pub struct Ended {
     pub app: String,
     /// Its position in its series.
     pub instance: usize,
+    /// The board that it was given to.
+    pub board: Name,
     /// As a shell gives it: the exit status, or 128 and the signal's number.
     pub status: u8,
     /// What went wrong, if anything did.
@@ -127,6 +134,11 @@ pub struct Status {
     pub timing: String,
     /// The names of its units.
     pub units: Vec<String>,
+    /// What it advertises.
+    #[serde(flatten)]
+    pub offer: Offer,
+    /// How much of its capacities is taken.
+    pub allocated: Amounts,
     /// The folder of its logs.
     pub logs: String,
     /// Whether it has been told to stop.

@@ -1,33 +1,62 @@
 //! Sees one instance through from its start to its end.
 
 use std::cell::RefCell;
-use std::io;
+use std::future::ready;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::process::ExitStatus;
+use std::rc::Rc;
 use std::time::Duration;
+use std::{io, mem};
 
 use ferrogate_instance::wire::{self, Header, Reply, Said, Words};
 use ferrogate_runtime::remote::{Errand, Hold, Label};
+use ferrogate_spec::registers::MAX_UNITS;
 use ferrogate_trace::{App, Name, Record};
 use nix::sys::signal::Signal;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{ReadHalf, WriteHalf};
 use tokio::select;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::allocation::{Amounts, Grant};
 use crate::child::{Finding, Start};
 use crate::daemon::Daemon;
 use crate::pool::Process;
-use crate::protocol::{Ended, Series};
+use crate::protocol::{Ended, Program};
 use crate::records;
 
 /// How often an instance's journal is read, and its limits checked.
 const TICK: Duration = Duration::from_millis(200);
 /// The status of an instance that never ran.
 const NOT_RUN: u8 = 1;
+
+/// What the instances of a series have in common.
+pub(crate) struct Plan {
+    pub program: Program,
+    pub timeout: Option<Duration>,
+    /// That of a [`Guest`](crate::Guest).
+    pub folder: Option<PathBuf>,
+}
+
+/// How an instance comes by its share of the board.
+pub(crate) enum Admission {
+    /// A series lines up at the lock, so that the ledger has only its first instance to wake.
+    Claim(Rc<Mutex<Amounts>>),
+    Granted(Grant),
+}
+
+impl Admission {
+    async fn grant(self, daemon: &Daemon) -> Grant {
+        match self {
+            Self::Claim(claim) => daemon.ledger.allocate(&*claim.lock().await).await,
+            Self::Granted(grant) => grant,
+        }
+    }
+}
 
 /// An instance that has been accepted.
 pub(crate) struct Instance {
@@ -42,15 +71,17 @@ pub(crate) struct Instance {
 
 impl Instance {
     /// Waits until it is due, and runs it.
-    pub async fn run(mut self, daemon: &Daemon, series: &Series) -> Ended {
-        let (status, Finding { summary, values, error }) = match self.start(daemon, series).await {
-            Ok(outcome) => outcome,
-            Err(cause) => (NOT_RUN, Finding::failure(cause)),
-        };
+    pub async fn run(mut self, daemon: &Daemon, plan: &Plan, admission: Admission) -> Ended {
+        let (status, Finding { summary, values, error }) =
+            match self.start(daemon, plan, admission).await {
+                Ok(outcome) => outcome,
+                Err(cause) => (NOT_RUN, Finding::failure(cause)),
+            };
         Ended {
             id: self.id,
             app: self.name.into(),
             instance: self.number,
+            board: daemon.settings.offer.name.clone(),
             status,
             error,
             summary,
@@ -58,24 +89,39 @@ impl Instance {
         }
     }
 
-    async fn start(&mut self, daemon: &Daemon, series: &Series) -> Result<(u8, Finding), String> {
+    async fn start(
+        &mut self,
+        daemon: &Daemon,
+        plan: &Plan,
+        admission: Admission,
+    ) -> Result<(u8, Finding), String> {
         let turn = async {
-            // Virtual time must move while it waits for room.
-            let hold = (&mut self.due).await.ok().filter(|_| daemon.room.available_permits() > 0);
-            (daemon.room.acquire().await, hold.unwrap_or_else(|| daemon.service.hold()))
+            let hold = (&mut self.due).await.ok();
+            let mut admitted =
+                pin!(async { (admission.grant(daemon).await, daemon.room.acquire().await) });
+            select! {
+                biased;
+                admitted = &mut admitted => (admitted, hold.unwrap_or_else(|| daemon.service.hold())),
+                () = ready(()) => {
+                    // Virtual time must move while it waits for room.
+                    drop(hold);
+                    (admitted.await, daemon.service.hold())
+                }
+            }
         };
-        let (_permit, hold) = select! {
+        let ((grant, _permit), hold) = select! {
             turn = turn => turn,
             Ok(reason) = &mut self.cancelled => return Err(format!("it never started: {reason}")),
         };
 
         let (start_ns, start): (_, Start) =
-            (daemon.service.now(), (series.program.clone(), self.number));
+            (daemon.service.now(), (plan.program.clone(), self.number, plan.folder.clone()));
         let cannot = |cause: io::Error| match cause.kind() {
             io::ErrorKind::BrokenPipe | io::ErrorKind::UnexpectedEof => daemon.fail(cause),
             _ => format!("the system gave it no process: {cause}"),
         };
         let (process, socket) = daemon.pool.start(&wire::encode(&start)).map_err(cannot)?;
+        daemon.setup.commons.reserve(grant.units, process.id());
         daemon.roster.borrow_mut().started(self.id, process.id());
         log::debug!("Instance {} of {} is process {}", self.id, self.name, process.id());
         let supervisor = Supervisor {
@@ -83,10 +129,11 @@ impl Instance {
             id: self.id,
             name: &self.name,
             process: &process,
+            grant,
             holds: RefCell::new(vec![hold]),
             finding: RefCell::default(),
         };
-        let killed_for = supervisor.attend(socket, series.timeout, &mut self.cancelled).await;
+        let killed_for = supervisor.attend(socket, plan.timeout, &mut self.cancelled).await;
         let status = daemon.pool.reap(&process).map_err(|cause| daemon.fail(cause))?;
 
         supervisor.read_journal();
@@ -95,7 +142,7 @@ impl Instance {
             span_ns = process.journal.lifetime_ns(span_ns);
         }
         let (id, name, arrival_ns) = (self.id as u64, self.name.clone(), self.arrival_ns);
-        daemon.log(Record::App(App { id, name, arrival_ns, span_ns }));
+        daemon.logbook.log(Some(self.id), Record::App(App { id, name, arrival_ns, span_ns }));
         // It may have ended by itself just before the signal came.
         let killed_for = killed_for.filter(|_| !status.success());
         let (status, fault) = describe(status);
@@ -121,6 +168,7 @@ struct Supervisor<'a> {
     id: usize,
     name: &'a Name,
     process: &'a Process,
+    grant: Grant,
     /// They keep virtual time still until the instance next waits.
     holds: RefCell<Vec<Hold>>,
     finding: RefCell<Finding>,
@@ -185,9 +233,11 @@ impl Supervisor<'_> {
                     let label =
                         Label { app: self.id, app_name: self.name.to_string(), task: number, name };
                     let inputs = inputs.into_iter().map(|Words(words)| words).collect();
-                    let replies = replies.clone();
+                    let (replies, barred) = (replies.clone(), self.grant.barred());
+                    // Its own process may have placed it just before another took the unit.
+                    let placed = placed.filter(|&(unit, _)| !self.is_among(unit, barred));
                     self.daemon.service.submit(
-                        Errand { label, outline, inputs, placed },
+                        Errand { label, outline, inputs, placed, barred },
                         move |output, hold| {
                             // The instance may have ended meanwhile.
                             let _ =
@@ -200,6 +250,12 @@ impl Supervisor<'_> {
                 Said::Answer(text) => drop(self.finding.replace(serde_json::from_str(&text)?)),
             }
         }
+    }
+
+    /// Whether a unit, numbered after the CPUs, has its bit in a set of accelerators.
+    fn is_among(&self, unit: usize, accelerators: u32) -> bool {
+        let accelerator = unit.wrapping_sub(self.daemon.setup.cpus);
+        accelerator < MAX_UNITS && accelerators >> accelerator & 1 == 1
     }
 
     /// A failure to write is passed over, so that what a process said before it died is still heard.
@@ -219,21 +275,26 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    /// Keeps the logs up to date until the instance breaks a limit, and says which.
+    /// Keeps the logs and the ledger up to date until the instance breaks a limit, and says which.
     async fn watch(&self, limit: Option<Duration>) -> String {
         let (began, journal) = (Instant::now(), &self.process.journal);
         let (mut calls, mut last_call) = (0, Duration::ZERO);
+        let mut last_look = (began, Duration::ZERO);
         loop {
             sleep(limit.map_or(TICK, |limit| TICK.min(limit.saturating_sub(began.elapsed()))))
                 .await;
             self.read_journal();
+            let (now, cpu_time) = (Instant::now(), self.process.cpu_time());
+            let (then, cpu_time_then) = mem::replace(&mut last_look, (now, cpu_time));
+            let used = cpu_time.saturating_sub(cpu_time_then);
+            self.grant.observe(used.div_duration_f64((now - then).max(TICK)));
             if journal.calls() != calls || journal.is_in_call() {
-                (calls, last_call) = (journal.calls(), self.process.cpu_time());
+                (calls, last_call) = (journal.calls(), cpu_time);
             }
             if let Some(limit) = limit.filter(|&limit| began.elapsed() >= limit) {
                 return format!("it ran for its --timeout of {limit:?}");
             }
-            let spent = self.process.cpu_time().saturating_sub(last_call);
+            let spent = cpu_time.saturating_sub(last_call);
             if let Some(limit) = self.daemon.settings.stuck_after.filter(|&limit| spent >= limit) {
                 return format!("it used {limit:?} of CPU time without a call; see --stuck-after");
             }
@@ -243,7 +304,10 @@ impl Supervisor<'_> {
     fn read_journal(&self) {
         self.process.journal.read(|entry| {
             let records = records::of_entry(&entry, self.id, self.name, &self.daemon.cpus);
-            records.into_iter().flatten().for_each(|record| self.daemon.log(record));
+            records
+                .into_iter()
+                .flatten()
+                .for_each(|record| self.daemon.logbook.log(Some(self.id), record));
         });
     }
 }

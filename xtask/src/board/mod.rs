@@ -55,7 +55,11 @@ impl Board {
 pub fn bundle(design: &Design, bitstream: Option<&Path>, out: &Path) -> Result<Vec<&'static str>> {
     let mut files =
         write_exports(design, out, |name| [manifest::FILE, OVERLAY_SOURCE].contains(&name))?;
-    let built = tools::cross("zigbuild", &["--package", PROGRAM, "--no-default-features"])?.folder;
+    let built = tools::cross(
+        "zigbuild",
+        &["--package", PROGRAM, "--no-default-features", "--features=fleet"],
+    )?
+    .folder;
     files.push(PROGRAM);
     copy(&built.join(PROGRAM), &out.join(PROGRAM))?;
     if let Some(bitstream) = bitstream {

@@ -41,12 +41,15 @@ pub enum Command {
     /// Run every combination of unit counts, schedulers and arrival rates in a file
     Sweep(sweep::Sweep),
     /// Run submitted applications side by side, each in a process of its own
-    Daemon(daemon::Daemon),
-    /// Give the daemon applications to run
-    Submit(daemon::Submit),
-    /// Show what the daemon is doing
+    Daemon(Box<daemon::Daemon>),
+    /// Give the daemon, or a fleet of them, applications to run
+    Submit(Box<daemon::Submit>),
+    /// Wait for the results of a submission to a fleet, and fetch them
+    #[cfg(feature = "fleet")]
+    Collect(daemon::Collect),
+    /// Show what the daemon, or a fleet, is doing
     Status(daemon::Status),
-    /// Stop the daemon once its work is done, or end one instance
+    /// Stop the daemon once its work is done, or end one instance or submission
     Stop(daemon::Stop),
     /// Schedule a task graph ahead of its run, against a deadline
     Plan(plan::PlanCommand),
@@ -71,6 +74,8 @@ impl Command {
             Self::Sweep(sweep) => sweep.execute(),
             Self::Daemon(daemon) => daemon.execute(daemon::Guise::Ferrogate),
             Self::Submit(submit) => submit.execute(),
+            #[cfg(feature = "fleet")]
+            Self::Collect(collect) => collect.execute(),
             Self::Status(status) => status.execute(),
             Self::Stop(stop) => stop.execute(),
             Self::Plan(plan) => plan.execute(),

@@ -1,7 +1,10 @@
 //! C programs on `libdash` and on the daemon, which is started and used as users do.
 
+mod allocation;
 mod commands;
 mod contract;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod isolation;
 
 use std::fs::{self, File};
@@ -54,6 +57,11 @@ impl Folder {
 
     fn faults(&self, names: &[&str]) {
         names.iter().for_each(|name| self.app(name, "faults", &format!("-DFAULT={name}")));
+    }
+
+    /// Builds `gated.so`, whose instances wait for the file `gate`.
+    fn gated(&self, flags: &str) {
+        self.app("gated", "gated", &format!("-DHOME={:?} {flags}", self.0.path()));
     }
 
     fn command(&self, line: &str) -> Command {

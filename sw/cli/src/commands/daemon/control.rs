@@ -4,10 +4,12 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use clap::Args;
+use ferrogate_daemon::allocation::Name;
 use ferrogate_daemon::protocol::{self, Ended, Request, Running};
 use serde_json::json;
 
-use super::Socket;
+use super::offer::describe;
+use super::{FleetOptions, Socket};
 use crate::{Failure, Outcome, table};
 
 /// Long enough for an idle daemon, whose logs a script may read on its next line.
@@ -17,10 +19,16 @@ const MOMENT: Duration = Duration::from_secs(2);
 pub struct Status {
     #[command(flatten)]
     socket: Socket,
+    #[command(flatten)]
+    fleet: FleetOptions,
 }
 
 impl Status {
     pub fn execute(self) -> Result<Outcome, Failure> {
+        #[cfg(feature = "fleet")]
+        if let Some(server) = self.fleet.server()? {
+            return super::fleet::status(&server);
+        }
         let status = self.socket.connect()?.request(&Request::Status)?;
         let protocol::Status {
             pid,
@@ -37,6 +45,7 @@ impl Status {
         let mut text =
             format!("Process {pid}{}\n", if status.stopping { ", stopping" } else { "" });
         let _ = writeln!(text, "{setup} ({timing})\nUnits: {}\nLogs: {logs}", units.join(", "));
+        text += &describe(&status.offer, &status.allocated);
         let _ = writeln!(
             text,
             "Instances: {waiting} waiting, {} running, {ended} ended, of which {failed} failed",
@@ -57,6 +66,7 @@ impl Status {
 }
 
 #[derive(Args)]
+#[command(mut_arg("fleet", |fleet| fleet.requires("submission")))]
 pub struct Stop {
     /// End the instances that are running, and drop those that are waiting
     #[arg(long)]
@@ -67,12 +77,21 @@ pub struct Stop {
     /// End only the instance with this id, and leave the daemon running
     #[arg(long, value_name = "ID", conflicts_with_all = ["now", "wait"])]
     instance: Option<usize>,
+    /// End this submission to a fleet, and leave its boards running
+    #[arg(long, value_name = "ID", requires = "fleet", conflicts_with_all = ["now", "wait", "instance"])]
+    submission: Option<Name>,
     #[command(flatten)]
     socket: Socket,
+    #[command(flatten)]
+    fleet: FleetOptions,
 }
 
 impl Stop {
     pub fn execute(self) -> Result<Outcome, Failure> {
+        #[cfg(feature = "fleet")]
+        if let Some((server, id)) = self.fleet.server()?.zip(self.submission) {
+            return super::fleet::stop(&server, &id);
+        }
         let mut client = self.socket.connect()?;
         let (text, json) = if let Some(id) = self.instance {
             client.request(&Request::Cancel(id))?;

@@ -3,6 +3,10 @@
 mod built_in;
 mod config;
 mod control;
+#[cfg(feature = "fleet")]
+mod fleet;
+mod fleet_options;
+mod offer;
 mod serve;
 mod submit;
 mod units;
@@ -13,6 +17,9 @@ use std::time::Duration;
 use clap::Args;
 pub use control::{Status, Stop};
 use ferrogate_daemon::{Client, Error, default_socket};
+#[cfg(feature = "fleet")]
+pub use fleet::Collect;
+use fleet_options::FleetOptions;
 pub use serve::{Daemon, Guise};
 pub use submit::{Submit, Submitting};
 

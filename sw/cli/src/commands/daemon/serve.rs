@@ -17,8 +17,9 @@ use log::LevelFilter;
 use serde_json::json;
 
 use super::config::Config;
+use super::offer::OfferOptions;
 use super::units::Wishes;
-use super::{Socket, built_in, seconds};
+use super::{FleetOptions, Socket, built_in, seconds};
 use crate::commands::board_options::{self, BoardOptions, PlatformName};
 use crate::{Classify, Failure, Outcome, logs, notice, registry};
 
@@ -58,6 +59,10 @@ pub struct Daemon {
     /// End an instance that uses this much CPU time without a call, or with 0 none
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     stuck_after: Duration,
+    #[command(flatten)]
+    offer: OfferOptions,
+    #[command(flatten)]
+    fleet: FleetOptions,
 }
 
 /// The name that it was started by.
@@ -90,6 +95,11 @@ fn scheduler(name: &str) -> Result<String, String> {
 impl Daemon {
     pub fn execute(self, guise: Guise) -> Result<Outcome, Failure> {
         self.start_logger(guise);
+        let socket = self.socket.path()?;
+        let agent = cfg_select! {
+            feature = "fleet" => self.fleet.agent(&socket)?,
+            _ => None,
+        };
         let config = self.config_file.as_deref().map(Config::read).transpose().or_bad_input()?;
         let is_like_cedr = config.is_some() || guise == Guise::Cedr;
         let config = config.unwrap_or_default();
@@ -107,14 +117,16 @@ impl Daemon {
             cpus: board.cpus,
             workers: thread::available_parallelism().map_or(1, NonZero::get).min(board.cpus),
             design: (board.platform == PlatformName::Board).then(|| board.design.clone()),
-            unused,
+            unused: unused.clone(),
             origin: (!is_virtual).then(Instant::now),
             commons: Shared::new().or_failed()?.0,
         };
         let nursery = Nursery::fork(setup, built_in::run).or_failed()?;
-        let listener =
-            Listener::bind(&self.socket.path()?, self.group.or(config.group).as_deref())?;
+        let listener = Listener::bind(&socket, self.group.or(config.group).as_deref())?;
         let runtime = Runtime { policy, ..board.runtime(config.seed)? };
+        let units = runtime.platform.design().into_iter().flat_map(|design| &design.units);
+        let units: Vec<_> = units.filter(|unit| !unused.contains(&unit.index)).cloned().collect();
+        let offer = self.offer.offer(&runtime, &units).or_bad_input()?;
         let mut about = logs::about(&runtime);
         about.timing += if is_virtual { VIRTUAL_CAVEAT } else { "" };
         let logs =
@@ -124,6 +136,8 @@ impl Daemon {
         log::info!("Listening on {}, with logs in {}", listener.path().display(), logs.display());
         let settings = Settings {
             about,
+            offer,
+            units,
             logs,
             scheduler,
             arrivals: if config.features.is_periodic == Some(false) {
@@ -135,7 +149,7 @@ impl Daemon {
             counted_barriers: config.features.counted_barriers,
             stuck_after: Some(self.stuck_after).filter(|limit| !limit.is_zero()),
         };
-        Ok(outcome(ferrogate_daemon::run(nursery, listener, runtime, settings)?))
+        Ok(outcome(ferrogate_daemon::run(nursery, listener, runtime, settings, agent)?))
     }
 
     /// Gives the board the config's units, where no flag says otherwise. Returns those to leave idle.

@@ -7,11 +7,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use ferrogate_apps::App;
+use ferrogate_daemon::allocation::{Name, Requirement};
 use ferrogate_daemon::protocol::{Ended, Program, Request, Series};
 use ferrogate_spec::suggest::advice;
 use serde_json::json;
 
-use super::{Socket, built_in, seconds};
+use super::built_in::{self, Settings};
+use super::{FleetOptions, Socket, seconds};
 use crate::commands::workload_options::{WorkloadOptions, check_outputs};
 use crate::{Classify, Failure, Outcome, output, progress, registry};
 
@@ -19,58 +22,86 @@ use crate::{Classify, Failure, Outcome, output, progress, registry};
 pub struct Submit {
     /// Built-in applications' names, or the paths of shared objects that call dash.h
     #[arg(required = true, value_name = "APP")]
-    apps: Vec<PathBuf>,
+    pub(super) apps: Vec<PathBuf>,
     #[command(flatten)]
-    workload: WorkloadOptions,
-    /// A folder for built-in applications' files [default: that of the daemon's logs]
+    pub(super) workload: WorkloadOptions,
+    /// A folder for built-in applications' files, or with --fleet for all results [default: that of
+    /// the daemon's logs, or log_dir]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub(super) out: Option<PathBuf>,
     #[command(flatten)]
-    submitting: Submitting,
+    pub(super) submitting: Submitting,
+    #[command(flatten)]
+    fleet: FleetOptions,
+    /// A library to ship to the fleet, besides those that are found near the application
+    #[arg(long, value_name = "FILE", requires = "fleet")]
+    pub(super) library: Vec<PathBuf>,
+}
+
+/// One of a submission's applications.
+pub(super) struct Chosen<'a> {
+    pub name: &'a Path,
+    /// With none, the name is that of a file.
+    pub built_in: Option<&'static dyn App>,
+    pub inputs: &'a [PathBuf],
 }
 
 impl Submit {
     pub fn execute(self) -> Result<Outcome, Failure> {
+        #[cfg(feature = "fleet")]
+        if let Some(server) = self.fleet.server()? {
+            return super::fleet::submit(&server, &self);
+        }
         let out = match &self.out {
             Some(folder) => folder.clone(),
             None => self.submitting.socket.connect()?.request(&Request::Status)?.logs.into(),
         };
         let paces = self.workload.paces(self.apps.len()).or_bad_input()?;
-        Ok(self.submitting.send(self.programs(&out).or_bad_input()?, paces)?.0)
+        let chosen = self.choose().or_bad_input()?.into_iter();
+        let programs = chosen.map(|chosen| self.program(chosen, &out)).collect::<Result<_>>();
+        Ok(self.submitting.send(programs.or_bad_input()?, paces)?.0)
+    }
+
+    pub(super) fn choose(&self) -> Result<Vec<Chosen<'_>>> {
+        let mut chosen = Vec::new();
+        for (name, inputs) in self.apps.iter().zip(self.workload.inputs(self.apps.len())?) {
+            let (shown, built_in) = (name.display(), name.to_str().and_then(built_in::find));
+            ensure!(
+                built_in.is_some() || name.exists(),
+                "`{shown}` is neither a file nor a built-in application; {}",
+                advice(&shown.to_string(), registry::apps().iter().map(|app| app.name()))
+            );
+            chosen.push(Chosen { name, built_in, inputs });
+        }
+        let built_in: Vec<_> = chosen.iter().filter_map(|chosen| chosen.built_in).collect();
+        self.workload.options.check(&built_in).map(|()| chosen)
+    }
+
+    pub(super) fn settings(&self, folder: PathBuf, inputs: &[PathBuf], out: PathBuf) -> Settings {
+        let options = self.workload.options.0.iter();
+        let options = options.map(|(name, value)| (name.to_string(), value.clone())).collect();
+        Settings { folder, inputs: inputs.into(), options, out, seed: self.workload.seed }
     }
 
     /// Checks all that can be checked here, so that a mistake is not left for an instance to find.
-    fn programs(&self, out: &Path) -> Result<Vec<Program>> {
-        let built_in = |app: &PathBuf| app.to_str().and_then(built_in::find);
-        self.workload.options.check(&Vec::from_iter(self.apps.iter().filter_map(built_in)))?;
-        let program = |(name, inputs): (&PathBuf, &[PathBuf])| {
-            let Some(app) = built_in(name) else { return self.library(name, inputs) };
-            let program = self.workload.program(app, inputs)?;
-            output::make_folder(out)?;
-            check_outputs(out, &[program], &[])?;
-            let options = self.workload.options.0.iter();
-            let settings = built_in::Settings {
-                folder: env::current_dir()?,
-                inputs: inputs.into(),
-                options: options.map(|(name, value)| (name.to_string(), value.clone())).collect(),
-                out: out.into(),
-                seed: self.workload.seed,
-            };
-            Ok(Program::BuiltIn {
-                name: app.name().into(),
-                settings: serde_json::to_string(&settings)?,
-            })
+    fn program(&self, Chosen { name, built_in, inputs }: Chosen, out: &Path) -> Result<Program> {
+        let Some(app) = built_in else {
+            let (shown, counted_barriers) = (name.display(), self.submitting.counted_barriers);
+            ensure!(
+                inputs.is_empty(),
+                "{shown} reads its own files, and takes --input only with --fleet"
+            );
+            let path = path::absolute(name)?;
+            return Ok(Program::Library { path, otherwise: None, counted_barriers });
         };
-        self.apps.iter().zip(self.workload.inputs(self.apps.len())?).map(program).collect()
-    }
-
-    fn library(&self, path: &Path, inputs: &[PathBuf]) -> Result<Program> {
-        let (shown, names) = (path.display(), registry::apps().iter().map(|app| app.name()));
-        let choices = advice(&shown.to_string(), names);
-        ensure!(path.exists(), "`{shown}` is neither a file nor a built-in application; {choices}");
-        ensure!(inputs.is_empty(), "{shown} reads its own files, and takes no --input");
-        let counted_barriers = self.submitting.counted_barriers;
-        Ok(Program::Library { path: path::absolute(path)?, otherwise: None, counted_barriers })
+        let program = self.workload.program(app, inputs)?;
+        output::make_folder(out)?;
+        check_outputs(out, &[program], &[])?;
+        let settings = self.settings(env::current_dir()?, inputs, out.into());
+        Ok(Program::BuiltIn {
+            name: app.name().into(),
+            settings: serde_json::to_string(&settings)?,
+        })
     }
 }
 
@@ -79,10 +110,17 @@ impl Submit {
 pub struct Submitting {
     /// Wait until every instance has ended, and fail if any did
     #[arg(long)]
-    wait: bool,
+    pub(super) wait: bool,
     /// End an instance that has run for this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
+    pub(super) timeout: Option<Duration>,
+    /// What each instance needs: a comparison ('fft>=2', design=vision), a label (team=radar), or
+    /// an amount to reserve (cpu=0.5, dma=16MiB, exclusive.fft=1)
+    #[arg(long, value_name = "REQUIREMENT", value_delimiter = ',')]
+    require: Vec<Requirement>,
+    /// Run only on the board of this name
+    #[arg(long, value_name = "NAME")]
+    board: Option<Name>,
     /// The applications' barriers have a fourth field, `completion`
     #[arg(long)]
     pub counted_barriers: bool,
@@ -91,6 +129,10 @@ pub struct Submitting {
 }
 
 impl Submitting {
+    pub(super) fn requirements(&self) -> Vec<Requirement> {
+        self.board.iter().map(Requirement::board).chain(self.require.clone()).collect()
+    }
+
     /// Submits programs with their counts and periods. Gives their ends too, if it waits for those.
     pub fn send(
         &self,
@@ -102,6 +144,7 @@ impl Submitting {
             instances,
             period,
             timeout: self.timeout,
+            requirements: self.requirements(),
         };
         let series = programs.into_iter().zip(paces).map(series).collect();
         let mut client = self.socket.connect()?;
@@ -116,20 +159,23 @@ impl Submitting {
 
         let mut json = json!({ "accepted": ids.len(), "first_id": ids.start });
         let mut text = format!("Instances accepted: {}, from id {}\n", ids.len(), ids.start);
-        for Ended { app, instance, error, summary, .. } in &ends {
-            let _ = writeln!(
-                text,
-                "{app} {instance}: {}",
-                error.as_deref().or(summary.as_deref()).unwrap_or("done")
-            );
+        for ended in &ends {
+            let _ = writeln!(text, "{} {}: {}", ended.app, ended.instance, verdict(ended));
         }
-        let failed = |Ended { app, instance, error, .. }: &Ended| {
-            Some(format!("{app} {instance}: {}", error.as_ref()?))
-        };
-        let failed_check = ends.iter().find_map(failed);
+        let failed_check = first_failure(&ends);
         if self.wait {
             (json["results"], json["passed"]) = (json!(ends), json!(failed_check.is_none()));
         }
         Ok((Outcome { text, json, failed_check }, ends))
     }
+}
+
+pub(super) fn verdict(Ended { error, summary, .. }: &Ended) -> &str {
+    error.as_deref().or(summary.as_deref()).unwrap_or("done")
+}
+
+pub(super) fn first_failure<'a>(ends: impl IntoIterator<Item = &'a Ended>) -> Option<String> {
+    ends.into_iter().find_map(|Ended { app, instance, error, .. }| {
+        Some(format!("{app} {instance}: {}", error.as_ref()?))
+    })
 }

@@ -1,0 +1,37 @@
+//! Sends records to the daemon's logs, and to an instance's own if it has any.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ferrogate_trace::{Record, Recorder};
+
+/// Each thread needs its own clone.
+#[derive(Clone)]
+pub(crate) struct Logbook {
+    all: Recorder,
+    own: Arc<Mutex<BTreeMap<usize, Recorder>>>,
+    scheduler: String,
+}
+
+impl Logbook {
+    pub fn new(all: Recorder, scheduler: String) -> Self {
+        Self { all, own: Arc::default(), scheduler }
+    }
+
+    /// The recorders of the instances that have logs of their own, by their ids.
+    pub fn own(&self) -> MutexGuard<'_, BTreeMap<usize, Recorder>> {
+        self.own.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn log(&self, instance: Option<usize>, record: Record) {
+        if let Record::Round(round) = &record {
+            log::trace!("The {} scheduler placed {} tasks", self.scheduler, round.ready);
+        }
+        if let Some(id) = instance
+            && let Some(own) = self.own().get(&id)
+        {
+            own.log(record.clone());
+        }
+        self.all.log(record);
+    }
+}

@@ -1,0 +1,21 @@
+//! Places applications on the boards that have joined a NATS server.
+//!
+//! Nothing coordinates them but JetStream. A [`Client`] stores a submission's files, queues a
+//! ticket for each instance, and publishes a manifest. Each daemon that has [`join`]ed and that
+//! meets the manifest's requirements pulls tickets while it has room. It keeps a ticket alive until
+//! the result is stored, so the tickets of a board that dies go to another; and the server takes
+//! only the first result for each.
+
+mod board;
+mod client;
+mod error;
+mod messages;
+mod parcel;
+mod server;
+mod streams;
+
+pub use board::join;
+pub use client::{App, Board, Client, Code, Collected, Delivery, Order, Progress, Survey};
+pub use error::Error;
+pub use messages::Receipt;
+pub use server::Server;

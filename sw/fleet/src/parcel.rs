@@ -1,0 +1,258 @@
+//! Files as they cross the network: in pieces, each of which is known by its hash.
+//!
+//! The disk is used directly, a piece at a time. Handing each small file to another thread would cost
+//! more than writing it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ferrogate_daemon::Guest;
+use serde::{Deserialize, Serialize};
+use tokio::task::yield_now;
+use walkdir::WalkDir;
+
+use crate::error::{Error, Result};
+
+/// Half of what a NATS server takes in one message, unless it is set otherwise.
+const PIECE_BYTES: u64 = 512 << 10;
+/// The most that a parcel holds: a third of a ZedBoard's free memory.
+const MAX_BYTES: u64 = Guest::MAX_FILE_BYTES;
+/// The most files and folders in a parcel, whose list must fit in one message.
+const MAX_ENTRIES: usize = 2000;
+
+/// A path that cannot lead out of the folder to which it is joined.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub(crate) struct Inside(PathBuf);
+
+impl TryFrom<PathBuf> for Inside {
+    type Error = Error;
+
+    fn try_from(path: PathBuf) -> Result<Self> {
+        let is_plain = path.components().all(|part| matches!(part, Component::Normal(_)));
+        match path.to_str() {
+            Some(text) if is_plain && !text.is_empty() => Ok(Self(path)),
+            Some(_) => Err(Error::Refused(format!("{path:?} is not a path inside a folder"))),
+            None => Err(Error::Refused(format!("the name {path:?} is not UTF-8"))),
+        }
+    }
+}
+
+impl AsRef<Path> for Inside {
+    fn as_ref(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// The BLAKE3 hash of a piece.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Hash(blake3::Hash);
+
+impl Hash {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self(blake3::hash(bytes))
+    }
+
+    /// Passes on what was fetched under this hash, if it is there and intact.
+    pub fn check<B: AsRef<[u8]>>(self, fetched: Option<B>) -> Result<B> {
+        let intact = fetched.filter(|bytes| Self::of(bytes.as_ref()) == self);
+        intact.ok_or_else(|| Error::Damaged(format!("the server has lost or changed piece {self}")))
+    }
+}
+
+impl fmt::Display for Hash {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl TryFrom<String> for Hash {
+    type Error = blake3::HexError;
+
+    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+        text.parse().map(Self)
+    }
+}
+
+impl From<Hash> for String {
+    fn from(hash: Hash) -> Self {
+        hash.to_string()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Piece {
+    Stored(Hash),
+    /// In Base64.
+    Enclosed(String),
+}
+
+/// A file or a folder of this machine, and its place in a parcel.
+pub(crate) struct Item {
+    pub source: PathBuf,
+    pub place: Inside,
+    pub metadata: fs::Metadata,
+}
+
+/// The files and folders that a walk finds, placed under `place`. Links that it does not follow,
+/// pipes and devices are left out.
+pub(crate) fn items(walk: WalkDir, place: &Path) -> impl Iterator<Item = Result<Item>> {
+    let failed = |cause: walkdir::Error| {
+        let path = cause.path().unwrap_or(Path::new("a folder")).into();
+        Error::File(path, cause.into_io_error().unwrap_or(std::io::Error::other("links loop")))
+    };
+    walk.into_iter().filter_map(move |entry| {
+        let item = entry.map_err(failed).and_then(|entry| {
+            let (source, metadata) = (entry.path().to_owned(), entry.metadata().map_err(failed)?);
+            let below = source.iter().skip(source.iter().count() - entry.depth());
+            let place: PathBuf = place.iter().chain(below).collect();
+            if place.as_os_str().is_empty() || !(metadata.is_file() || metadata.is_dir()) {
+                return Ok(None);
+            }
+            Ok(Some(Item { place: place.try_into()?, source, metadata }))
+        });
+        item.transpose()
+    })
+}
+
+/// Counts what goes into a parcel against its limits.
+#[derive(Default)]
+pub(crate) struct Scales {
+    entries: usize,
+    bytes: u64,
+}
+
+impl Scales {
+    /// Counts an item if it fits.
+    pub fn weigh(&mut self, item: Item) -> Result<Item> {
+        let bytes = self.bytes + if item.metadata.is_file() { item.metadata.len() } else { 0 };
+        if bytes > MAX_BYTES || self.entries == MAX_ENTRIES {
+            let (path, mib) = (item.place.0.display(), MAX_BYTES >> 20);
+            let limits = format!("{mib} MiB and {MAX_ENTRIES} files");
+            return Err(Error::Refused(format!("{path} is past the limits of {limits} in all")));
+        }
+        *self = Self { entries: self.entries + 1, bytes };
+        Ok(item)
+    }
+}
+
+/// A tree of files.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Parcel {
+    folders: Vec<Inside>,
+    files: Vec<(Inside, Vec<Piece>)>,
+}
+
+impl Parcel {
+    /// Reads the items, with a `step` for each. It encloses pieces up to `enclose_bytes` in all, and
+    /// has the others stored.
+    pub async fn pack(
+        items: &[Item],
+        mut enclose_bytes: usize,
+        mut store: impl AsyncFnMut(Hash, Vec<u8>) -> Result<()>,
+        step: &dyn Fn(),
+    ) -> Result<Self> {
+        let mut parcel = Self::default();
+        for Item { source, place, metadata } in items {
+            step();
+            if metadata.is_dir() {
+                parcel.folders.push(place.clone());
+                continue;
+            }
+            let mut file = File::open(source).map_err(Error::at(source))?;
+            let mut pieces = Vec::new();
+            for start in (0..metadata.len()).step_by(PIECE_BYTES as usize) {
+                let mut bytes = vec![0; PIECE_BYTES.min(metadata.len() - start) as usize];
+                file.read_exact(&mut bytes).map_err(Error::at(source))?;
+                if let Some(rest) = enclose_bytes.checked_sub(bytes.len()) {
+                    enclose_bytes = rest;
+                    pieces.push(Piece::Enclosed(BASE64_STANDARD.encode(bytes)));
+                } else {
+                    let hash = Hash::of(&bytes);
+                    store(hash, bytes).await?;
+                    pieces.push(Piece::Stored(hash));
+                }
+            }
+            parcel.files.push((place.clone(), pieces));
+        }
+        Ok(parcel)
+    }
+
+    /// Writes the tree in a folder, which it makes. Gives the bytes of its files.
+    pub async fn unpack(
+        &self,
+        folder: &Path,
+        mut fetch: impl AsyncFnMut(Hash) -> Result<Vec<u8>>,
+    ) -> Result<u64> {
+        let parents = self.files.iter().filter_map(|(place, _)| place.0.parent());
+        let places = self.folders.iter().map(Inside::as_ref).chain(parents).chain([Path::new("")]);
+        for path in places.map(|place| folder.join(place)).collect::<BTreeSet<_>>() {
+            fs::create_dir_all(&path).map_err(Error::at(&path))?;
+        }
+        let mut total = 0;
+        for (place, pieces) in &self.files {
+            let path = folder.join(place);
+            let mut file = File::create(&path).map_err(Error::at(&path))?;
+            for piece in pieces {
+                let bytes = match piece {
+                    Piece::Stored(hash) => fetch(*hash).await?,
+                    Piece::Enclosed(text) => BASE64_STANDARD.decode(text).map_err(|cause| {
+                        Error::Damaged(format!("{place:?} is garbled: {cause}"))
+                    })?,
+                };
+                total += bytes.len() as u64;
+                if total > MAX_BYTES {
+                    return Err(Error::Damaged(format!("{place:?} is past a parcel's limit")));
+                }
+                file.write_all(&bytes).map_err(Error::at(&path))?;
+                yield_now().await;
+            }
+        }
+        Ok(total)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|(place, _)| place.as_ref())
+    }
+
+    pub fn hashes(&self) -> impl Iterator<Item = Hash> {
+        self.files.iter().flat_map(|(_, pieces)| pieces).filter_map(|piece| match piece {
+            Piece::Stored(hash) => Some(*hash),
+            Piece::Enclosed(_) => None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::{Hash, Parcel};
+
+    #[test]
+    fn a_parcel_with_a_path_or_a_hash_that_leads_outside_is_not_read() {
+        let hash = Hash::of(b"").to_string();
+        let read = |path: &str, hash: &str| {
+            from_value::<Parcel>(json!({ "folders": [], "files": [[path, [{ "stored": hash }]]] }))
+        };
+        assert!(read("a/b..c", &hash).is_ok());
+        for path in ["", ".", "..", "../a", "a/../../b", "/a"] {
+            assert!(read(path, &hash).is_err(), "{path}");
+        }
+        assert!(read("a", "../a").is_err());
+    }
+
+    #[test]
+    fn a_piece_must_match_its_hash() {
+        let hash = Hash::of(b"sent");
+        assert!(hash.check(Some(b"sent")).is_ok());
+        assert!(hash.check(Some(b"sant")).is_err() && hash.check(None::<Vec<u8>>).is_err());
+    }
+}
