@@ -1,11 +1,11 @@
 //! Fourier transforms of any length, planned once per process.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use ferrogate_spec::kernels::fft::Direction;
 use num_complex::Complex32;
+use rustc_hash::FxHashMap;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
 static PLANNER: LazyLock<Mutex<FftPlanner<f32>>> = LazyLock::new(|| FftPlanner::new().into());
@@ -13,7 +13,7 @@ static PLANNER: LazyLock<Mutex<FftPlanner<f32>>> = LazyLock::new(|| FftPlanner::
 /// What one thread has used, so that a repeated call takes no lock and allocates nothing.
 #[derive(Default)]
 struct Cache {
-    plans: HashMap<(usize, Direction), Arc<dyn Fft<f32>>>,
+    plans: FxHashMap<(usize, Direction), Arc<dyn Fft<f32>>>,
     scratch: Vec<Complex32>,
 }
 
@@ -26,15 +26,55 @@ thread_local! {
 /// # Panics
 /// If `frames` is not a whole number of frames.
 pub fn transform(direction: Direction, points: usize, frames: &mut [Complex32]) {
+    with_plan(direction, points, |plan, scratch| {
+        plan.process_with_scratch(frames, at_least(scratch, plan.get_inplace_scratch_len()));
+    });
+    normalise(direction, points, frames);
+}
+
+/// The same from `frames` into `output`, which is quicker than copying first.
+///
+/// # Panics
+/// If they differ in length, or are not a whole number of frames.
+pub fn transform_into(
+    direction: Direction,
+    points: usize,
+    frames: &[Complex32],
+    output: &mut [Complex32],
+) {
+    with_plan(direction, points, |plan, scratch| {
+        let scratch = at_least(scratch, plan.get_immutable_scratch_len());
+        plan.process_immutable_with_scratch(frames, output, scratch);
+    });
+    normalise(direction, points, output);
+}
+
+fn with_plan(
+    direction: Direction,
+    points: usize,
+    run: impl FnOnce(&dyn Fft<f32>, &mut Vec<Complex32>),
+) {
     CACHE.with_borrow_mut(|Cache { plans, scratch }| {
         let plan = plans.entry((points, direction)).or_insert_with(|| {
             PLANNER.lock().unwrap_or_else(PoisonError::into_inner).plan_fft(points, sign(direction))
         });
-        if scratch.len() < plan.get_inplace_scratch_len() {
-            scratch.resize(plan.get_inplace_scratch_len(), Complex32::ZERO);
-        }
-        plan.process_with_scratch(frames, scratch);
+        run(&**plan, scratch);
     });
+}
+
+/// That much of `scratch`, from the start of a cache line so that no vector straddles two.
+fn at_least(scratch: &mut Vec<Complex32>, length: usize) -> &mut [Complex32] {
+    const LINE_BYTES: usize = 64;
+    let slack = LINE_BYTES / size_of::<Complex32>();
+    if scratch.len() < length + slack {
+        scratch.resize(length + slack, Complex32::ZERO);
+    }
+    let start = scratch.as_ptr().align_offset(LINE_BYTES).min(slack);
+    &mut scratch[start..][..length]
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn normalise(direction: Direction, points: usize, frames: &mut [Complex32]) {
     if direction == Direction::Inverse {
         let scale = 1.0 / points as f32;
         frames.iter_mut().for_each(|sample| *sample *= scale);

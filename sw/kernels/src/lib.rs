@@ -8,4 +8,5 @@ pub mod conv;
 pub mod fft;
 pub mod golden;
 pub mod matmul;
+mod unpacked;
 pub mod zip;

@@ -2,11 +2,15 @@
 
 use ferrogate_spec::shape::Shape;
 use ndarray::linalg::general_mat_mul;
-use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar};
+use ndarray::{ArrayView2, ArrayViewMut2};
 use num_complex::Complex32;
 
 use crate::compare::{self, Accuracy, Mismatch};
-use crate::golden;
+use crate::{golden, unpacked};
+
+/// With no more rows than this, or a B of no more elements, packing B costs more than it saves.
+const UNPACKED_ROWS: usize = 32;
+const UNPACKED_ELEMENTS: usize = 128 * 128;
 
 /// A type that matrices can hold.
 pub trait Element: Copy + Default {
@@ -23,8 +27,7 @@ pub trait Element: Copy + Default {
 impl Element for i32 {
     fn multiply(shape: Shape, a: &[Self], b: &[Self], c: &mut [Self]) {
         assert_eq!([a.len(), b.len(), c.len()], shape.lengths(), "operands of {shape}");
-        c.fill(0);
-        add_wrapping_product(shape, a, b, c);
+        unpacked::multiply(shape, a, b, c);
     }
 
     fn check(shape: Shape, a: &[Self], b: &[Self], actual: &[Self]) -> Result<Accuracy, Mismatch> {
@@ -33,10 +36,11 @@ impl Element for i32 {
 }
 
 macro_rules! float_element {
-    ($($Float:ty),+) => {$(
+    ($($Float:ty: $multiply:ident),+) => {$(
         impl Element for $Float {
             fn multiply(shape: Shape, a: &[Self], b: &[Self], c: &mut [Self]) {
-                gemm(shape, a, b, c);
+                assert_eq!([a.len(), b.len(), c.len()], shape.lengths(), "operands of {shape}");
+                $multiply(shape, a, b, c);
             }
 
             fn check(shape: Shape, a: &[Self], b: &[Self], actual: &[Self]) -> Result<Accuracy, Mismatch> {
@@ -46,49 +50,31 @@ macro_rules! float_element {
     )+};
 }
 
-float_element!(f32, Complex32);
+float_element!(f32: real_product, Complex32: complex_product);
 
-fn gemm<T: LinalgScalar>(Shape { m, k, n }: Shape, a: &[T], b: &[T], c: &mut [T]) {
+fn real_product(shape @ Shape { m, k, n }: Shape, a: &[f32], b: &[f32], c: &mut [f32]) {
+    if m <= UNPACKED_ROWS || b.len() <= UNPACKED_ELEMENTS {
+        return unpacked::multiply(shape, a, b, c);
+    }
     let a = ArrayView2::from_shape((m, k), a).expect("A is M×K");
     let b = ArrayView2::from_shape((k, n), b).expect("B is K×N");
     let mut c = ArrayViewMut2::from_shape((m, n), c).expect("C is M×N");
-    general_mat_mul(T::one(), &a, &b, T::zero(), &mut c);
+    general_mat_mul(1.0, &a, &b, 0.0, &mut c);
 }
 
-/// The columns and rows of B that stay in the cache while every row of A passes.
-const PANEL: (usize, usize) = (256, 32);
-/// Rows of B that are added to a row of C in one sweep, to save loads and stores of C.
-const TERMS: usize = 8;
-
-#[multiversion::multiversion(targets("x86_64+avx2", "x86_64+sse4.1"))]
-fn add_wrapping_product(Shape { k, n, .. }: Shape, a: &[i32], b: &[i32], c: &mut [i32]) {
-    let (panel_width, panel_depth) = PANEL;
-    for left in (0..n).step_by(panel_width) {
-        for top in (0..k).step_by(panel_depth) {
-            let (width, depth) = (panel_width.min(n - left), panel_depth.min(k - top));
-            for (a_row, c_row) in a.chunks(k).zip(c.chunks_mut(n)) {
-                let sums = &mut c_row[left..][..width];
-                let (groups, rest) = a_row[top..][..depth].as_chunks::<TERMS>();
-                let b_from = |row: usize| &b[(top + row) * n + left..];
-                for (group, factors) in groups.iter().enumerate() {
-                    add_rows(sums, *factors, b_from(group * TERMS), n);
-                }
-                for (row, factor) in (groups.len() * TERMS..).zip(rest) {
-                    add_rows(sums, [*factor], b_from(row), n);
-                }
-            }
-        }
+/// Real kernels are much the better tuned, so each row of B is followed by i times itself, and the
+/// parts of A's elements become factors of their own.
+fn complex_product(
+    Shape { m, k, n }: Shape,
+    a: &[Complex32],
+    b: &[Complex32],
+    c: &mut [Complex32],
+) {
+    let mut doubled = Vec::with_capacity(2 * b.len());
+    for row in b.chunks(n.max(1)) {
+        doubled.extend_from_slice(row);
+        doubled.extend(row.iter().map(|element| Complex32::new(-element.im, element.re)));
     }
-}
-
-/// Adds `N` rows that start `pitch` apart, each times its factor. Inlined so that it is vectorised
-/// for each of the caller's targets.
-#[inline(always)]
-fn add_rows<const N: usize>(sums: &mut [i32], factors: [i32; N], rows: &[i32], pitch: usize) {
-    let rows: [_; N] = std::array::from_fn(|row| &rows[row * pitch..][..sums.len()]);
-    for (column, sum) in sums.iter_mut().enumerate() {
-        for (factor, row) in factors.iter().zip(&rows) {
-            *sum = sum.wrapping_add(factor.wrapping_mul(row[column]));
-        }
-    }
+    let [a, b] = [a, &doubled].map(bytemuck::cast_slice);
+    real_product(Shape { m, k: 2 * k, n: 2 * n }, a, b, bytemuck::cast_slice_mut(c));
 }

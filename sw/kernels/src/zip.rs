@@ -6,7 +6,7 @@ use ferrogate_spec::kernels::zip::Operation;
 use num_complex::Complex32;
 
 /// Elements that share one choice between the two ways to divide.
-const DIVISION_BLOCK: usize = 64;
+const DIVISION_BLOCK: usize = 128;
 
 /// The definition of each operation, for a = p + qi and b = r + si.
 #[inline]
@@ -26,6 +26,7 @@ pub fn apply(operation: Operation, a: Complex32, b: Complex32) -> Complex32 {
 /// # Panics
 ///
 /// If the three slices differ in length.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
 pub fn apply_all(operation: Operation, a: &[Complex32], b: &[Complex32], out: &mut [Complex32]) {
     assert!(a.len() == out.len() && b.len() == out.len(), "ZIP needs slices of one length");
     match operation {
@@ -37,6 +38,8 @@ pub fn apply_all(operation: Operation, a: &[Complex32], b: &[Complex32], out: &m
     }
 }
 
+/// This and the next three are inlined, so that they are vectorised for each of the caller's targets.
+#[inline(always)]
 fn map(
     a: &[Complex32],
     b: &[Complex32],
@@ -48,6 +51,7 @@ fn map(
     }
 }
 
+#[inline(always)]
 fn divide_all(a: &[Complex32], b: &[Complex32], out: &mut [Complex32]) {
     let operands = a.chunks(DIVISION_BLOCK).zip(b.chunks(DIVISION_BLOCK));
     for ((a, b), out) in operands.zip(out.chunks_mut(DIVISION_BLOCK)) {
@@ -61,13 +65,15 @@ fn divide_all(a: &[Complex32], b: &[Complex32], out: &mut [Complex32]) {
 
 /// Whether each part is zero or from 2⁻⁶³ up to 2⁶³ in size, so that no product underflows and no
 /// sum of two overflows. Scaling then changes nothing.
+#[inline(always)]
 fn all_ordinary(numbers: &[Complex32]) -> bool {
     const HIGH: f32 = (1_u64 << 63) as f32;
     // No short cuts, since branches would stop vectorisation.
     let ordinary = |part: f32| (part == 0.0) | ((part.abs() >= 1.0 / HIGH) & (part.abs() < HIGH));
-    numbers.iter().fold(true, |all, number| all & ordinary(number.re) & ordinary(number.im))
+    bytemuck::cast_slice(numbers).iter().fold(true, |all, &part| all & ordinary(part))
 }
 
+#[inline(always)]
 fn divide_unscaled(a: Complex32, b: Complex32) -> Complex32 {
     apply(Operation::MulConj, a, b) / b.norm_sqr()
 }

@@ -40,6 +40,9 @@ fn transforms_of_any_length_are_accurate() {
             let mut output = input.clone();
             fft::transform(direction, points, &mut output);
             compare::fft(direction, points, &input, &output, NOISE_SNR_DB).unwrap();
+            output.fill(f32::NAN.into());
+            fft::transform_into(direction, points, &input, &mut output);
+            compare::fft(direction, points, &input, &output, NOISE_SNR_DB).unwrap();
         }
     }
 }
@@ -68,7 +71,7 @@ fn the_fft_comparison_judges_each_frame() {
 #[test]
 fn products_of_every_type_and_awkward_shapes_are_accurate() {
     fn sweep<T: Element + std::ops::Neg<Output = T>>(draw: fn(&mut Pcg64) -> T) {
-        for (m, k, n) in [(1, 1, 1), (3, 129, 33), (17, 5, 300), (40, 300, 31)] {
+        for (m, k, n) in [(1, 1, 1), (3, 129, 33), (17, 5, 300), (40, 300, 31), (35, 131, 127)] {
             let shape = Shape { m, k, n };
             let [a, b, mut c] = shape.lengths().map(|length| noise(length, draw));
             T::multiply(shape, &a, &b, &mut c);

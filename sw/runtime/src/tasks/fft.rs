@@ -73,8 +73,7 @@ impl Routine for Fft {
     }
 
     fn compute(&self, inputs: &[&[Complex32]], output: &mut [Complex32]) {
-        output.copy_from_slice(inputs[0]);
-        ferrogate_kernels::fft::transform(self.direction, self.points, output);
+        ferrogate_kernels::fft::transform_into(self.direction, self.points, inputs[0], output);
     }
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
+use ferrogate_kernels::fft::transform_into;
 use ferrogate_runtime::tasks::{Direction, Fft};
 use ferrogate_runtime::{Array, Complex32, Context, Error, Launch, Platform, Policy, Runtime};
 
@@ -34,7 +35,7 @@ fn ns_each(count: usize, work: impl FnOnce() -> Result<(), Error>) -> Result<f64
     Ok(start.elapsed().as_secs_f64() * 1e9 / count as f64)
 }
 
-/// Nanoseconds for an FFT-256 of a slice: by the kernel on a copy, and by a blocking call.
+/// Nanoseconds for an FFT-256 of a slice: by the kernel, and by a blocking call.
 pub fn blocking_call(policy: &dyn Policy) -> Result<[f64; 2]> {
     let frame = &[Complex32::ONE; POINTS][..];
     inside(policy, |context| {
@@ -43,12 +44,7 @@ pub fn blocking_call(policy: &dyn Policy) -> Result<[f64; 2]> {
         for _ in 0..HEATS {
             direct.push(ns_each(CALLS_PER_HEAT, || {
                 for _ in 0..CALLS_PER_HEAT {
-                    output.copy_from_slice(frame);
-                    ferrogate_kernels::fft::transform(
-                        Direction::Forward,
-                        POINTS,
-                        black_box(&mut output),
-                    );
+                    transform_into(Direction::Forward, POINTS, frame, black_box(&mut output));
                 }
                 Ok(())
             })?);
