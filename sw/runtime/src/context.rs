@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::iter;
 use std::sync::Arc;
 
+use crate::scheduler::FULL_ROUND;
 use crate::store::{RunId, Store};
 use crate::task::{Claim, Order, Pending, Work};
 use crate::{Array, Element, Error, Task};
@@ -68,11 +69,17 @@ impl<'a> Context<'a> {
         handle.wait()
     }
 
-    /// Starts tasks, which the policy sees together.
+    /// Starts tasks, which the policy sees together, some thousands at a time.
     pub fn submit_all<T>(&self, tasks: impl IntoIterator<Item = Task<T>>) -> Vec<Handle<'_, T>> {
-        let (pending, handles): (Vec<_>, _) =
-            tasks.into_iter().map(|task| self.split(task)).unzip();
-        self.start(pending.into_iter(), false);
+        let mut tasks = tasks.into_iter().peekable();
+        let (mut pending, mut handles) = (Vec::new(), Vec::with_capacity(tasks.size_hint().0));
+        while tasks.peek().is_some() {
+            for (task, handle) in tasks.by_ref().take(FULL_ROUND).map(|task| self.split(task)) {
+                pending.push(task);
+                handles.push(handle);
+            }
+            self.start(pending.drain(..), false);
+        }
         handles
     }
 

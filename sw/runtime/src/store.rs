@@ -27,9 +27,9 @@ pub(crate) struct Store {
     pub maker: OnceLock<RunId>,
     /// That of the work that makes it, if the run learns what becomes of such results.
     pub fingerprint: OnceLock<u64>,
-    outcome: OnceLock<Result<(), Error>>,
+    outcome: OnceLock<Result<(), Box<Error>>>,
     /// The arrays of a replayed script never have any.
-    contents: OnceLock<Vec<u32>>,
+    contents: OnceLock<Box<[u32]>>,
     /// It lies in ordinary memory.
     at_home: AtomicBool,
     uses: Mutex<Vec<(RunId, Use)>>,
@@ -52,7 +52,11 @@ pub(crate) struct Use {
 
 impl Store {
     pub fn holding(contents: Vec<u32>) -> Arc<Self> {
-        Arc::new(Self { words: contents.len(), contents: contents.into(), ..Self::made() })
+        Arc::new(Self {
+            words: contents.len(),
+            contents: contents.into_boxed_slice().into(),
+            ..Self::made()
+        })
     }
 
     /// Stands in for an array where only time matters.
@@ -73,16 +77,16 @@ impl Store {
         self.words.saturating_mul(size_of::<u32>())
     }
 
-    pub fn outcome(&self) -> Option<&Result<(), Error>> {
-        self.outcome.get()
+    pub fn outcome(&self) -> Option<Result<(), &Error>> {
+        self.outcome.get().map(|outcome| outcome.as_ref().copied().map_err(|error| &**error))
     }
 
     pub fn wait(&self) -> Result<(), Error> {
-        self.outcome.wait().clone()
+        self.outcome.wait().clone().map_err(|error| *error)
     }
 
     pub fn contents(&self) -> Option<&[u32]> {
-        self.contents.get().map(Vec::as_slice)
+        self.contents.get().map(|contents| &**contents)
     }
 
     /// Its words, at home or else in DMA memory that is open to CPUs.
@@ -106,7 +110,7 @@ impl Store {
 
     /// Keeps the first contents that it is given.
     pub fn fill(&self, contents: Vec<u32>) {
-        let _ = self.contents.set(contents);
+        let _ = self.contents.set(contents.into());
     }
 
     /// Whether a task that only a CPU can run is waiting for it.
@@ -174,7 +178,7 @@ pub(crate) struct Promise(pub Arc<Store>);
 
 impl Promise {
     pub fn settle(&self, outcome: Result<(), Error>) {
-        self.0.outcome.get_or_init(|| outcome);
+        self.0.outcome.get_or_init(|| outcome.map_err(Box::new));
     }
 }
 

@@ -136,7 +136,7 @@ pub(crate) struct Order {
     pub work: Work,
     /// A stage's code. A replayed stage has none.
     pub body: Option<Body>,
-    pub inputs: Vec<Arc<Store>>,
+    pub inputs: Few<Arc<Store>>,
     pub output: Promise,
     /// Where a CPU is to make the output, if not at home.
     pub canvas: Option<Box<Canvas>>,
@@ -162,7 +162,8 @@ pub(crate) struct Receipt {
 
 impl Order {
     pub fn pending(work: Work, inputs: Vec<Arc<Store>>, output_words: usize) -> Pending {
-        let output = Promise(Store::awaited(output_words));
+        let (inputs, output) =
+            (inputs.into_iter().collect(), Promise(Store::awaited(output_words)));
         Box::new(Self {
             work,
             body: None,
@@ -175,7 +176,7 @@ impl Order {
 
     /// The error of the first input that could not be made.
     pub fn inherited_error(&self) -> Option<Error> {
-        self.inputs.iter().find_map(|input| input.outcome()?.clone().err())
+        self.inputs.iter().find_map(|input| input.outcome()?.err().cloned())
     }
 
     /// Whether a job is likely to read its output, which a CPU should then make in DMA memory.

@@ -13,6 +13,10 @@ impl Policy for EarliestTaskFirst {
         "etf"
     }
 
+    fn needs_arrival_order(&self) -> bool {
+        false
+    }
+
     fn assign(&self, ready: &[Ready], mut placement: Placement) -> Vec<Assignment> {
         // A unit finishes its cheapest task first, so only that one needs weighing.
         let cheapest_last = |unit| {

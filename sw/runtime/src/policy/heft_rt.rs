@@ -16,6 +16,10 @@ impl Policy for HeftRt {
         "heft-rt"
     }
 
+    fn needs_arrival_order(&self) -> bool {
+        false
+    }
+
     fn assign(&self, ready: &[Ready], placement: Placement) -> Vec<Assignment> {
         let mut groups: Vec<_> =
             ready.iter().map(|task| mean_cost(task, &placement)).enumerate().collect();

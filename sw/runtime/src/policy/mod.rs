@@ -45,8 +45,12 @@ pub trait Policy: Sync {
         units
     }
 
-    /// Whether its estimates are corrected by completions, and like tasks are gathered for it
-    /// whatever their order of arrival.
+    /// Whether groups must keep the tasks' order of arrival. If not, all like tasks form one.
+    fn needs_arrival_order(&self) -> bool {
+        !self.is_adaptive()
+    }
+
+    /// Whether its estimates are corrected by completions, and small tasks gather for it.
     fn is_adaptive(&self) -> bool {
         false
     }

@@ -27,6 +27,9 @@ use crate::store::RunId;
 use crate::task::{Pending, Work};
 use crate::{Error, Placement, Policy};
 
+/// Enough tasks for a round. Many more would not stay in the cache, and would keep other threads out.
+pub(crate) const FULL_ROUND: usize = 1024;
+
 pub(crate) struct Scheduler<'a> {
     pub books: Books<'a>,
     pub estimator: Estimator,

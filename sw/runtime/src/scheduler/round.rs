@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Scheduler;
+use super::{FULL_ROUND, Scheduler};
 use crate::Error;
 use crate::placement::Booking;
 use crate::policy::{Assignment, Ready, Target};
@@ -16,7 +16,9 @@ impl Scheduler<'_> {
         let is_small = |task: &Pending| self.estimator.is_small(task.receipt.booking.cpu_ns as f64);
         self.placed.is_empty()
             && !self.ready.is_empty()
-            && (self.pressing || self.shared.front().is_none_or(|next| !is_small(next)))
+            && (self.pressing
+                || self.ready.len() >= FULL_ROUND
+                || self.shared.front().is_none_or(|next| !is_small(next)))
     }
 
     /// Asks the policy about the ready tasks, and returns the modelled cost of that.
@@ -83,7 +85,7 @@ impl Scheduler<'_> {
             *ranks.entry(self.estimator.class(task, &self.graph)).or_insert(unseen)
         };
         let mut classes: Vec<_> = self.ready.iter().map(rank).collect();
-        if self.policy.is_adaptive() && !classes.is_sorted() {
+        if !self.policy.needs_arrival_order() && !classes.is_sorted() {
             let mut ranked: Vec<_> = classes.into_iter().zip(self.ready.drain(..)).collect();
             ranked.sort_by_key(|(class, _)| *class);
             (classes, self.ready) = ranked.into_iter().unzip();

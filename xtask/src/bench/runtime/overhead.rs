@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::hint::black_box;
+use std::sync::{Arc, Barrier};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use ferrogate_kernels::fft::transform_into;
-use ferrogate_runtime::tasks::{Direction, Fft};
+use ferrogate_runtime::tasks::{Direction, Fft, Stage};
 use ferrogate_runtime::{Array, Complex32, Context, Error, Launch, Platform, Policy, Runtime};
 
 use crate::bench::median;
@@ -15,6 +16,7 @@ const POINTS: usize = 256;
 /// Short enough that most go by without the thread being pre-empted.
 const CALLS_PER_HEAT: usize = 200;
 const HEATS: usize = 501;
+const LEAST_HEATS: usize = 3;
 const IDLE: Duration = Duration::from_secs(1);
 /// The tasks that finish between two looks at the memory in use.
 pub const FINISHED_TASKS: usize = 1_000_000;
@@ -63,9 +65,21 @@ pub fn blocking_call(policy: &dyn Policy) -> Result<[f64; 2]> {
 pub fn queued_task(policy: &dyn Policy, tasks: usize) -> Result<f64> {
     let frames = [2, 4, 8].map(|points| Array::from(vec![Complex32::ONE; points]));
     inside(policy, |context| {
-        let batch = || frames.iter().cycle().take(tasks).map(Fft::forward);
-        let heats = (0..(FINISHED_TASKS / 10 / tasks).max(1))
-            .map(|_| ns_each(tasks, || context.call_all(batch()).map(drop)));
+        let heat = || {
+            // Every CPU is held until all the tasks are queued.
+            let gate = Arc::new(Barrier::new(context.cpus() + 1));
+            let hold = |cpu| {
+                let gate = Arc::clone(&gate);
+                Stage::new("hold", 0, move || drop(gate.wait())).on(cpu)
+            };
+            drop(context.submit_all((0..context.cpus()).map(hold)));
+            let queued = context.submit_all(frames.iter().cycle().take(tasks).map(Fft::forward));
+            gate.wait();
+            // Last first, so that this thread sleeps once and not at every task.
+            queued.into_iter().rev().try_for_each(|task| task.wait().map(drop))
+        };
+        let heats =
+            (0..(FINISHED_TASKS / 10 / tasks).max(LEAST_HEATS)).map(|_| ns_each(tasks, heat));
         Ok(median(heats.collect::<Result<_>>()?))
     })
 }
