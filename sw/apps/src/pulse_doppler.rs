@@ -113,14 +113,9 @@ fn locate(context: &Context, scene: Arc<Scene>) -> Result<Answer, Error> {
         signal::transpose(by_pulse, RANGE_BINS, bins, frames);
     });
     let across = |frames| Fft::frames(Direction::Forward, PULSES, frames);
-    let map = context.submit_all(by_bin.into_iter().map(across));
-    let flops = cells * (signal::MAGNITUDE_FLOPS + 2);
-    let peak = Stage::reading("peak", flops, map, move |map| {
-        let mut magnitudes = vec![0.0; cells];
-        let bands = map.iter().zip(magnitudes.chunks_mut(cells / BANDS));
-        bands.for_each(|(band, magnitudes)| signal::magnitudes(band, magnitudes));
-        signal::peak(&magnitudes)
-    });
+    let map = by_bin.into_iter().map(|frames| context.submit(across(frames)).into()).collect();
+    let map = signal::magnitudes(context, map);
+    let peak = Stage::reading("peak", 2 * cells, map, |map| signal::peak(&map.concat()));
     let peak = context.call(peak)??;
 
     // Bins count from 1 and become seconds and hertz as in CEDR, where a target at rest shows 62 Hz.

@@ -78,10 +78,10 @@ fn correlate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     received.resize(POINTS, Complex32::ZERO);
     let received = context.submit(Fft::forward(received));
 
-    let sent: Vec<_> = context.call(Stage::new("chirp", SAMPLES * signal::PHASOR_FLOPS, || {
-        [Complex32::ZERO; SAMPLES].into_iter().chain(times.into_iter().map(chirp)).collect()
-    }))?;
-    let sent = context.submit(Fft::forward(sent));
+    let sent = Stage::filling("chirp", SAMPLES * signal::PHASOR_FLOPS, POINTS, |sent| {
+        sent[SAMPLES..].iter_mut().zip(times).for_each(|(sample, time)| *sample = chirp(time));
+    });
+    let sent = context.submit(Fft::forward(context.submit(sent)));
     let product = context.submit(Zip::of(Operation::MulConj, sent, received));
     let correlation = context.submit(Fft::inverse(product));
     let peak = context.call(Stage::reading("peak", POINTS, [correlation], |rows| peak(rows[0])))?;

@@ -10,8 +10,8 @@ use std::io::{self, Write};
 use std::mem;
 use std::sync::Arc;
 
-use ferrogate_runtime::tasks::Stage;
-use ferrogate_runtime::{Array, Complex32, Context, Error};
+use ferrogate_runtime::tasks::{Fft, Stage};
+use ferrogate_runtime::{Complex32, Context, Error};
 use image::GrayImage;
 use rand::Rng;
 
@@ -79,33 +79,36 @@ impl App for Sar {
     }
 }
 
-/// The two matched filters. A sign that alternates in one domain swaps the halves of the other: of
-/// the range filter's spectrum, and of the image's columns.
-struct Chirps {
-    range_taps: Vec<Complex32>,
-    azimuth_response: Vec<Complex32>,
+fn slant(ground: f64) -> f64 {
+    ground.hypot(ALTITUDE)
 }
 
-impl Chirps {
-    fn new() -> Self {
-        let slant = |ground: f64| ground.hypot(ALTITUDE);
-        let depth = slant(GROUND_RANGE + HALF_SWATH) - slant(GROUND_RANGE - HALF_SWATH);
-        let listening = 2.0 * depth / LIGHT_SPEED + PULSE_LENGTH;
-        // Each chirp fills the same share of its axis.
-        let chirp = |rate: f64, span: f64, points: usize| {
-            let shares = (0..points).map(move |point| point as f64 / (points - 1) as f64);
-            let shares = shares.take_while(|share| share * listening < PULSE_LENGTH / 2.0);
-            let chirp = shares.map(move |share| signal::phasor(PI * rate * (share * span).powi(2)));
-            chirp.zip([1.0, -1.0].into_iter().cycle()).map(|(sample, sign)| sample * sign)
-        };
-        let range_taps = chirp(-CHIRP_RATE, listening, COLUMNS).collect();
+/// The time in which an echo is sampled.
+fn listening() -> f64 {
+    let depth = slant(GROUND_RANGE + HALF_SWATH) - slant(GROUND_RANGE - HALF_SWATH);
+    2.0 * depth / LIGHT_SPEED + PULSE_LENGTH
+}
 
-        let doppler_rate = 2.0 * FLIGHT_SPEED.powi(2) / (WAVELENGTH * slant(GROUND_RANGE));
-        let mut azimuth_response = vec![Complex32::ZERO; ROWS / 2];
-        azimuth_response.extend(chirp(doppler_rate, APERTURE / FLIGHT_SPEED, ROWS));
-        azimuth_response.resize(ROWS, Complex32::ZERO);
-        Self { range_taps, azimuth_response }
-    }
+/// A matched filter, which fills the same share of either axis. A sign that alternates in one domain
+/// swaps the halves of the other: of the range filter's spectrum, and of the image's columns.
+fn chirp(rate: f64, span: f64, points: usize) -> impl Iterator<Item = Complex32> {
+    let listening = listening();
+    let shares = (0..points).map(move |point| point as f64 / (points - 1) as f64);
+    let shares = shares.take_while(move |share| share * listening < PULSE_LENGTH / 2.0);
+    let chirp = shares.map(move |share| signal::phasor(PI * rate * (share * span).powi(2)));
+    chirp.zip([1.0, -1.0].into_iter().cycle()).map(|(sample, sign)| sample * sign)
+}
+
+fn range_taps() -> Vec<Complex32> {
+    chirp(-CHIRP_RATE, listening(), COLUMNS).collect()
+}
+
+fn azimuth_response() -> Vec<Complex32> {
+    let doppler_rate = 2.0 * FLIGHT_SPEED.powi(2) / (WAVELENGTH * slant(GROUND_RANGE));
+    let mut response = vec![Complex32::ZERO; ROWS / 2];
+    response.extend(chirp(doppler_rate, APERTURE / FLIGHT_SPEED, ROWS));
+    response.resize(ROWS, Complex32::ZERO);
+    response
 }
 
 /// The raw data that the filters focus to a 1 in the first row and column.
@@ -118,7 +121,7 @@ struct PointEcho {
 
 impl PointEcho {
     fn new() -> Self {
-        let Chirps { range_taps, azimuth_response } = Chirps::new();
+        let (range_taps, azimuth_response) = (range_taps(), azimuth_response());
         let energy = |filter: &[Complex32]| filter.iter().map(Complex32::norm_sqr).sum::<f32>();
         let gain = |row: usize| {
             let turn = |bin: usize| signal::phasor(TAU * (bin * row) as f64 / ROWS as f64);
@@ -154,10 +157,14 @@ impl PointEcho {
 }
 
 fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
-    let flops = (ROWS + COLUMNS) / 6 * signal::PHASOR_FLOPS;
-    let chirps = context.call(Stage::new("chirps", flops, Chirps::new))?;
-    let range = Filter::convolving(context, &[&chirps.range_taps], COLUMNS);
-    let azimuth = Filter::with_response(undoing_differences(chirps.azimuth_response));
+    let frame = |points, make: fn() -> Vec<Complex32>| {
+        let flops = points / 6 * signal::PHASOR_FLOPS;
+        context.submit(Stage::filling("chirp", flops, points, move |frame| {
+            frame.iter_mut().zip(make()).for_each(|(sample, made)| *sample = made);
+        }))
+    };
+    let azimuth = Filter::with_response(frame(ROWS, || undoing_differences(azimuth_response())));
+    let range = Filter::with_response(context.submit(Fft::forward(frame(COLUMNS, range_taps))));
 
     let turn = |lines, length, extra_flops| {
         let flops = ROWS * COLUMNS * (signal::TRANSPOSE_FLOPS + extra_flops);
@@ -174,13 +181,7 @@ fn focus(context: &Context, raw: Arc<Vec<Complex32>>) -> Result<Answer, Error> {
     });
     let rows = range.apply(context, rows);
 
-    let flops = ROWS * COLUMNS / BANDS * signal::MAGNITUDE_FLOPS;
-    let magnitudes = |band: Array<Complex32>| {
-        Stage::making("magnitude", flops, [&band], band.len(), |band, magnitudes| {
-            signal::magnitudes(band[0], magnitudes);
-        })
-    };
-    let bands = context.submit_all(rows.into_iter().map(magnitudes));
+    let bands = signal::magnitudes(context, rows);
     let (position, image) =
         context.call(Stage::reading("peak", 2 * ROWS * COLUMNS, bands, |bands| {
             let image = bands.concat();

@@ -11,7 +11,7 @@ use crate::SceneRng;
 /// What a sine and a cosine take together, counted in simple operations.
 pub const PHASOR_FLOPS: usize = 60;
 /// A square root takes as long as eight of them.
-pub const MAGNITUDE_FLOPS: usize = 11;
+const MAGNITUDE_FLOPS: usize = 11;
 /// Moving an element of a large matrix, cache misses included.
 pub const TRANSPOSE_FLOPS: usize = 6;
 /// Values this close to the largest count as tied with it, so that rounding does not pick the peak.
@@ -26,23 +26,20 @@ pub struct Filter {
 
 impl Filter {
     /// Multiplies each frame's spectrum by `response`.
-    pub fn with_response(response: Vec<Complex32>) -> Self {
-        Self { points: response.len(), operation: Operation::Mul, response: response.into() }
+    pub fn with_response(response: impl Into<Array<Complex32>>) -> Self {
+        let response = response.into();
+        Self { points: response.len(), operation: Operation::Mul, response }
     }
 
-    /// Convolves frames of `points` cyclically, with each set of `taps` in turn.
-    pub fn convolving(context: &Context, taps: &[&[Complex32]], points: usize) -> Self {
+    /// Correlates frames of `points` cyclically, with each set of `taps` in turn: element n becomes
+    /// Σ frame\[n + t\]·conj(taps\[t\]).
+    pub fn correlating(context: &Context, taps: &[&[Complex32]], points: usize) -> Self {
         let mut frames = vec![Complex32::ZERO; taps.len() * points];
         for (frame, taps) in frames.chunks_mut(points).zip(taps) {
             frame[..taps.len()].copy_from_slice(taps);
         }
         let response = context.submit(Fft::frames(Direction::Forward, points, frames)).into();
-        Self { points, operation: Operation::Mul, response }
-    }
-
-    /// Correlates them instead: element n becomes Σ frame\[n + t\]·conj(taps\[t\]).
-    pub fn correlating(context: &Context, taps: &[&[Complex32]], points: usize) -> Self {
-        Self { operation: Operation::MulConj, ..Self::convolving(context, taps, points) }
+        Self { points, operation: Operation::MulConj, response }
     }
 
     /// Starts filtering bands of frames, each as a chain that the application need not attend to.
@@ -110,11 +107,18 @@ pub fn transpose(
     }
 }
 
-/// The absolute values, several times faster than by `hypot`. Doubles keep the squares in range.
-pub fn magnitudes(samples: &[Complex32], magnitudes: &mut [f32]) {
-    for (magnitude, sample) in magnitudes.iter_mut().zip(samples) {
-        *magnitude = (f64::from(sample.re).powi(2) + f64::from(sample.im).powi(2)).sqrt() as f32;
-    }
+/// Starts taking the absolute values of each band.
+pub fn magnitudes(context: &Context, bands: Vec<Array<Complex32>>) -> Vec<Array<f32>> {
+    // Several times faster than `hypot`. Doubles keep the squares in range.
+    let magnitude =
+        |it: &Complex32| (f64::from(it.re).powi(2) + f64::from(it.im).powi(2)).sqrt() as f32;
+    let stage = |band: Array<Complex32>| {
+        let length = band.len();
+        Stage::making("magnitude", length * MAGNITUDE_FLOPS, [band], length, move |band, sizes| {
+            sizes.iter_mut().zip(band[0]).for_each(|(size, sample)| *size = magnitude(sample));
+        })
+    };
+    context.submit_all(bands.into_iter().map(stage)).into_iter().map(Array::from).collect()
 }
 
 /// The first position of the largest magnitude, unless all are zero.

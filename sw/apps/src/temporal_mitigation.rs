@@ -4,6 +4,7 @@
 //! Z − Z·Sᴴ·(S·Sᴴ)⁻¹·S: the part of Z that no mixture of the interferers explains.
 
 use std::iter::zip;
+use std::sync::mpsc;
 
 use ferrogate_runtime::tasks::{Matmul, Shape, Stage};
 use ferrogate_runtime::{Array, Complex32, Context, Error};
@@ -126,15 +127,28 @@ fn mitigate(context: &Context, scene: Scene) -> Result<Answer, Error> {
         context.submit(Matmul::of(Shape { m, k, n }, a, b)).output()
     };
 
-    let (flops, body) = (8 * interference.len(), move || with_hermitian(interference, samples));
-    let [s, hermitian] = context.call(Stage::new("hermitian", flops, body))?.map(Array::from);
+    let (length, flops) = (interference.len(), 4 * interference.len());
+    let scale = Stage::filling("scale", flops, length, move |s| scale(&interference, samples, s));
+    let s = context.submit(scale).output();
+    let hermitian = Stage::making("hermitian", flops, [&s], length, move |s, hermitian| {
+        signal::transpose(s, samples, 0..samples, hermitian);
+        hermitian.iter_mut().for_each(|element| *element = element.conj());
+    });
+    let hermitian = context.submit(hermitian).output();
     let z = Array::from(received);
     let gram = product([interferers, samples, interferers], &s, &hermitian);
     let overlap = product([channels, samples, interferers], &z, &hermitian);
 
-    let flops = 8 * interferers.pow(3);
-    let inverse = Stage::reading("invert", flops, [gram], move |gram| invert(gram[0], interferers));
-    let inverse = context.call(inverse)?.map_err(Error::Invalid)?.into();
+    let ((refusal, singular), flops) = (mpsc::channel(), 8 * interferers.pow(3));
+    let body = move |gram: &[&[Complex32]], inverse: &mut [Complex32]| match invert(
+        gram[0],
+        interferers,
+    ) {
+        Ok(elements) => inverse.copy_from_slice(&elements),
+        Err(message) => drop(refusal.send(message)),
+    };
+    let inverse =
+        context.submit(Stage::making("invert", flops, [gram], interferers.pow(2), body)).output();
     let gains = product([channels, interferers, interferers], &overlap, &inverse);
     let explained = product([channels, interferers, samples], &gains, &s);
 
@@ -144,6 +158,9 @@ fn mitigate(context: &Context, scene: Scene) -> Result<Answer, Error> {
         (mean_power(terms[0]), mean_power(&cleaned), cleaned)
     });
     let (input_power, power, cleaned) = context.call(subtract)?;
+    if let Ok(message) = singular.try_recv() {
+        return Err(Error::Invalid(message));
+    }
     if !power.is_finite() {
         return Err(signal::overflow());
     }
@@ -170,17 +187,14 @@ fn mitigate(context: &Context, scene: Scene) -> Result<Answer, Error> {
     }))
 }
 
-/// S and Sᴴ, with each row of S scaled to unit length. That leaves the answer as it is, and keeps
-/// S·Sᴴ in range however loud or faint an interferer is.
-fn with_hermitian(mut s: Vec<Complex32>, samples: usize) -> [Vec<Complex32>; 2] {
-    for row in s.chunks_mut(samples) {
+/// Scales each row of S to unit length. That leaves the answer as it is, and keeps S·Sᴴ in range
+/// however loud or faint an interferer is.
+fn scale(s: &[Complex32], samples: usize, scaled: &mut [Complex32]) {
+    for (row, scaled) in s.chunks(samples).zip(scaled.chunks_mut(samples)) {
         let length = (mean_power(row) * samples as f64).sqrt().max(f64::MIN_POSITIVE);
-        row.iter_mut().for_each(|sample| *sample = narrow(widen(*sample) * length.recip()));
+        zip(scaled, row)
+            .for_each(|(scaled, sample)| *scaled = narrow(widen(*sample) * length.recip()));
     }
-    let mut hermitian = vec![Complex32::ZERO; s.len()];
-    signal::transpose(&[&s], samples, 0..samples, &mut hermitian);
-    hermitian.iter_mut().for_each(|element| *element = element.conj());
-    [s, hermitian]
 }
 
 /// Gauss–Jordan elimination in place. A Gram matrix needs no pivoting, and with a unit diagonal each

@@ -17,6 +17,8 @@ pub struct Placement {
     bookings: u64,
     /// The estimates of all unfinished work for the CPUs, driving accelerators included.
     cpu_backlog: u64,
+    /// The same for the stages that still wait for their inputs.
+    cpu_prospect: u64,
     cpus: u32,
     units: u32,
     loads: [Load; MAX_UNITS_AND_CPUS],
@@ -55,6 +57,7 @@ impl Placement {
             seed,
             bookings: 0,
             cpu_backlog: 0,
+            cpu_prospect: 0,
             cpus: cpus as u32,
             units: (cpus + accelerators.len()) as u32,
             loads: [Load::default(); MAX_UNITS_AND_CPUS],
@@ -114,6 +117,15 @@ impl Placement {
         self.units().for_each(|unit| self.loads[unit] = load(unit));
         let backlogs = self.loads[..self.cpus()].iter().map(|cpu| cpu.backlog);
         Self { now, bookings, cpu_backlog: backlogs.fold(0, u64::saturating_add), ..self }
+    }
+
+    /// The CPUs' work that is known, and that waits for other tasks.
+    pub fn cpu_prospect(&self) -> u64 {
+        self.cpu_prospect
+    }
+
+    pub(crate) fn foresee(&mut self, cpu_ns: u64) {
+        self.cpu_prospect = cpu_ns;
     }
 
     pub(crate) fn advance_to(&mut self, now: u64) {

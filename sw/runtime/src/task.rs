@@ -13,6 +13,7 @@ use crate::array::words;
 use crate::offload::Canvas;
 use crate::placement::Booking;
 use crate::routine::AnyRoutine;
+use crate::scheduler::Due;
 use crate::store::{Promise, RunId, Store};
 use crate::{Array, Costs, Demand, Error, Routine};
 
@@ -110,6 +111,11 @@ impl Work {
         }
     }
 
+    /// What it declares, if it is a stage.
+    pub fn flops(&self) -> usize {
+        if let Self::Stage { flops, .. } = self { *flops } else { 0 }
+    }
+
     pub fn cpu_ns(&self, costs: &Costs) -> f64 {
         match self {
             Self::Routine(routine) => routine.cpu_ns(costs),
@@ -152,6 +158,7 @@ pub(crate) struct Receipt {
     pub submitted_ns: u64,
     pub placed_ns: u64,
     pub booking: Booking,
+    pub due: Due,
     /// The most tasks that a job may hold if this one leads it.
     pub batch: usize,
     /// The unit that it goes to without a round.

@@ -9,7 +9,7 @@ mod scene;
 use std::sync::Arc;
 
 use ferrogate_runtime::tasks::Stage;
-use ferrogate_runtime::{Array, Context, Error};
+use ferrogate_runtime::{Context, Error};
 use gradient::{Gradients, HEIGHT, WIDTH};
 use image::imageops::{self, FilterType};
 use image::{GrayImage, RgbImage};
@@ -96,10 +96,10 @@ fn detect(context: &Context, picture: Arc<RgbImage>) -> Result<Answer, Error> {
     let pixels = width as usize * (height - road_top(height)) as usize;
     let flops = if pixels == WIDTH * HEIGHT { 3 * pixels } else { 12 * pixels.max(WIDTH * HEIGHT) };
     let source = picture.clone();
-    let grey = move |_: &[&[u32]], road: &mut [u32]| {
+    let grey = move |road: &mut [u32]| {
         bytemuck::cast_slice_mut(road).copy_from_slice(&grey_road(&source));
     };
-    let road = Stage::making("grey", flops, None::<Array<_>>, gradient::ROAD_WORDS, grey);
+    let road = Stage::filling("grey", flops, gradient::ROAD_WORDS, grey);
     let bands = gradient::start(context, context.submit(road).into());
     let flops = WIDTH * HEIGHT * marks::FLOPS_PER_PIXEL;
     let marks = Stage::reading("marks", flops, bands, |bands| marks::find(&Gradients::of(bands)));

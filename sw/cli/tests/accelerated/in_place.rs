@@ -13,7 +13,7 @@ const ZIP: usize = 3;
 
 /// `value` in every other element. The rest is left as the runtime gives it.
 fn comb(value: f32) -> Task<Array<Complex32>> {
-    Stage::making("comb", 0, None::<Array<u32>>, LENGTH, move |_, comb: &mut [Complex32]| {
+    Stage::filling("comb", 0, LENGTH, move |comb: &mut [Complex32]| {
         comb.iter_mut().step_by(2).for_each(|tooth| tooth.re = value);
     })
 }

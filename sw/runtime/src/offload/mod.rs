@@ -21,13 +21,14 @@ pub(crate) use device::Device;
 pub(crate) use driven::Driven;
 use ferrogate_spec::registers::QUEUE_DEPTH;
 pub(crate) use model::Model;
+pub(crate) use ports::engine_ports;
 
 use self::batch::Layout;
 use self::device::Mishap;
 use self::memory::Residents;
 use crate::routine::AnyRoutine;
-use crate::scheduler::Scheduler;
-use crate::store::RunId;
+use crate::scheduler::{Due, Scheduler};
+use crate::store::{RunId, Store};
 use crate::task::{Order, Pending, Work};
 use crate::{Demand, Error};
 
@@ -107,13 +108,16 @@ impl<'a> Offloader<'a> {
         }
     }
 
-    /// Takes the next batch for the accelerator that is closest to running dry.
-    pub fn next_batch(&mut self, scheduler: &mut Scheduler) -> Option<(usize, Batch)> {
+    /// Of the batches that are due `by` then, takes the next for the accelerator that is closest to
+    /// running dry.
+    pub fn next_batch(&mut self, scheduler: &mut Scheduler, by: Due) -> Option<(usize, Batch)> {
         let cpus = scheduler.cpus();
         let lanes = self.lanes.iter_mut().zip(&mut scheduler.queues[cpus..]).enumerate();
         let (accelerator, (lane, queue)) = lanes
             .filter(|(_, (lane, queue))| {
-                queue.front().is_some_and(|next| lane.has_room_for(next, cpus))
+                queue
+                    .front()
+                    .is_some_and(|next| next.receipt.due <= by && lane.has_room_for(next, cpus))
             })
             .min_by_key(|(_, (lane, _))| lane.trips)?;
         lane.trips += 1;
@@ -155,7 +159,7 @@ impl<'a> Offloader<'a> {
         self.refill(accelerator)
     }
 
-    /// Ends a trip, if the job of any has ended. Outputs that a CPU waits for are synced at once.
+    /// Ends a trip, if the job of any has ended.
     pub fn collect(&mut self) -> Result<Option<Landing>, Error> {
         let ended = (0..self.lanes.len()).find(|&accelerator| self.device.has_ended(accelerator));
         let Some(mut trip) = ended.and_then(|unit| self.lanes[unit].running.pop_front()) else {
@@ -172,15 +176,19 @@ impl<'a> Offloader<'a> {
         };
         self.refill(trip.accelerator)?;
         if outcome.is_ok() {
-            let outputs = || trip.tasks.iter().map(|task| &task.output.0);
-            self.residents.enter(outputs(), &trip.output.first);
-            for output in outputs() {
-                if output.is_wanted_at_home(self.run) {
-                    self.residents.open(self.device, output)?;
-                }
-            }
+            self.residents.enter(trip.outputs(), &trip.output.first);
         }
         Ok(Some(Landing { trip, outcome }))
+    }
+
+    /// Whether a CPU waits for any of its outputs, which should then be opened before it lands.
+    pub fn is_awaited(&self, landing: &Landing) -> bool {
+        landing.outcome.is_ok() && landing.trip.outputs().any(|it| it.is_wanted_at_home(self.run))
+    }
+
+    /// Lets CPUs read its outputs in place.
+    pub fn open(&mut self, landing: &Landing) -> Result<(), Error> {
+        landing.trip.outputs().try_for_each(|output| self.residents.open(self.device, output))
     }
 
     /// Whether [`collect`](Self::collect) has something to give.
@@ -259,6 +267,14 @@ impl<'a> Offloader<'a> {
 }
 
 impl Trip {
+    pub fn due(&self) -> Due {
+        self.tasks[0].receipt.due
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = &Arc<Store>> {
+        self.tasks.iter().map(|task| &task.output.0)
+    }
+
     pub fn add_copies(&mut self, taken_ns: u64, modelled_ns: u64) {
         self.copy_ns += taken_ns;
         self.modelled_copy_ns += modelled_ns;

@@ -16,6 +16,12 @@ const BOTTLENECKS: usize = CHANNELS + PAIRS + 1;
 /// Rounds in which the bottlenecks agree on each job's pace.
 const SWEEPS: usize = 8;
 
+/// The port of each of a unit's readers, or of its writers. Engines take the ports in turn, and
+/// neighbouring units start on different ones.
+pub(crate) fn engine_ports(unit: &Unit) -> impl Iterator<Item = HpPort> {
+    unit.ports.iter().copied().cycle().skip(unit.index)
+}
+
 /// What a job takes of each bottleneck when nothing holds it back.
 pub(super) struct Traffic([Draw; BOTTLENECKS]);
 
@@ -30,8 +36,7 @@ impl Traffic {
     pub fn new(unit: &Unit, phase: &Phase, period_ns: f64) -> Self {
         let mut draws = [Draw::default(); BOTTLENECKS];
         for (direction, engines) in [&phase.reads, &phase.writes].into_iter().enumerate() {
-            // Engines take the ports in turn, and neighbouring units start on different ones.
-            for (flow, &port) in engines.iter().zip(unit.ports.iter().cycle().skip(unit.index)) {
+            for (flow, port) in engines.iter().zip(engine_ports(unit)) {
                 // No engine moves more than a beat in a cycle.
                 let cycles = phase.cycles.max(flow.beats).max(1) as f64;
                 let [beats, bursts] = [flow.beats, flow.bursts].map(|all| all as f64 / cycles);

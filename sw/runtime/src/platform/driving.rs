@@ -3,6 +3,7 @@
 use super::workers::Workers;
 use crate::Error;
 use crate::offload::{Device, Offloader, Staged};
+use crate::scheduler::Due;
 
 /// A wait for an interrupt cannot be cut short, so new work is noticed only this often.
 const POLL_NS: u64 = 50_000;
@@ -13,6 +14,9 @@ pub(super) fn drive(workers: &Workers, device: &mut dyn Device) -> Result<(), Er
     loop {
         let start = workers.now();
         if let Some(mut landing) = offloader.collect()? {
+            if offloader.is_awaited(&landing) {
+                offloader.open(&landing)?;
+            }
             let modelled_ns = offloader.take_copy_ns();
             landing
                 .trip
@@ -34,7 +38,9 @@ pub(super) fn drive(workers: &Workers, device: &mut dyn Device) -> Result<(), Er
             offloader.take_copy_ns();
             // Its receiver is gone only if the run has failed.
             let _ = done.send(task);
-        } else if let Some((accelerator, batch)) = offloader.next_batch(&mut state.scheduler) {
+        } else if let Some((accelerator, batch)) =
+            offloader.next_batch(&mut state.scheduler, Due::LAST)
+        {
             drop(state);
             let start = workers.now();
             let staged = offloader.stage(accelerator, batch, start)?;

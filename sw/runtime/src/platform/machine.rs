@@ -1,16 +1,20 @@
 //! A board in virtual time: modelled CPU cores beside simulated or modelled accelerators.
 //!
 //! The cores also schedule, and drive the accelerators. A free core first collects a finished job,
-//! else holds a round, else stages a job, else runs a task. Nothing is pre-empted.
+//! else holds a round, else stages a job, else syncs a job's output for the CPUs, else runs a task.
+//! A task that is due sooner goes ahead of the staging and the sync. Nothing is pre-empted.
+
+use std::collections::VecDeque;
 
 use crate::offload::{Device, Landing, Offloader, Staged};
-use crate::scheduler::{Account, Scheduler};
+use crate::scheduler::{Account, Due, Scheduler};
 use crate::task::Pending;
 use crate::{Error, Statistics};
 
 /// What a core is doing. Others see its effect when its time is up.
 enum Step {
     Collect(Landing),
+    Open(Landing),
     Round,
     Stage(Staged),
     Compute { task: Pending, copy_ns: u64, compute_ns: u64 },
@@ -26,6 +30,8 @@ pub(crate) struct Machine<'a, 'd> {
     pub scheduler: Scheduler<'a>,
     offloader: Offloader<'d>,
     cores: Vec<Option<Busy>>,
+    /// Collected jobs whose outputs have yet to be synced for the CPUs, the first due first.
+    unopened: VecDeque<Landing>,
     /// The device's time when the run began.
     began: u64,
     /// Time that passed with every accelerator idle, and so without the device.
@@ -36,6 +42,7 @@ impl<'a, 'd> Machine<'a, 'd> {
     pub fn new(scheduler: Scheduler<'a>, device: &'d mut dyn Device) -> Self {
         Self {
             cores: (0..scheduler.cpus()).map(|_| None).collect(),
+            unopened: VecDeque::new(),
             began: device.now(),
             skipped: 0,
             offloader: Offloader::new(device, &scheduler),
@@ -86,21 +93,32 @@ impl<'a, 'd> Machine<'a, 'd> {
     /// Begins the most urgent step for a free core, and gives its cost.
     fn next_step(&mut self, core: usize) -> Result<Option<(Step, u64)>, Error> {
         let now = self.now();
-        let Self { scheduler, offloader, .. } = self;
+        let Self { scheduler, offloader, unopened, .. } = self;
         offloader.set_clock(now);
+        let task_due = scheduler.peek(core).map_or(Due::LAST, |task| task.receipt.due);
         Ok(Some(if let Some(mut landing) = offloader.collect()? {
-            let copy_ns = offloader.take_copy_ns();
-            landing.trip.add_copies(copy_ns, copy_ns);
-            (Step::Collect(landing), scheduler.estimator.costs.interrupt as u64 + copy_ns)
+            let interrupt_ns = scheduler.estimator.costs.interrupt as u64;
+            match offloader.is_awaited(&landing) && landing.trip.due() == Due::default() {
+                true => {
+                    let sync_ns = open(offloader, &mut landing)?;
+                    (Step::Open(landing), interrupt_ns + sync_ns)
+                }
+                false => (Step::Collect(landing), interrupt_ns),
+            }
         } else if scheduler.wants_round() {
             (Step::Round, scheduler.begin_round(now))
-        } else if let Some((accelerator, batch)) = offloader.next_batch(scheduler) {
+        } else if let Some((accelerator, batch)) = offloader.next_batch(scheduler, task_due) {
             let mut staged = offloader.stage(accelerator, batch, now)?;
             let copy_ns = offloader.take_copy_ns();
             if let Staged::Trip(trip) = &mut staged {
                 trip.add_copies(copy_ns, copy_ns);
             }
             (Step::Stage(staged), copy_ns + scheduler.estimator.costs.submit as u64)
+        } else if let Some(mut landing) =
+            unopened.pop_front_if(|first| first.trip.due() <= task_due)
+        {
+            let sync_ns = open(offloader, &mut landing)?;
+            (Step::Open(landing), sync_ns)
         } else if let Some(mut task) = scheduler.take(core) {
             offloader.prepare(&mut task)?;
             let fetch_ns = scheduler.estimator.costs.copy_ns(task.fetched_bytes()) as u64;
@@ -113,11 +131,16 @@ impl<'a, 'd> Machine<'a, 'd> {
     }
 
     fn finish(&mut self, core: usize, Busy { step, start, end }: Busy) -> Result<(), Error> {
-        if matches!(step, Step::Collect(_) | Step::Stage(_)) {
+        if matches!(step, Step::Collect(_) | Step::Open(_) | Step::Stage(_)) {
             self.scheduler.books.driving(core, start..end);
         }
         match step {
-            Step::Collect(landing) => self.scheduler.land(landing, end),
+            Step::Collect(landing) if self.offloader.is_awaited(&landing) => {
+                let due = landing.trip.due();
+                let place = self.unopened.partition_point(|other| other.trip.due() <= due);
+                self.unopened.insert(place, landing);
+            }
+            Step::Collect(landing) | Step::Open(landing) => self.scheduler.land(landing, end),
             Step::Round => self.scheduler.end_round(start..end),
             Step::Stage(Staged::Trip(trip)) => self.offloader.launch(trip)?,
             Step::Stage(Staged::Refused(tasks)) => {
@@ -132,4 +155,12 @@ impl<'a, 'd> Machine<'a, 'd> {
         }
         Ok(())
     }
+}
+
+/// Syncs a job's outputs for the CPUs, and gives the time that this takes.
+fn open(offloader: &mut Offloader, landing: &mut Landing) -> Result<u64, Error> {
+    offloader.open(landing)?;
+    let sync_ns = offloader.take_copy_ns();
+    landing.trip.add_copies(sync_ns, sync_ns);
+    Ok(sync_ns)
 }

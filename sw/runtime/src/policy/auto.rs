@@ -1,6 +1,6 @@
 //! The default policy.
 //!
-//! On a Zynq the CPUs are what runs out, since they also copy for the accelerators. So each choice
+//! On a Zynq the CPUs are what runs out, since they also copy and sync for the accelerators. So each choice
 //! goes to what takes the least CPU time, from now until the result of its chain is back, counting
 //! the time in which the CPUs would have nothing to do but wait for it.
 
@@ -59,6 +59,8 @@ struct Round {
     is_quiet: bool,
     /// All work for the CPUs. Tasks that are still to be placed count at their cheapest.
     cpu_ns: f64,
+    /// Their work that will become ready as the accelerators deliver.
+    prospect_ns: f64,
     /// Each accelerator's.
     backlogs: Vec<f64>,
 }
@@ -71,6 +73,7 @@ impl Round {
             cpus: placement.cpus(),
             is_quiet: placement.cpu_backlog() == 0,
             cpu_ns: placement.cpu_backlog() as f64 + unplaced,
+            prospect_ns: placement.cpu_prospect() as f64,
             backlogs: accelerators.map(|unit| placement.backlog(unit) as f64).collect(),
         }
     }
@@ -123,7 +126,7 @@ impl Round {
     fn offloaded(&self, tasks: &Ready, accelerator: usize, offload: &Offload, count: usize) -> Way {
         let cpu_ns = driving(offload, count) + onward(tasks, count).from_dma;
         let unit_ns = offload.unit_ns(count) * count as f64;
-        let queueing = (self.backlogs[accelerator] - offload.upload_ns * count as f64).max(0.0);
+        let backlog_ns = self.backlogs[accelerator] + unit_ns;
         Way {
             count,
             target: Target::Unit(self.cpus + accelerator),
@@ -131,17 +134,20 @@ impl Round {
             batch: if count == tasks.count { offload.batch } else { count },
             cpu_ns,
             unit_ns,
-            backlog_ns: self.backlogs[accelerator] + unit_ns,
-            end_ns: cpu_ns * count as f64 + queueing + unit_ns,
+            backlog_ns,
+            end_ns: cpu_ns * count as f64 + backlog_ns,
         }
     }
 
     /// For each task: its CPU time, and that which the CPUs lose if it outlasts their other work.
     /// Applications submit a step at a time, so CPUs that are busy now will mostly find more to do.
-    /// They are only taken to wait for an accelerator that has more work than they have.
+    /// They are only taken to wait for an accelerator that has more work than they have or foresee.
     fn price(&self, way: &Way) -> f64 {
-        let wait_ns = if self.is_quiet { way.end_ns } else { way.backlog_ns };
-        let idle_ns = (wait_ns * self.cpus as f64 - self.cpu_ns).max(0.0);
+        let (wait_ns, work_ns) = match self.is_quiet {
+            true => (way.end_ns, self.cpu_ns),
+            false => (way.backlog_ns, self.cpu_ns + self.prospect_ns),
+        };
+        let idle_ns = (wait_ns * self.cpus as f64 - work_ns).max(0.0);
         way.cpu_ns + idle_ns / way.count as f64
     }
 }

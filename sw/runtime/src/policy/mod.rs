@@ -40,7 +40,8 @@ pub trait Policy: Sync {
     /// `placement` is a copy, to book trial choices on.
     fn assign(&self, ready: &[Ready], placement: Placement) -> Vec<Assignment>;
 
-    /// About how many choices `assign` weighs for each assignment. Virtual time charges for them.
+    /// About how many choices `assign` weighs for each assignment, if that many `units` can run
+    /// its tasks. Virtual time charges for them.
     fn choices_per_assignment(&self, units: usize) -> usize {
         units
     }

@@ -7,11 +7,11 @@ use rustc_hash::FxHasher;
 
 use super::experience::{Experience, Fate};
 use super::graph::Graph;
-use crate::Costs;
-use crate::offload::Trip;
+use crate::offload::{Trip, engine_ports};
 use crate::policy::{Offload, Ready};
 use crate::store::{RunId, Store, Use};
 use crate::task::{IN_PLACE_BYTES, Pending, Work};
+use crate::{Costs, Demand, MAX_CPUS};
 
 /// How many tasks further along its chain a task's estimate looks.
 const LOOKAHEAD: usize = 4;
@@ -20,12 +20,10 @@ const LOOKAHEAD: usize = 4;
 const BATCH_BYTES: usize = 256 << 10;
 /// Merged jobs leave room in DMA memory for this many of their kind.
 const BATCHES_IN_MEMORY: usize = 8;
+/// A job fills its port if it takes no more than this many cycles for each beat.
+const FULL_PORT: f64 = 1.25;
 /// A task is small if a CPU does it in the time of this many interrupts.
 const SMALL_TASK_INTERRUPTS: f64 = 10.0;
-/// A task's head start in the CPUs' queue is this many times the path that it begins...
-const HEAD_START_FACTOR: u64 = 16;
-/// ...but no more than this, so that none starves.
-const MAX_HEAD_START_NS: u64 = 250_000_000;
 
 /// What stands between an array and its next reader.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,6 +41,8 @@ enum Whereabouts {
 pub(crate) struct Estimator {
     pub run: RunId,
     pub costs: Costs,
+    /// Those that feed the accelerators.
+    pub(super) cpus: usize,
     accelerators: Vec<Unit>,
     clock_period_ns: f64,
     dma_bytes: usize,
@@ -57,6 +57,7 @@ impl Estimator {
         Self {
             run,
             costs,
+            cpus: MAX_CPUS,
             clock_period_ns: fabric.map_or(0.0, |(design, _)| design.clock_period_ns().into()),
             dma_bytes: fabric.map_or(0, |(_, bytes)| bytes),
             experience: Experience::new(accelerators.len()),
@@ -96,15 +97,6 @@ impl Estimator {
         };
         self.accelerators.iter().filter_map(job_ns).fold(task.work.cpu_ns(&self.costs), f64::min)
             as u64
-    }
-
-    /// A short path goes first of all. It delays nothing much, and its application may be waiting
-    /// for it to submit a longer one.
-    pub(super) fn head_start_ns(&self, path_ns: u64) -> u64 {
-        match self.is_small(path_ns as f64) {
-            true => MAX_HEAD_START_NS,
-            false => path_ns.saturating_mul(HEAD_START_FACTOR).min(MAX_HEAD_START_NS),
-        }
     }
 
     /// Equal for tasks whose estimates are.
@@ -202,7 +194,8 @@ impl Estimator {
             .map(|input| input.bytes())
             .fold(output.bytes(), usize::saturating_add);
         let cycles = |tasks| Some(routine.demand(unit, tasks)?.cycles as f64);
-        let alone = (bytes <= self.dma_bytes).then(|| cycles(1))??;
+        let demand = (bytes <= self.dma_bytes).then(|| routine.demand(unit, 1))??;
+        let alone = demand.cycles as f64;
         let most = (BATCH_BYTES / output.bytes().max(1))
             .min(self.dma_bytes / BATCHES_IN_MEMORY / bytes.max(1));
         let merged = (most > 1).then(|| cycles(most)).flatten();
@@ -219,6 +212,9 @@ impl Estimator {
             upload_ns += (copy_ns + self.sync_ns(input)) / readers;
             syncs += 1.0 / readers;
         }
+        if self.learns && task.receipt.pin.is_none() && self.is_spare(unit, &demand, upload_ns) {
+            return None;
+        }
         let Costs { submit, interrupt, sync_call, .. } = self.costs;
         let cycle_ns = self.clock_period_ns * self.experience.unit(unit.index);
         Some(Offload {
@@ -229,6 +225,23 @@ impl Estimator {
             latency_ns: (alone - each) * cycle_ns,
             batch: merged.map_or(1, |_| most),
         })
+    }
+
+    /// Whether such jobs are better left to an earlier unit of the same kind on the same ports. A
+    /// second unit adds nothing if the first fills those, or is done before the CPUs can feed it again.
+    fn is_spare(&self, unit: &Unit, demand: &Demand, upload_ns: f64) -> bool {
+        let beats = demand.reads.iter().chain(&demand.writes).max().copied().unwrap_or(0);
+        let slack_ns = (demand.cycles as f64 - beats as f64 * FULL_PORT) * self.clock_period_ns;
+        let read_ports = |unit: &Unit| {
+            engine_ports(unit).take(demand.reads.len()).fold(0, |set, port| set | 1 << port as u8)
+        };
+        let stands_in = |other: &Unit| {
+            (other.kernel, &other.settings) == (unit.kernel, &unit.settings)
+                && read_ports(other) == read_ports(unit)
+                && self.experience.lost_ns(other.index) < self.costs.interrupt
+        };
+        let feeding_ns = 2.0 * self.costs.interrupt + upload_ns / self.cpus as f64;
+        slack_ns < feeding_ns && self.accelerators[..unit.index].iter().any(stands_in)
     }
 
     fn whereabouts(&self, array: &Store) -> Whereabouts {

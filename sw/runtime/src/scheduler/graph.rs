@@ -9,6 +9,8 @@ use crate::task::{Pending, Work};
 pub(crate) struct Graph {
     run: RunId,
     blocked: Slab<Blocked>,
+    /// Those of the blocked stages.
+    pub flops: u128,
 }
 
 struct Blocked {
@@ -21,7 +23,7 @@ struct Blocked {
 
 impl Graph {
     pub fn new(run: RunId) -> Self {
-        Self { run, blocked: Slab::new() }
+        Self { run, blocked: Slab::new(), flops: 0 }
     }
 
     /// Refuses a task with an input that only another run could deliver.
@@ -49,6 +51,7 @@ impl Graph {
         if missing == 0 {
             return Some(task);
         }
+        self.flops += task.work.flops() as u128;
         self.blocked.insert(Blocked { task, missing, path_ns: None });
         None
     }
@@ -59,7 +62,9 @@ impl Graph {
         let release = |key| {
             let Blocked { missing, .. } = self.blocked.get_mut(key)?;
             *missing -= 1;
-            (*missing == 0).then(|| self.blocked.remove(key).task)
+            let task = (*missing == 0).then(|| self.blocked.remove(key).task)?;
+            self.flops -= task.work.flops() as u128;
+            Some(task)
         };
         keys.into_iter().filter_map(release).collect()
     }
@@ -93,7 +98,7 @@ impl Graph {
     }
 
     pub fn clear(&mut self) {
-        self.blocked.clear();
+        *self = Self::new(self.run);
     }
 
     fn followers(&self, task: &Pending) -> impl Iterator<Item = usize> {

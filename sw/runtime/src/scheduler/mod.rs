@@ -4,6 +4,7 @@
 //! for a unit. Units are numbered as in [`Placement`]: CPUs first.
 
 mod books;
+mod due;
 mod estimate;
 mod experience;
 mod graph;
@@ -15,6 +16,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 pub(crate) use books::{Account, Books, Observer};
+pub(crate) use due::Due;
 pub(crate) use estimate::Estimator;
 pub(crate) use graph::Graph;
 
@@ -53,9 +55,10 @@ impl<'a> Scheduler<'a> {
     pub fn new(
         policy: &'a dyn Policy,
         placement: Placement,
-        estimator: Estimator,
+        mut estimator: Estimator,
         books: Books<'a>,
     ) -> Self {
+        estimator.cpus = placement.cpus();
         Self {
             books,
             queues: placement.units().map(|_| VecDeque::new()).collect(),
@@ -144,7 +147,7 @@ impl<'a> Scheduler<'a> {
         self.placement.release(task.receipt.booking);
         task.receipt.booking = Booking { cpu_ns, ..Booking::default() };
         self.placement.add(task.receipt.booking);
-        self.share(task);
+        self.shared.push(task);
     }
 
     /// Drops every task that has not started, which fails it.
@@ -155,12 +158,6 @@ impl<'a> Scheduler<'a> {
         self.placed.clear();
         self.graph.clear();
         self.pinned = Pinned::default();
-    }
-
-    fn share(&mut self, task: Pending) {
-        let after_ns = self.graph.path_after(&task, |task| self.estimator.latency_ns(task));
-        let path_ns = task.receipt.booking.cpu_ns.saturating_add(after_ns);
-        self.shared.push(task, self.estimator.head_start_ns(path_ns));
     }
 
     fn reserve_turn(&mut self, task: &Pending) -> Result<(), Error> {
@@ -196,7 +193,7 @@ impl<'a> Scheduler<'a> {
         }
         if matches!(task.work, Work::Fetch) {
             // Its application is waiting, and it is short.
-            self.shared.push(task, u64::MAX);
+            self.shared.push(task);
         } else if let Some(unit) = task.receipt.pin {
             self.take_turn(unit, task);
         } else {

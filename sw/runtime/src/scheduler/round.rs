@@ -1,14 +1,15 @@
 //! One call of the policy. It begins and ends apart, since in virtual time it takes a while.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{FULL_ROUND, Scheduler};
+use super::{Due, FULL_ROUND, Scheduler};
 use crate::Error;
 use crate::placement::Booking;
 use crate::policy::{Assignment, Ready, Target};
-use crate::task::Pending;
+use crate::task::{Pending, Receipt};
 
 impl Scheduler<'_> {
     /// Whether a round should begin. While the CPUs have small tasks to do, tasks that can wait gather.
@@ -24,6 +25,7 @@ impl Scheduler<'_> {
     /// Asks the policy about the ready tasks, and returns the modelled cost of that.
     pub fn begin_round(&mut self, now: u64) -> u64 {
         self.placement.advance_to(now);
+        self.placement.foresee((self.graph.flops as f64 * self.estimator.costs.flop) as u64);
         self.pressing = false;
         let mut spans = self.group();
         let estimate = |span: &Range<usize>| Ready {
@@ -32,7 +34,12 @@ impl Scheduler<'_> {
         };
         let groups: Vec<_> = spans.iter().map(estimate).collect();
         let assignments = self.policy.assign(&groups, self.placement);
-        let choices = assignments.len() * self.policy.choices_per_assignment(self.queues.len());
+        let weighed = |assignment: &Assignment| {
+            let able =
+                groups.get(assignment.group).map(|group| group.costs(&self.placement).count());
+            self.policy.choices_per_assignment(able.unwrap_or(0))
+        };
+        let choices: usize = assignments.iter().map(weighed).sum();
 
         let mut tasks: Vec<_> = self.ready.drain(..).map(Some).collect();
         for assignment @ Assignment { group, count, target, .. } in assignments {
@@ -65,13 +72,32 @@ impl Scheduler<'_> {
         self.books.round(placed.len(), span_ns.clone());
         for (target, mut task) in placed.drain(..) {
             task.receipt.placed_ns = span_ns.end;
+            if self.policy.is_adaptive() {
+                task.receipt.due = self.due(&task);
+            }
             match target {
-                Some(Target::Unit(unit)) => self.queues[unit].push_back(task),
-                Some(Target::AnyCpu) => self.share(task),
+                Some(Target::Unit(unit)) => enqueue(&mut self.queues[unit], task),
+                Some(Target::AnyCpu) => self.shared.push(task),
                 None => self.settle(task, Err(Error::Unplaced(self.policy.name()))),
             }
         }
         self.placed = placed;
+    }
+
+    fn due(&mut self, task: &Pending) -> Due {
+        let Receipt { submitted_ns, booking: Booking { cpu_ns, unit_ns, .. }, .. } = task.receipt;
+        let after_ns = self.graph.path_after(task, |task| self.estimator.latency_ns(task));
+        let path_ns = after_ns.saturating_add(cpu_ns).saturating_add(unit_ns);
+        let is_small = self.estimator.is_small(cpu_ns as f64);
+        let (is_job, is_last_call) = (unit_ns > 0, after_ns == 0 && task.work.routine().is_some());
+        // An accelerator that is fed works beside the CPUs. A small task delays little, and a job may
+        // be waiting for it, or an application that will then submit more.
+        let path_ns = match is_small {
+            true if is_job || is_last_call => u64::MAX,
+            false if !is_job => path_ns,
+            _ => path_ns.saturating_mul(2),
+        };
+        Due::new(submitted_ns, path_ns)
     }
 
     /// Cuts the ready tasks into runs of one cost class.
@@ -120,5 +146,13 @@ impl Scheduler<'_> {
                 Some((Booking { cpu_ns, ..Booking::default() }, cpu_ns, 1))
             }
         }
+    }
+}
+
+fn enqueue(queue: &mut VecDeque<Pending>, task: Pending) {
+    let due = task.receipt.due;
+    match queue.back().is_some_and(|last| last.receipt.due > due) {
+        true => queue.insert(queue.partition_point(|other| other.receipt.due <= due), task),
+        false => queue.push_back(task),
     }
 }

@@ -38,6 +38,16 @@ impl Stage {
         Task { pending, claim: Claim::Sent(result) }
     }
 
+    /// The same as [`making`](Self::making), from no arrays.
+    pub fn filling<T: Element>(
+        name: &'static str,
+        flops: usize,
+        length: usize,
+        body: impl FnOnce(&mut [T]) + Send + 'static,
+    ) -> Task<Array<T>> {
+        Self::making(name, flops, None::<Array<u32>>, length, |_, output| body(output))
+    }
+
     /// Has `body` make an array of `length` from the contents of `arrays`, in a slice of zeros. That
     /// lies in DMA memory if a job is likely to read it, which saves a copy.
     ///

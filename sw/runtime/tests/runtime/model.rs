@@ -160,3 +160,41 @@ fn a_stage_waits_for_the_sync_that_another_core_has_begun() {
     assert_eq!(stages[0].1 as f64, Costs::cortex_a9().sync_ns(4096 * 8));
     assert_eq!(stages[0], stages[1]);
 }
+
+#[test]
+fn auto_starts_the_longest_path_first() {
+    let design = Design::shipped("zedboard").unwrap();
+    let mut order = Vec::new();
+    let observer = &mut |event: Event| {
+        if let Event::Task(task) = event {
+            order.push(task.task);
+        }
+    };
+    let app = Launch::new("test", |context| {
+        let link = |flops, after: Option<Array<u32>>| {
+            context.submit(Stage::making("link", flops, after, 1, |_, _: &mut [u32]| {})).output()
+        };
+        link(300_000, None);
+        (0..2).fold(None, |after, _| Some(link(200_000, after)));
+    });
+    let platform = Platform::Model(&design);
+    Runtime { cpus: 1, observer: Some(observer), ..Runtime::new(platform) }.run(vec![app]).unwrap();
+    assert_eq!(order, [1, 0, 2]);
+}
+
+#[test]
+fn auto_leaves_a_unit_idle_whose_twin_fills_their_ports() {
+    let design = Design::shipped("tutorial").unwrap();
+    let rows = Array::from(vec![Complex32::ONE; 1 << 15]);
+    let app = Launch::new("test", |context| {
+        let chain = |_| {
+            let spectra = context.submit(Fft::frames(Direction::Forward, 1024, &rows)).output();
+            Zip::of(Operation::Div, &spectra, &spectra)
+        };
+        context.call_all((0..8).map(chain)).map(drop)
+    });
+    let report = Runtime::new(Platform::Model(&design)).run(vec![app]).unwrap();
+    let counts = report.statistics.tasks_per_unit.iter().map(|(_, count)| *count);
+    let [.., fft1, fft2, zip1, zip2] = Vec::from_iter(counts)[..] else { unreachable!() };
+    assert!(fft1 > 0 && fft2 > 0 && zip1 > 0 && zip2 == 0, "{:?}", report.statistics);
+}

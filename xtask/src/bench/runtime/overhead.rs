@@ -70,7 +70,7 @@ pub fn queued_task(policy: &dyn Policy, tasks: usize) -> Result<f64> {
             let gate = Arc::new(Barrier::new(context.cpus() + 1));
             let hold = |cpu| {
                 let gate = Arc::clone(&gate);
-                Stage::new("hold", 0, move || drop(gate.wait())).on(cpu)
+                Stage::new("hold", 0, move || gate.wait()).on(cpu)
             };
             drop(context.submit_all((0..context.cpus()).map(hold)));
             let queued = context.submit_all(frames.iter().cycle().take(tasks).map(Fft::forward));

@@ -7,7 +7,7 @@ use ferrogate_apps::{
     App, Arrivals, LaneDetection, Matmul, Program, PulseDoppler, Radar, Sar, Series,
     TemporalMitigation, Workload,
 };
-use ferrogate_runtime::{Launch, Platform, Policy, Runtime, Script, policy};
+use ferrogate_runtime::{Costs, Event, Launch, Platform, Policy, Runtime, Script, policy};
 use ferrogate_spec::design::Design;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -31,6 +31,8 @@ struct Recording {
     script: Script,
     /// The makespan of one instance on one CPU.
     length: Duration,
+    /// The CPU time that one instance needs on each of [`DESIGNS`], in nanoseconds.
+    least_work: Vec<u64>,
 }
 
 /// The makespans of one workload, in nanoseconds.
@@ -40,6 +42,9 @@ pub struct Trial {
     pub is_simultaneous: bool,
     /// Under each of `policy::BUILT_IN`, whose first is `auto`.
     pub makespans: Vec<u64>,
+    /// The time that the CPUs take over the work that no policy spares them, if they never idle;
+    /// or the last arrival, if that is later.
+    pub floor: u64,
     /// Under `auto`, with one more of each kind of unit.
     pub grown: Vec<(&'static str, u64)>,
 }
@@ -60,7 +65,30 @@ fn record(app: &dyn App) -> Result<Recording> {
     answer?;
     let bare = Design { units: Vec::new(), ..shipped(DESIGNS[0]) };
     let length = makespan(&[(&script, Duration::ZERO)], &bare, 1, &policy::RoundRobin, 0)?;
-    Ok(Recording { program, script, length: Duration::from_nanos(length) })
+    let least_work = DESIGNS.iter().map(|name| least_work(&script, &shipped(name)));
+    let least_work = least_work.collect::<Result<_>>()?;
+    Ok(Recording { program, script, length: Duration::from_nanos(length), least_work })
+}
+
+/// The CPU time of an instance under the policy that needs least, were rounds, jobs and calls free:
+/// its stages, the kernels that are not offloaded, and the bytes that are copied and synced.
+fn least_work(script: &Script, design: &Design) -> Result<u64> {
+    let free = ["sync_call", "submit", "interrupt", "round", "round_task", "round_choice"];
+    let costs = Costs::calibrated(&free.map(|cost| format!("{cost} = 0\n")).concat())?;
+    let mut least = u64::MAX;
+    for &policy in policy::BUILT_IN {
+        let mut work = 0;
+        let observer = &mut |event: Event| {
+            if let Event::Task(task) = event {
+                work += task.copy_ns + if task.unit == "cpu1" { task.compute_ns } else { 0 };
+            }
+        };
+        let (platform, costs) = (Platform::Model(design), costs.clone());
+        Runtime { platform, cpus: 1, policy, costs, seed: 0, observer: Some(observer) }
+            .run(vec![Launch::new("replay", |context| script.replay(context))])?;
+        least = least.min(work);
+    }
+    Ok(least)
 }
 
 /// The designs take turns, and half of the workloads on each arrive all at once.
@@ -72,11 +100,13 @@ fn trial(apps: &[Recording], number: usize, mut rng: Pcg64) -> Result<Trial> {
     let kinds = rng.random_range(2..=apps.len());
     let mix: Vec<_> = apps.choose_multiple(&mut rng, kinds).collect();
     let mut name = format!("{}, {}:", design.name, arrivals.map_or("at once", Arrivals::name));
+    let mut work = 0;
     let series = |app: &&Recording| {
         let most = (SHARE * CPUS as u32).div_duration_f64(app.length).ceil() as usize;
         let instances = rng.random_range(1..=most.min(MAX_INSTANCES));
         // From an application that would swamp the CPUs by itself to one that takes a quarter.
         let spacing = arrivals.map_or(0.0, |_| rng.random_range(0.1..2.0));
+        work += instances as u64 * app.least_work[number % DESIGNS.len()];
         name += &format!(" {instances} {}", app.program.name);
         Series { program: app.program.clone(), instances, period: app.length.mul_f64(spacing) }
     };
@@ -99,7 +129,9 @@ fn trial(apps: &[Recording], number: usize, mut rng: Pcg64) -> Result<Trial> {
         grown.push((unit.kernel.name, auto(&larger, CPUS)?));
     }
     let makespans = policy::BUILT_IN.iter().map(under).collect::<Result<_>>()?;
-    Ok(Trial { name, is_simultaneous: arrivals.is_none(), makespans, grown })
+    let arrivals_ns = launches.iter().map(|(_, arrival)| arrival.as_nanos() as u64);
+    let floor = arrivals_ns.fold(work / CPUS as u64, u64::max);
+    Ok(Trial { name, is_simultaneous: arrivals.is_none(), makespans, floor, grown })
 }
 
 fn makespan(
