@@ -1,11 +1,14 @@
 //! `cargo xtask bench`: our figures beside the peers' and the limits.
 
+mod cedr;
 mod kernels;
 mod memory;
 mod plans;
 mod roofline;
 mod runtime;
 mod simulators;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use ferrogate::{Classify, Failure, Outcome, designs, notice, table};
@@ -34,6 +37,9 @@ pub struct Bench {
     /// Seed of the workloads on which the scheduling policies are compared
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Instead, race the daemon against this build of CEDR; docs/cedr.md says what it must hold
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["cycles_only", "record", "seed"])]
+    cedr: Option<PathBuf>,
 }
 
 /// One table of the report, for people and for scripts.
@@ -49,8 +55,21 @@ impl Bench {
     }
 
     fn report(self) -> Result<Outcome> {
-        notice("Simulating the kernels");
         let mut budgets = Budgets::load(self.record)?;
+        let sections = match &self.cedr {
+            Some(build) => vec![cedr::section(build, &mut budgets)?],
+            None => self.sections(&mut budgets)?,
+        };
+        let text: Vec<_> = sections.iter().map(|section| section.text.as_str()).collect();
+        Ok(Outcome {
+            text: text.join("\n"),
+            json: sections.iter().map(|section| (section.key, section.rows.clone())).collect(),
+            failed_check: budgets.close()?,
+        })
+    }
+
+    fn sections(&self, budgets: &mut Budgets) -> Result<Vec<Section>> {
+        notice("Simulating the kernels");
         let (scores, shares) = rayon::join(
             || CASES.par_iter().map(Case::run).collect::<Result<Vec<_>>>(),
             || memory::measure(&designs::load(designs::DEFAULT.as_ref())?),
@@ -60,22 +79,16 @@ impl Bench {
             roofline::draw(&scores, &repository().join("docs/roofline.svg"))?;
         }
         let mut sections =
-            vec![kernel_section(&scores, &mut budgets), memory_section(&shares?, &mut budgets)];
+            vec![kernel_section(&scores, budgets), memory_section(&shares?, budgets)];
         notice("Comparing the scheduling policies");
-        sections.push(runtime::scheduling_section(self.seed, &mut budgets)?);
+        sections.push(runtime::scheduling_section(self.seed, budgets)?);
         if !self.cycles_only {
             sections.push(runtime::overhead_section()?);
             sections.push(runtime::sweep_section(&mut budgets)?);
             sections.push(plans::section(self.seed)?);
             sections.push(simulator_section(&simulators::race()?));
         }
-
-        let text: Vec<_> = sections.iter().map(|section| section.text.as_str()).collect();
-        Ok(Outcome {
-            text: text.join("\n"),
-            json: sections.iter().map(|section| (section.key, section.rows.clone())).collect(),
-            failed_check: budgets.close()?,
-        })
+        Ok(sections)
     }
 }
 
