@@ -15,7 +15,7 @@ const OFFERED: u32 = u32::MAX;
 const LONG_TASK_NS: u64 = 100_000;
 /// A waiter looks again this often, in case whoever should have woken it has died.
 const NAP: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };
-/// After this a waiter does without, so that a stopped process cannot stop the others.
+/// After this a waiter takes a CPU from its holder, so that a stopped process cannot stop the others.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Zeroable)]
@@ -29,34 +29,35 @@ pub(crate) struct Cpus {
 
 impl Cpus {
     /// Takes one of `count` CPUs for `process`, if it can the `preferred` one.
-    pub fn take(&self, process: u32, preferred: usize, count: usize) -> Option<usize> {
+    pub fn take(&self, process: u32, preferred: usize, count: usize) -> usize {
         let claim = |state| {
             (preferred..count).chain(0..preferred).find(|&cpu| {
                 self.holders[cpu].compare_exchange(state, process, SeqCst, SeqCst).is_ok()
             })
         };
-        claim(FREE).or_else(|| {
+        claim(FREE).unwrap_or_else(|| {
             let began = Instant::now();
             while began.elapsed() < PATIENCE {
                 self.wanted.store(1, SeqCst);
-                if let found @ Some(_) = claim(FREE) {
-                    return found;
+                if let Some(cpu) = claim(FREE) {
+                    return cpu;
                 }
                 // However the wait ends, the next step is to look.
                 let _ = futex::wait(&self.wanted, Flags::empty(), 1, Some(&NAP));
-                if let found @ Some(_) = claim(OFFERED) {
-                    return found;
+                if let Some(cpu) = claim(OFFERED) {
+                    return cpu;
                 }
             }
-            None
+            self.holders[preferred].store(process, SeqCst);
+            preferred
         })
     }
 
-    pub fn give_back(&self, cpu: usize, held_ns: u64) {
+    pub fn give_back(&self, process: u32, cpu: usize, held_ns: u64) {
+        let pass = |from, to| self.holders[cpu].compare_exchange(from, to, SeqCst, SeqCst).is_ok();
         let offer = held_ns > LONG_TASK_NS && self.wanted.load(SeqCst) != 0;
-        self.holders[cpu].store(if offer { OFFERED } else { FREE }, SeqCst);
-        if !self.wake_one() && offer {
-            let _ = self.holders[cpu].compare_exchange(OFFERED, FREE, SeqCst, SeqCst);
+        if pass(process, if offer { OFFERED } else { FREE }) && !self.wake_one() && offer {
+            pass(OFFERED, FREE);
         }
     }
 
@@ -90,25 +91,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_cpu_has_two_holders_and_a_dead_holder_loses_its_own() {
-        let (cpus, busy) = (&Cpus::zeroed(), &[const { AtomicBool::new(false) }; 2]);
-        assert_eq!([7, 8].map(|process| cpus.take(process, 1, 2)), [Some(1), Some(0)]);
+    fn a_dead_or_stopped_holder_loses_its_cpu() {
+        let cpus = Cpus::zeroed();
+        assert_eq!([7, 8].map(|process| cpus.take(process, 1, 2)), [1, 0]);
         cpus.reclaim(Some(7));
-        assert_eq!(cpus.take(9, 0, 2), Some(1));
-        cpus.reclaim(None);
-        thread::scope(|scope| {
-            for process in 1..6 {
-                scope.spawn(move || {
-                    for (task, cpu) in
-                        (0..300).filter_map(|task| Some((task, cpus.take(process, 0, 2)?)))
-                    {
-                        assert!(!busy[cpu].swap(true, SeqCst));
-                        thread::yield_now();
-                        busy[cpu].store(false, SeqCst);
-                        cpus.give_back(cpu, task % 3 * LONG_TASK_NS);
-                    }
-                });
+        assert_eq!([9, 10].map(|process| cpus.take(process, 0, 2)), [1, 0]);
+        cpus.give_back(8, 0, 0);
+        assert_eq!(cpus.holders[0].load(SeqCst), 10);
+    }
+
+    #[test]
+    fn no_cpu_has_two_holders() {
+        let (cpus, busy) = (&Cpus::zeroed(), &[const { AtomicBool::new(false) }; 2]);
+        let work = |process| {
+            for task in 0..2000 {
+                let cpu = cpus.take(process, 0, 2);
+                assert!(!busy[cpu].swap(true, SeqCst));
+                (0..100).for_each(|_| std::hint::spin_loop());
+                busy[cpu].store(false, SeqCst);
+                cpus.give_back(process, cpu, task % 500 / 499 * 2 * LONG_TASK_NS);
             }
-        });
+        };
+        thread::scope(|scope| (1..6).for_each(|process| drop(scope.spawn(move || work(process)))));
     }
 }

@@ -194,14 +194,14 @@ impl Seat {
     /// Runs a call on this thread as soon as a CPU is free. `ready` is 1 if it had its own round.
     pub(crate) fn run(&self, call: &mut dyn Call, preferred: usize, ticket: Ticket, ready: u32) {
         let cpus = &self.setup.commons.cpus;
-        let held = cpus.take(self.process, preferred, self.setup.cpus);
+        let cpu = cpus.take(self.process, preferred, self.setup.cpus);
         let start_ns = self.now();
         self.journal.note_running(|| call.run());
         let stop_ns = self.now();
-        held.inspect(|&cpu| cpus.give_back(cpu, stop_ns - start_ns));
+        cpus.give_back(self.process, cpu, stop_ns - start_ns);
 
         let Ticket { number, submitted_ns, placed_ns } = ticket;
-        let cpu = held.unwrap_or(preferred) as u32 + 1;
+        let cpu = cpu as u32 + 1;
         let name = Entry::name_of(call.name());
         self.record(Entry {
             ready,
