@@ -8,7 +8,7 @@ cache="${XDG_CACHE_HOME:-$HOME/.cache}/ferrogate/board"
 target=armv7-unknown-linux-gnueabihf
 rust="$(rustc --version | cut -d' ' -f2)"
 debian=(
-    bc bison cpio device-tree-compiler flex gcc-arm-linux-gnueabihf libc6-armhf-cross
+    bc bison cpio device-tree-compiler flex gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
     linux-source-6.1 nats-server openssl qemu-user tcl xilinx-bootgen
 )
 python_packages=(cargo-zigbuild==0.20.1 ziglang==0.14.1)

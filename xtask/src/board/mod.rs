@@ -14,12 +14,14 @@ use ferrogate_spec::design::Design;
 use serde_json::json;
 use xshell::cmd;
 
-use crate::tools::run;
+use crate::tools::{repository, run};
 
 pub const PROGRAM: &str = "ferrogate";
+const BUILT: [&str; 6] = [PROGRAM, "cedr", "sub_dag", "kill_daemon", "libdash.so", "libdash.a"];
+const HEADER: &str = "dash.h";
 const OVERLAY_SOURCE: &str = "ferrogate.dtso";
 
-/// Cross-build the folder to copy to the board: the program, bitstream, overlay and manifest
+/// Cross-build the folder to copy to the board: the programs, C library, bitstream, overlay and manifest
 #[derive(clap::Args)]
 pub struct Board {
     #[command(flatten)]
@@ -55,13 +57,11 @@ impl Board {
 pub fn bundle(design: &Design, bitstream: Option<&Path>, out: &Path) -> Result<Vec<&'static str>> {
     let mut files =
         write_exports(design, out, |name| [manifest::FILE, OVERLAY_SOURCE].contains(&name))?;
-    let built = tools::cross(
-        "zigbuild",
-        &["--package", PROGRAM, "--no-default-features", "--features=fleet"],
-    )?
-    .folder;
-    files.push(PROGRAM);
-    copy(&built.join(PROGRAM), &out.join(PROGRAM))?;
+    let packages = ["-pferrogate", "-pferrogate-dash", "--no-default-features", "--features=fleet"];
+    let built = tools::cross("zigbuild", &packages)?.folder;
+    BUILT.iter().try_for_each(|name| copy(&built.join(name), &out.join(name)))?;
+    copy(&repository().join("sw/dash/include").join(HEADER), &out.join(HEADER))?;
+    files.extend(BUILT.into_iter().chain([HEADER]));
     if let Some(bitstream) = bitstream {
         files.push(BITSTREAM);
         // Read first, since it may be the same file.

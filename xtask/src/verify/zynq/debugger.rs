@@ -52,13 +52,14 @@ impl Debugger {
         }))
     }
 
-    /// Runs the instruction that a breakpoint is on.
-    pub fn step_over(&mut self, address: u32) -> Result<()> {
-        self.set_trap(Trap::Break, address, 4, false)?;
-        while self.registers()?[PC] == address {
+    /// Runs the instruction that has hit this trap.
+    pub fn step_over(&mut self, trap: Trap, address: u32, bytes: u32) -> Result<()> {
+        self.set_trap(trap, address, bytes, false)?;
+        let trapped = self.registers()?[PC];
+        while self.registers()?[PC] == trapped {
             self.ask("s")?;
         }
-        self.set_trap(Trap::Break, address, 4, true)
+        self.set_trap(trap, address, bytes, true)
     }
 
     pub fn set_trap(&mut self, trap: Trap, address: u32, bytes: u32, on: bool) -> Result<()> {

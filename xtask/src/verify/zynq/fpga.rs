@@ -22,6 +22,8 @@ const TIME_SLICE: Duration = Duration::from_millis(5);
 /// Run after each access, so that a short job's interrupt is on time however busy the host is.
 const HEAD_START: Duration = Duration::from_micros(200);
 const TIME_LIMIT: Duration = Duration::from_secs(900);
+/// A daemon's instances share its addresses. After this many strays, a page's owner has ended.
+const MOST_STRAYS: u32 = 20_000;
 /// Its second argument is a virtual address, and its third the physical page to put there.
 const MAPPING_FUNCTION: &str = "remap_pfn_range";
 /// The Zynq's clock gate, resets and level shifters, and what they hold when the FPGA can answer.
@@ -48,6 +50,8 @@ pub struct Fpga<'a> {
     design: &'a Design,
     board: Board,
     watched: Vec<u32>,
+    /// Accesses to those pages, since the last to a register, that were to ordinary memory.
+    strays: u32,
     raised: Lines,
     orphan: Orphan,
     tally: Tally,
@@ -57,8 +61,8 @@ impl<'a> Fpga<'a> {
     pub fn new(design: &'a Design, machine: &Machine) -> Result<Self> {
         let board = Board::new(design, &simulator::elaborate(design)?, MemoryModel::Typical, 0)?;
         let board = board.with_ddr(DMA_MEMORY.start, machine.dma_memory()?);
-        let (watched, raised, tally) = Default::default();
-        Ok(Self { design, board, watched, raised, orphan: Orphan::ToCome, tally })
+        let (watched, strays, raised, tally) = Default::default();
+        Ok(Self { design, board, watched, strays, raised, orphan: Orphan::ToCome, tally })
     }
 
     /// Runs the guest until it powers off.
@@ -76,7 +80,7 @@ impl<'a> Fpga<'a> {
                 Some(Halt::Watchpoint(page)) => self.emulate(machine, page)?,
                 Some(Halt::Breakpoint) => {
                     self.watch_mapping(machine)?;
-                    machine.debugger.step_over(mapper)?;
+                    machine.debugger.step_over(Trap::Break, mapper, 4)?;
                 }
             }
             self.advance(machine, HEAD_START)?;
@@ -98,6 +102,7 @@ impl<'a> Fpga<'a> {
         for (control, wanted) in ALIVE {
             ensure!(machine.read(control)? == wanted, "a real board would hang: see {control:#x}");
         }
+        self.strays = 0;
         if !self.watched.contains(&page) {
             self.watched.push(page);
             machine.debugger.set_trap(Trap::Watch, page, UNIT_SPAN, true)?;
@@ -109,7 +114,11 @@ impl<'a> Fpga<'a> {
     fn emulate(&mut self, machine: &mut Machine, page: u32) -> Result<()> {
         let debugger = &mut machine.debugger;
         let Some(unit) = debugger.physical(page)?.filter(|&it| self.is_register(it)) else {
-            // Its process has ended, and another uses the address for something else.
+            // Another process uses the address for something else.
+            self.strays += 1;
+            if self.strays < MOST_STRAYS {
+                return debugger.step_over(Trap::Watch, page, UNIT_SPAN);
+            }
             self.watched.retain(|&other| other != page);
             return debugger.set_trap(Trap::Watch, page, UNIT_SPAN, false);
         };
@@ -125,6 +134,7 @@ impl<'a> Fpga<'a> {
         };
         let offset = registers[register(16)].wrapping_add(offset) % UNIT_SPAN;
 
+        self.strays = 0;
         self.tally.accesses += 1;
         registers[PC] += 4;
         if field(20, 1) == 1 {

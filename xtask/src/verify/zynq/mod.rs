@@ -21,8 +21,14 @@ use crate::board::tools::{ARM_ROOT, GLIBC_MINOR, installed, shell};
 use crate::board::{self, PROGRAM, copy};
 use crate::tools;
 
-const LIBRARIES: [&str; 5] =
-    ["ld-linux-armhf.so.3", "libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0"];
+const LIBRARIES: [&str; 6] = [
+    "libgcc_s.so.1",
+    "ld-linux-armhf.so.3",
+    "libc.so.6",
+    "libdl.so.2",
+    "libm.so.6",
+    "libpthread.so.0",
+];
 /// The last line of `init`.
 const SUCCESS: &str = "every step passed";
 
@@ -37,7 +43,8 @@ fn run(design: &Design) -> Result<String> {
     fs::create_dir_all(&bundle)?;
     vivado::pretend(design, folder)?;
     board::bundle(design, Some(&folder.join(BITSTREAM)), &bundle)?;
-    check_glibc(&bundle.join(PROGRAM))?;
+    [PROGRAM, "libdash.so"].into_iter().try_for_each(|name| check_glibc(&bundle.join(name)))?;
+    compile_apps(&root)?;
 
     let mut machine = Machine::start(folder, &vivado::boot_tree(&bundle)?, &pack(&root)?)?;
     let ran = Fpga::new(design, &machine).and_then(|fpga| fpga.serve(&mut machine));
@@ -46,7 +53,7 @@ fn run(design: &Design) -> Result<String> {
     ensure!(machine.console().lines().any(|line| line == SUCCESS), console());
     ensure!(tally.stopped_orphan, "the next owner did not find the dead one's job and abort it");
     Ok(format!(
-        "load, doctor, a crash, selftest and radar: {} register accesses, {} interrupts",
+        "load, doctor, a crash, selftest, radar and C programs under the daemon: {} register accesses, {} interrupts",
         tally.accesses, tally.interrupts
     ))
 }
@@ -59,6 +66,23 @@ fn check_glibc(program: &Path) -> Result<()> {
     let newest = minors.captures_iter(&versions).filter_map(|it| it[1].parse::<u32>().ok()).max();
     let newest = newest.context("the program names no version of glibc")?;
     ensure!(newest <= GLIBC_MINOR, "the program needs glibc 2.{newest}");
+    Ok(())
+}
+
+/// Builds the daemon's own C tests against the bundle in `root`.
+fn compile_apps(root: &Path) -> Result<()> {
+    let shell = shell(&["arm-linux-gnueabihf-gcc"])?;
+    shell.change_dir(root);
+    for (source, flags) in [
+        ("contract", "-DTWINS -shared -fPIC -o contract.so"),
+        ("contract", "board/libdash.a -lm -o contract"),
+        ("faults", "-DFAULT=crash -shared -fPIC -o crash.so"),
+    ] {
+        let source = tools::repository().join(format!("sw/cli/tests/daemon/c/{source}.c"));
+        tools::run(
+            cmd!(shell, "arm-linux-gnueabihf-gcc -I board {source}").args(flags.split(' ')),
+        )?;
+    }
     Ok(())
 }
 
