@@ -10,12 +10,12 @@ use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::{env, process, ptr};
 
 use ferrogate_instance::wire::{self, Said};
 use ferrogate_instance::{Dispatcher, Seat, Setup, Shared};
-use ferrogate_runtime::tasks::Direction;
-use ferrogate_runtime::{Complex32, Context, remote};
+use ferrogate_runtime::{Context, remote};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use nix::unistd::{dup2_stderr, dup2_stdout};
 use rustix::process::{
@@ -54,36 +54,18 @@ pub(crate) type Start = (Program, usize, Option<PathBuf>);
 
 type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 
+static SEAT: OnceLock<&Seat> = OnceLock::new();
+
 unsafe extern "C" {
+    static stdout: *mut libc::FILE;
     static environ: *mut *mut c_char;
 }
 
-/// Whether a library that this program loads would find the functions of `dash.h` in it.
-pub(crate) fn check_exports() -> Result<(), String> {
-    black_box(&dash::SYMBOLS);
-    // SAFETY: the symbol is not used.
-    let found = unsafe { Library::this().get::<*const ()>(b"DASH_FFT_flt\0") };
-    found
-        .map(drop)
-        .map_err(|_| "this program does not export dash.h; link it as docs/cedr.md says".into())
-}
-
-/// Does once, in the nursery, what every instance would otherwise do for itself.
-pub(crate) fn prepare() -> io::Result<()> {
-    // CEDR's applications count on their host for the mathematical functions.
+/// CEDR's applications count on their host for the mathematical functions.
+pub(crate) fn load_mathematics() -> io::Result<()> {
     // SAFETY: it is part of the C library.
-    let mathematics = unsafe { Library::open(Some("libm.so.6"), RTLD_LAZY | RTLD_GLOBAL) };
-    mathematics.map_err(io::Error::other)?.into_raw();
-    for points in (1..=12).map(|stages| 1 << stages) {
-        for direction in [Direction::Forward, Direction::Inverse] {
-            ferrogate_kernels::fft::transform(
-                direction,
-                points,
-                &mut vec![Complex32::ZERO; points],
-            );
-        }
-    }
-    Ok(())
+    let library = unsafe { Library::open(Some("libm.so.6"), RTLD_LAZY | RTLD_GLOBAL) };
+    library.map(std::mem::forget).map_err(io::Error::other)
 }
 
 /// Waits to be given a program, and runs it.
@@ -102,7 +84,11 @@ pub(crate) fn live(
         // Ending its group then ends whatever it has started.
         setpgid(None, None)?;
         let dispatcher = Dispatcher::new(Seat::new(setup, socket, Shared::open(&{ journal })?));
+        dispatcher.seat.rehearse();
         dash::attach(dispatcher);
+        SEAT.get_or_init(|| &dispatcher.seat);
+        // SAFETY: it may run at any exit. Being the first, it runs after the application's own.
+        unsafe { libc::atexit(leave) };
         io::Result::Ok((dispatcher, wire::receive::<Start>(&dispatcher.seat.socket)?))
     })();
     let Ok((dispatcher, (program, number, folder))) = started else { process::exit(1) };
@@ -114,25 +100,29 @@ pub(crate) fn live(
     if let Some(Err(cause)) = folder.as_deref().map(move_into) {
         process::exit(conclude(Finding::failure(format!("it cannot use its folder: {cause}"))));
     }
-    let status = dispatcher.seat.during(|| {
-        let status = match program {
-            Program::Library { path, counted_barriers, .. } => {
-                if counted_barriers {
-                    dash::dash_use_counted_barriers();
-                }
-                load(&path).map_or_else(|cause| conclude(Finding::failure(cause)), call_main)
+    dispatcher.seat.begin();
+    let status = match program {
+        Program::Library { path, counted_barriers, .. } => {
+            if counted_barriers {
+                dash::dash_use_counted_barriers();
             }
-            Program::BuiltIn { name, settings } => {
-                let found = remote::run_on(dispatcher, |context| {
-                    built_in(&name, &settings, number, context)
-                });
-                conclude(found.unwrap_or_else(Finding::failure))
-            }
-        };
-        dispatcher.drain();
-        status
-    });
+            load(&path).map_or_else(|cause| conclude(Finding::failure(cause)), call_main)
+        }
+        Program::BuiltIn { name, settings } => {
+            let found =
+                remote::run_on(dispatcher, |context| built_in(&name, &settings, number, context));
+            conclude(found.unwrap_or_else(Finding::failure))
+        }
+    };
+    dispatcher.drain();
     process::exit(status)
+}
+
+/// Runs as the process exits, however it came to.
+extern "C" fn leave() {
+    // SAFETY: the stream outlasts every handler.
+    unsafe { libc::fflush(stdout) };
+    SEAT.get().inspect(|seat| seat.end());
 }
 
 fn move_into(folder: &Path) -> io::Result<()> {

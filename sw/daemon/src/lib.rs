@@ -21,6 +21,7 @@ mod records;
 mod roster;
 mod socket;
 mod supervisor;
+mod warmth;
 
 pub use child::{Finding, RunBuiltIn};
 pub use client::Client;

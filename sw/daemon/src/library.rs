@@ -8,14 +8,19 @@ use elf::abi::ET_DYN;
 use elf::endian::AnyEndian;
 use elf::{ElfStream, ParseError};
 
-use crate::child;
+use crate::warmth;
 
 type Elf = ElfStream<AnyEndian, File>;
 
 /// The full path of an application that an instance can run, or what is wrong with it.
 pub fn find(path: &Path, otherwise: Option<&Path>) -> Result<PathBuf, String> {
     let path = otherwise.filter(|_| !path.exists()).unwrap_or(path);
-    child::check_exports().map_err(|cause| refusal(path, cause))?;
+    if warmth::exported_transform().is_none() {
+        return Err(refusal(
+            path,
+            "this program does not export dash.h; link it as docs/cedr.md says",
+        ));
+    }
     let machine = machine(path)?;
     let own = File::open("/proc/self/exe").ok().and_then(|file| Elf::open_stream(file).ok());
     if own.is_some_and(|own| own.ehdr.e_machine != machine) {

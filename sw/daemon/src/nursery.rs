@@ -22,6 +22,7 @@ use rustix::net::{
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, setsid, waitpid};
 
 use crate::child::{self, RunBuiltIn};
+use crate::warmth::Warmth;
 
 /// A request is a number: this with two files, or else a process to reap. The answer is the new
 /// process or the wait status, or else a negated error number.
@@ -90,7 +91,8 @@ fn serve(mut requests: UnixStream, setup: &'static Setup, built_in: RunBuiltIn) 
         // SAFETY: this installs no handler. It removes Rust's, which C programs do not expect.
         unsafe { signal(kind, SigHandler::SigDfl) }?;
     }
-    child::prepare()?;
+    child::load_mathematics()?;
+    let warmth = Warmth::prepare()?;
     let parent = rustix::process::getpid();
     while let Some((request, files)) = receive(&requests)? {
         let answer = match <[OwnedFd; 2]>::try_from(files) {
@@ -99,6 +101,7 @@ fn serve(mut requests: UnixStream, setup: &'static Setup, built_in: RunBuiltIn) 
                 Ok(ForkResult::Parent { child }) => child.as_raw(),
                 Ok(ForkResult::Child) => {
                     drop(requests);
+                    warmth.spread();
                     child::live(parent, setup, socket.into(), journal, built_in)
                 }
                 Err(cause) => -(cause as i32),

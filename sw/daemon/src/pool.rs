@@ -17,7 +17,9 @@ use tokio::time::{Instant, sleep_until};
 use crate::Nursery;
 
 /// Enough for a burst of a hundred.
-const SPARES: usize = 128;
+const MOST_SPARES: usize = 128;
+/// Each takes about a sixteenth of this.
+const MEMORY_PER_SPARE: usize = 12 << 20;
 /// Forking waits until no instance has started for this long, so as not to slow a burst down.
 const LULL: Duration = Duration::from_millis(50);
 
@@ -68,6 +70,7 @@ impl Pool {
     pub fn start(&self, start: &[u8]) -> io::Result<(Process, tokio::net::UnixStream)> {
         self.last_taken.set(Instant::now());
         self.taken.notify_one();
+        self.nursery.setup.note_start();
         loop {
             let spare = self.spares.borrow_mut().pop();
             let is_fresh = spare.is_none();
@@ -94,13 +97,16 @@ impl Pool {
 
     /// Keeps the pool full, for ever.
     pub async fn refill(&self) -> ! {
+        let memory = rustix::system::sysinfo();
+        let units_per_spare = MEMORY_PER_SPARE / (memory.mem_unit as usize).max(1);
+        let wanted = MOST_SPARES.min(memory.totalram as usize / units_per_spare.max(1));
         loop {
             let lull = self.last_taken.get() + LULL;
             if Instant::now() < lull {
                 sleep_until(lull).await;
                 continue;
             }
-            let is_short = self.spares.borrow().len() < SPARES;
+            let is_short = self.spares.borrow().len() < wanted;
             // If no more can be forked, the instance that needs one will say why.
             match is_short.then(|| self.fork()) {
                 Some(Ok(spare)) => self.spares.borrow_mut().push(spare),

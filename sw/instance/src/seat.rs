@@ -1,16 +1,18 @@
 //! An instance's place at the daemon: where its tasks go, its turns on the CPUs, and its records.
 
+use std::hint::black_box;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use bytemuck::Zeroable;
 use ferrogate_runtime::policy::{Ready, Target};
 use ferrogate_runtime::remote::{Call, Catalogue, Outline, SharedPlacement};
+use ferrogate_runtime::tasks::{Direction, Fft};
 use ferrogate_runtime::{Placement, Policy};
 use ferrogate_spec::design::Design;
 use ferrogate_spec::registers::MAX_UNITS;
@@ -24,6 +26,9 @@ use crate::{Entry, Journal, Shared, lock};
 /// The most kinds of task whose estimates are kept.
 const KNOWN_OUTLINES: usize = 1024;
 const PAUSE_FOR_JOURNAL: Duration = Duration::from_micros(200);
+/// About the time of a short application.
+const RUSH_NS: u64 = 200_000;
+const LONGEST_RUSH_NS: u64 = 30_000_000;
 
 /// What all instances share.
 #[derive(Zeroable)]
@@ -33,6 +38,8 @@ pub struct Commons {
     cpus: Cpus,
     /// For each accelerator, the process that has it to itself, or 0.
     holders: [AtomicU32; MAX_UNITS],
+    /// Until when the instances that have just started are likely to need the cores.
+    rush_ends_ns: AtomicU64,
 }
 
 impl Commons {
@@ -77,6 +84,21 @@ pub struct Setup {
     pub origin: Option<Instant>,
     /// The load and the CPUs.
     pub commons: Shared<Commons>,
+}
+
+impl Setup {
+    /// Hears that an instance is starting.
+    pub fn note_start(&self) {
+        if self.origin.is_some() {
+            let (now, rush_ends_ns) = (self.now(), &self.commons.rush_ends_ns);
+            let rush_ns = rush_ends_ns.load(Relaxed).saturating_sub(now).saturating_add(RUSH_NS);
+            rush_ends_ns.store(now + rush_ns.min(LONGEST_RUSH_NS), Relaxed);
+        }
+    }
+
+    fn now(&self) -> u64 {
+        self.origin.map_or(0, |origin| origin.elapsed().as_nanos() as u64)
+    }
 }
 
 /// Where a task goes.
@@ -126,12 +148,29 @@ impl Seat {
         }
     }
 
-    /// Runs the application's code, and notes when that began and ended.
-    pub fn during<T>(&self, app: impl FnOnce() -> T) -> T {
+    /// Goes through the code and the memory of a call, and leaves no trace in them.
+    pub fn rehearse(&self) {
+        let Setup { catalogue, policy, commons, .. } = self.setup;
+        let transform = Fft { direction: Direction::Forward, points: 2, samples: 2 };
+        let ready = self.estimate(&catalogue.outline(&transform, vec![4], 4));
+        black_box(SharedPlacement::zeroed().assign(*policy, &[ready], &self.idle, self.now()));
+        commons.cpus.reclaim(Some(self.process));
+        self.journal.note_calls(0);
+    }
+
+    /// Notes that the application's code begins.
+    pub fn begin(&self) {
         self.journal.note_start(self.now());
-        let result = app();
-        self.journal.note_end(self.now());
-        result
+    }
+
+    /// Notes that it has ended, and lets a burst of others go first. Taking a process down costs as
+    /// much as a short application does, and nobody needs the result.
+    pub fn end(&self) {
+        if process::id() == self.process {
+            self.journal.note_end(self.now());
+            let rush_ns = self.setup.commons.rush_ends_ns.load(Relaxed).saturating_sub(self.now());
+            thread::sleep(Duration::from_nanos(rush_ns.min(LONGEST_RUSH_NS)));
+        }
     }
 
     /// Tells the daemon something. Without a daemon the process cannot go on, and ends.
@@ -145,7 +184,7 @@ impl Seat {
     }
 
     pub(crate) fn now(&self) -> u64 {
-        self.setup.origin.map_or(0, |origin| origin.elapsed().as_nanos() as u64)
+        self.setup.now()
     }
 
     pub(crate) fn ticket(&self, number: u64) -> Ticket {
