@@ -27,8 +27,8 @@ use crate::{Entry, Journal, Shared, lock};
 const KNOWN_OUTLINES: usize = 1024;
 const PAUSE_FOR_JOURNAL: Duration = Duration::from_micros(200);
 /// About the time of a short application.
-const RUSH_NS: u64 = 200_000;
-const LONGEST_RUSH_NS: u64 = 30_000_000;
+const RUSH_NS: u64 = 300_000;
+const LONGEST_RUSH_NS: u64 = 50_000_000;
 
 /// What all instances share.
 #[derive(Zeroable)]
