@@ -4,6 +4,7 @@ mod arm;
 mod cocotb;
 mod data;
 mod formal;
+mod install;
 mod lint;
 mod long_runs;
 mod netlist;
@@ -54,6 +55,10 @@ enum Layer {
     Soak,
     /// Ten million operand pairs for each float unit
     Float,
+    /// `cargo install` from packaged crates; only if it is named
+    Packages,
+    /// `cargo install` from a git URL
+    Install,
     /// The board's program on Linux on QEMU's Zynq, with our simulator as the FPGA
     Zynq,
     /// The driver's and the runtime's tests, built for the board, under qemu-arm
@@ -135,6 +140,7 @@ impl Verify {
         match layer {
             Layer::Soak => self.soak.is_some(),
             Layer::Data => self.data.is_some(),
+            Layer::Packages => self.only.contains(&layer),
             Layer::Float => self.float || self.only.contains(&layer),
             _ => self.only.is_empty() || self.only.contains(&layer),
         }
@@ -149,6 +155,8 @@ impl Verify {
             Layer::Float => vec![long_runs::float()],
             Layer::Netlist => netlist::checks(named.map_or_else(small::apart, Ok)?),
             Layer::Verilator => same_jobs::checks(named.unwrap_or_else(shipped))?,
+            Layer::Packages => vec![install::from_packages()],
+            Layer::Install => vec![install::from_git()],
             Layer::Zynq => zynq::checks()?,
             Layer::Arm => arm::checks(),
             Layer::Vivado => vivado::checks()?,

@@ -1,0 +1,78 @@
+//! The ways to install `ferrogate` without the repository at hand.
+
+use std::path::Path;
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use super::Check;
+use crate::tools::{read, repository, run};
+
+pub fn from_git() -> Check {
+    Check::new("git", || {
+        try_out(|shell, scratch| {
+            // A repository of the files as they stand, committed or not.
+            let (clone, tree) = (scratch.join("ferrogate.git"), repository());
+            run(cmd!(shell, "git init --bare {clone}"))?;
+            let git = || {
+                cmd!(
+                    shell,
+                    "git --git-dir {clone} --work-tree {tree} -c user.name=check -c user.email="
+                )
+            };
+            run(git().args(["add", "--all"]))?;
+            run(git().args(["commit", "--no-gpg-sign", "--no-verify", "--message", "Check"]))?;
+            let url = format!("file://{}", clone.display());
+            Ok(["--locked", "--git", &url, "ferrogate"].map(String::from).into())
+        })
+    })
+}
+
+pub fn from_packages() -> Check {
+    Check::new("packages", || {
+        try_out(|shell, scratch| {
+            let manifest = repository().join("Cargo.toml");
+            run(cmd!(
+                shell,
+                "cargo package --manifest-path {manifest} --target-dir {scratch} --allow-dirty --no-verify --package ferrogate*"
+            ))?;
+            let mut arguments = Vec::new();
+            for package in shell.read_dir(scratch.join("package"))? {
+                let suffix = concat!("-", env!("CARGO_PKG_VERSION"), ".crate");
+                let Some(name) =
+                    package.file_name().and_then(|name| name.to_str()?.strip_suffix(suffix))
+                else {
+                    continue;
+                };
+                let folder = shell.create_dir(scratch.join(name))?;
+                run(cmd!(
+                    shell,
+                    "tar --extract --strip-components 1 --file {package} --directory {folder}"
+                ))?;
+                // The patches stand in for a registry.
+                arguments.push(match name {
+                    "ferrogate" => format!("--path={}", folder.display()),
+                    _ => format!("--config=patch.crates-io.{name}.path={folder:?}"),
+                });
+            }
+            Ok(arguments)
+        })
+    })
+}
+
+/// Installs from the source that `prepare` makes and names, and uses the result in an empty folder.
+fn try_out(prepare: impl FnOnce(&Shell, &Path) -> Result<Vec<String>>) -> Result<String> {
+    let (shell, scratch) = (Shell::new()?, tempfile::tempdir()?);
+    shell.change_dir(&scratch);
+    let source = prepare(&shell, scratch.path())?;
+    let (root, built) = (scratch.path().join("installed"), repository().join("target"));
+    run(cmd!(shell, "cargo install --root {root} --target-dir {built} {source...}"))?;
+
+    shell.change_dir(shell.create_dir("empty")?);
+    let program = root.join("bin/ferrogate");
+    for command in ["sim", "verilog", "run radar"] {
+        run(cmd!(shell, "{program}").args(command.split(' ')))?;
+    }
+    let programs = read(cmd!(shell, "ls {root}/bin"))?;
+    Ok(format!("sim, verilog and run radar, from {}", programs.trim().replace('\n', ", ")))
+}
