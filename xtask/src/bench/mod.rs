@@ -84,7 +84,7 @@ impl Bench {
         sections.push(runtime::scheduling_section(self.seed, budgets)?);
         if !self.cycles_only {
             sections.push(runtime::overhead_section()?);
-            sections.push(runtime::sweep_section(&mut budgets)?);
+            sections.push(runtime::sweep_section(budgets)?);
             sections.push(plans::section(self.seed)?);
             sections.push(simulator_section(&simulators::race()?));
         }

@@ -23,6 +23,8 @@ const MOST_IDLE_SHARE: f64 = 0.01;
 #[derive(Clone, Copy)]
 enum Time {
     Makespan,
+    /// From the first instance's arrival to the last one's end.
+    Turnaround,
     /// A figure that `dash_bench` prints, and the microseconds in its unit.
     Printed(&'static str, f64),
 }
@@ -73,7 +75,13 @@ const SAR: Answer = Answer::Writes("output/SAR_output.txt", 1e-5);
 const WIFI: Answer = Answer::Writes("output/wifi_tx_output.txt", 1e-6);
 const BOTH: &[&str] = &["model", "sim"];
 
-const CASES: [Case; 12] = [
+const RADAR: Answer = Answer::Says("is: -0.037000");
+const RADARS: Case = Case {
+    instances: 100,
+    ..app("100 radars", r"^radar_correlator_fft-[^-]+\.so$", RADAR, Some(1.0), BOTH)
+};
+
+const CASES: [Case; 13] = [
     micro("blocking FFT-256", "rt 256 20000", Time::Printed("p50_us", 1.0), 5.0),
     micro("1,000 non-blocking", "nb 256 1000", TOTAL, 4.0),
     micro("10,000 non-blocking", "nb 256 10000", TOTAL, 4.0),
@@ -83,15 +91,12 @@ const CASES: [Case; 12] = [
     app("SAR", r"^SAR-[^-]+\.so$", SAR, Some(1.0), &["model"]),
     app("SAR, non-blocking", r"^SAR_nb-[^-]+\.so$", SAR, Some(1.0), &["model"]),
     app("lane detection", r"^track_nb\.so$", Answer::Draws("output_fft.png"), Some(1.0), &[]),
+    RADARS,
     Case {
-        instances: 100,
-        ..app(
-            "100 radars",
-            r"^radar_correlator_fft-[^-]+\.so$",
-            Answer::Says("is: -0.037000"),
-            Some(1.0),
-            BOTH,
-        )
+        name: "100 radars, from their arrival",
+        time: Time::Turnaround,
+        platforms: &[],
+        ..RADARS
     },
     app("WiFi", r"^wifi-tx-[^-]+\.so$", WIFI, None, &["model"]),
     app("WiFi, non-blocking", r"^wifi-tx-nb-[^-]+\.so$", WIFI, None, &["model"]),
@@ -148,9 +153,16 @@ pub(super) fn section(folder: &Path, budgets: &mut Budgets) -> Result<Section> {
 /// CEDR's best number of workers, and its and our median microseconds with that many. Each of our
 /// runs must give the answer of CEDR's.
 fn race(build: &Build, case: &Case, app: &Path) -> Result<(usize, [f64; 2])> {
-    let run = |daemon, workers| build.run(daemon, workers, app, case.instances, case.job);
+    let once = |daemon, workers| build.run(daemon, workers, app, case.instances, case.job);
+    // CEDR sometimes crashes when many instances start at once. Ours gets no second try.
+    let run = |daemon, workers| {
+        let retries = if daemon == Daemon::Cedr { 4 } else { 0 };
+        (0..retries)
+            .fold(once(daemon, workers), |trial, _| trial.or_else(|_| once(daemon, workers)))
+    };
     let time = |trial: &Trial| match case.time {
         Time::Makespan => trial.makespan_us(),
+        Time::Turnaround => trial.turnaround_us(),
         Time::Printed(key, unit_us) => trial.printed(key).map(|figure| figure * unit_us),
     };
     let mut best = (1, f64::INFINITY);

@@ -148,7 +148,14 @@ impl Trial {
     }
 
     pub fn makespan_us(&self) -> Result<f64> {
-        Ok(Summary::of(&Trace::read(&self.path("log_dir/experiment0"))?).makespan_ns as f64 / 1e3)
+        Ok(Summary::of(&self.trace()?).makespan_ns as f64 / 1e3)
+    }
+
+    pub fn turnaround_us(&self) -> Result<f64> {
+        let apps = self.trace()?.apps;
+        let arrival = apps.iter().map(|app| app.arrival_ns).min();
+        let ends = arrival.zip(apps.iter().map(|app| app.span_ns.end).max());
+        ends.map(|(first, last)| (last - first) as f64 / 1e3).context("no instance has ended")
     }
 
     /// The number after `key=`.
@@ -157,6 +164,10 @@ impl Trial {
         let figure =
             text.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
         Ok(figure.with_context(|| format!("{key} is missing from:\n{text}"))?.parse()?)
+    }
+
+    fn trace(&self) -> Result<Trace> {
+        Ok(Trace::read(&self.path("log_dir/experiment0"))?)
     }
 
     fn finish(&mut self) -> Result<()> {
