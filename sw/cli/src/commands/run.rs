@@ -2,11 +2,10 @@
 
 use std::fmt::Write;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Program, Series, Workload};
+use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Series, Workload};
 use ferrogate_runtime::{Error, Policy, Report, Rerun, Runtime};
 use serde_json::{Map, Value, json};
 
@@ -83,8 +82,9 @@ impl Run {
 /// to be rerun is a failed check, since the hardware is what is on trial.
 #[cfg(feature = "sim")]
 pub fn demonstrate(driver: &mut ferrogate_driver::Driver, seed: u64) -> Result<Outcome, Failure> {
-    let program = Program::load(&ferrogate_apps::Radar, None, &mut notice).or_failed()?;
-    let series = Series { program, instances: 4, period: Duration::ZERO };
+    let program =
+        ferrogate_apps::Program::load(&ferrogate_apps::Radar, None, &mut notice).or_failed()?;
+    let series = Series { program, instances: 4, period: std::time::Duration::ZERO };
     let workload = Workload::new(vec![series], Arrivals::Periodic, seed).or_failed()?;
     let policy = &ferrogate_runtime::policy::RoundRobin;
     let runtime = Runtime { policy, ..Runtime::new(ferrogate_runtime::Platform::Sim(driver)) };
