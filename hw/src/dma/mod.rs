@@ -54,7 +54,5 @@ bundle! {
     }
 }
 
-/// The longest burst of AXI3.
-const BURST_BEATS: usize = 16;
 /// As many full bursts as one block RAM holds, and as many words as one LUT does.
 const BUFFERED_BURSTS: usize = 32;

@@ -1,11 +1,12 @@
 //! Stream to memory.
 
 use ferrogate_hdl::prelude::*;
+use ferrogate_spec::zynq::BURST_BEATS;
 
 use super::issuer::Issuer;
 use super::planner::{PlannedBurst, Planner, RowEdges};
 use super::positions::Positions;
-use super::{BUFFERED_BURSTS, BURST_BEATS, Beat, EngineStatus, Region};
+use super::{BUFFERED_BURSTS, Beat, EngineStatus, Region};
 use crate::axi::{Burst, WriteBeat, WriteMaster};
 use crate::stream::{BlockFifo, Fifo, Receiver, Sender, SkidBuffer};
 

@@ -2,7 +2,7 @@
 
 use ferrogate_hdl::prelude::*;
 use ferrogate_spec::design::Unit;
-use ferrogate_spec::registers::{ARGUMENTS, Command, MAGIC, MAX_ARGUMENTS, Register, Status};
+use ferrogate_spec::registers::{ARGUMENTS, Command, MAX_ARGUMENTS, Register, Status};
 
 use super::sequencer::{Orders, Progress, Sequencer};
 use crate::axi::{LiteAddress, LiteSlave, RegisterPort, RegisterWrite};
@@ -121,7 +121,7 @@ impl Control {
                 clear_fault: (Command::ClearFault as usize).into(),
                 acknowledge: (Command::Acknowledge as usize).into(),
             }),
-            identity: constant(usize::from(MAGIC) << 16 | usize::from(unit.kernel.id)),
+            identity: constant(unit.kernel.identity() as usize),
             design_hash: constant(design_hash as usize),
             capabilities: constant(unit.capabilities() as usize),
             ..Self::default()

@@ -12,7 +12,7 @@ use self::core::Core;
 use crate::shell::{Datapath, Shell};
 
 /// The name of the module that holds a design.
-pub const CORE_MODULE: &str = "ferrogate_core";
+const CORE_MODULE: &str = "ferrogate_core";
 
 /// The hardware of one kernel.
 #[derive(Clone, Copy)]

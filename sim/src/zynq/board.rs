@@ -117,11 +117,6 @@ impl<R: Rtl> Board<R> {
         &mut self.rtl
     }
 
-    /// Gives the simulator back, for another board.
-    pub fn into_rtl(self) -> R {
-        self.rtl
-    }
-
     /// Cycles since the reset.
     pub fn cycle(&self) -> u64 {
         self.cycle

@@ -4,6 +4,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use ferrogate_spec::design::HpPort;
+use ferrogate_spec::zynq::{BURSTS_IN_FLIGHT, DDR_BANDWIDTH, PAIR_BANDWIDTH, REGISTER_ACCESS_NS};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -33,16 +34,10 @@ impl MemoryModel {
     }
 }
 
-const BURSTS_IN_FLIGHT: usize = 8;
 /// With one burst in twenty from the tail, the mean is 210 ns: 21 cycles at 100 MHz.
 const USUAL_LATENCY_NS: RangeInclusive<u32> = 170..=220;
 const TAIL_LATENCY_NS: RangeInclusive<u32> = 290..=700;
 const TAIL_SHARE: f64 = 0.05;
-const REGISTER_ACCESS_NS: u32 = 200;
-/// Bytes per microsecond.
-const DDR_BANDWIDTH: u32 = 3200;
-/// The same for HP0 and HP1 together, and for HP2 and HP3.
-const PAIR_BANDWIDTH: u32 = 2200;
 /// Bandwidth is counted in thousandths of a byte.
 const BEAT: u32 = 8000;
 /// In these cycles of each period, hostile memory answers no write. No random stall is long enough to

@@ -1,7 +1,7 @@
 //! One unit's control block.
 
 use ferrogate_spec::design::{Design, Unit};
-use ferrogate_spec::registers::{ARGUMENTS, Command, MAGIC, MAX_ARGUMENTS, Register, Status};
+use ferrogate_spec::registers::{ARGUMENTS, Command, MAX_ARGUMENTS, Register, Status};
 
 use crate::{Bus, BusError, Error};
 
@@ -48,7 +48,7 @@ impl Control {
     pub fn identify(bus: &mut dyn Bus, design: &Design, unit: &Unit) -> Result<Self, Error> {
         let control = Self { base: unit.base_address(), arguments: [None; MAX_ARGUMENTS] };
         for (register, expected) in [
-            (Register::Identity, u32::from(MAGIC) << 16 | u32::from(unit.kernel.id)),
+            (Register::Identity, unit.kernel.identity()),
             (Register::DesignHash, design.hash()),
             (Register::Capabilities, unit.capabilities()),
         ] {
@@ -67,7 +67,7 @@ impl Control {
     }
 
     pub fn command(&self, bus: &mut dyn Bus, command: Command) -> Result<(), BusError> {
-        bus.write(self.base + Register::Command as u32, 1 << command as u32)
+        bus.write(self.base + Register::Command as u32, command.word())
     }
 
     pub fn enable_interrupt(&self, bus: &mut dyn Bus) -> Result<(), BusError> {
@@ -75,7 +75,7 @@ impl Control {
     }
 
     pub fn is_busy(&self, bus: &mut dyn Bus) -> Result<bool, BusError> {
-        Ok(self.read(bus, Register::Status)? >> Status::Busy as u32 & 1 == 1)
+        Ok(Status::Busy.is_set_in(self.read(bus, Register::Status)?))
     }
 
     /// Writes the arguments that differ from the last job's.

@@ -2,12 +2,12 @@
 
 use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
 use ferrogate_spec::design::Design;
+use ferrogate_spec::zynq::REGISTER_ACCESS_NS;
 
 use crate::graph::{flaw_in, suggest};
 use crate::{Error, MAX_UNITS};
 
-/// What the simulated board takes for one register access, and about how many the driver makes.
-const REGISTER_ACCESS_NS: f64 = 200.0;
+/// About how many register accesses the driver makes.
 const SUBMIT_ACCESSES: f64 = 8.0;
 const INTERRUPT_ACCESSES: f64 = 2.0;
 
@@ -60,8 +60,8 @@ impl Machine {
     #[must_use]
     pub fn simulated(mut self) -> Self {
         if let Some(Board { costs, .. }) = &mut self.board {
-            costs.submit += SUBMIT_ACCESSES * REGISTER_ACCESS_NS;
-            costs.interrupt += INTERRUPT_ACCESSES * REGISTER_ACCESS_NS;
+            costs.submit += SUBMIT_ACCESSES * f64::from(REGISTER_ACCESS_NS);
+            costs.interrupt += INTERRUPT_ACCESSES * f64::from(REGISTER_ACCESS_NS);
         }
         self
     }

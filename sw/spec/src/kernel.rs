@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::registers::MAGIC;
+
 /// A kind of accelerator, as design files, hardware and the driver know it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Kernel {
@@ -13,6 +15,13 @@ pub struct Kernel {
     pub parameters: &'static [Parameter],
     /// The words of a job, in register order.
     pub arguments: &'static [Argument],
+}
+
+impl Kernel {
+    /// What its units' identity register reads.
+    pub fn identity(&self) -> u32 {
+        u32::from(MAGIC) << 16 | u32::from(self.id)
+    }
 }
 
 /// A setting that is fixed when the hardware is built.

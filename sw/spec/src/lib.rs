@@ -8,3 +8,4 @@ pub mod registers;
 pub mod shape;
 pub mod suggest;
 pub mod toml_file;
+pub mod zynq;

@@ -90,6 +90,13 @@ table! {
     }
 }
 
+impl Status {
+    /// Whether its bit is set in what the register reads.
+    pub const fn is_set_in(self, word: u32) -> bool {
+        word >> self as u32 & 1 == 1
+    }
+}
+
 table! {
     /// The bit positions of [`Register::Command`].
     Command {
@@ -101,6 +108,13 @@ table! {
         ClearFault = 2,
         /// Clears the pending interrupt
         Acknowledge = 3,
+    }
+}
+
+impl Command {
+    /// What to write to the register for it.
+    pub const fn word(self) -> u32 {
+        1 << self as u32
     }
 }
 

@@ -148,7 +148,7 @@ fn stop(node: &Node) -> Result<(), Problem> {
     if unit.read(Register::Identity) >> 16 != u32::from(MAGIC) {
         return Ok(());
     }
-    unit.registers.write(Register::Command as u32, 1_u32 << Command::Abort as u32);
+    unit.registers.write(Register::Command as u32, Command::Abort.word());
     for _ in 0..STOP_POLLS {
         if !unit.shows(Status::Busy) {
             return Ok(());

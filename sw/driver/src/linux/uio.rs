@@ -65,7 +65,7 @@ impl Port {
     }
 
     pub fn shows(&self, status: Status) -> bool {
-        self.read(Register::Status) >> status as u32 & 1 == 1
+        status.is_set_in(self.read(Register::Status))
     }
 
     /// The kernel masks the line at each interrupt. If it is still high, it fires again at once.

@@ -1,0 +1,17 @@
+//! What the Zynq's ports allow, and how fast they answer on a ZedBoard. The rates and times are
+//! other people's measurements on this family of chips, cited in docs/simulator.md.
+
+/// The longest burst of AXI3.
+pub const BURST_BEATS: usize = 16;
+
+/// The bursts that an HP port holds in each direction.
+pub const BURSTS_IN_FLIGHT: usize = 8;
+
+/// Bytes per microsecond, for all HP ports together.
+pub const DDR_BANDWIDTH: u32 = 3200;
+
+/// The same for HP0 and HP1 together, and for HP2 and HP3.
+pub const PAIR_BANDWIDTH: u32 = 2200;
+
+/// How long the CPU takes to read or write a unit's register.
+pub const REGISTER_ACCESS_NS: u32 = 200;
