@@ -8,6 +8,7 @@ mod constant;
 mod elaborate;
 mod error;
 pub mod graph;
+mod lag;
 #[doc(hidden)]
 pub mod literal;
 mod module;
@@ -34,6 +35,7 @@ pub mod prelude {
 
     pub use crate::clock::Clock;
     pub use crate::constant::{Constant, constant};
+    pub use crate::lag::Lag;
     pub use crate::ports::defaults;
     pub use crate::storage::{Delay, LutRam, Ram, RamAddress, Reg, Rom, StateReg};
     pub use crate::word::{S, U, bits, bits_signed, signed_cast, unsigned_cast};

@@ -4,9 +4,7 @@ use ferrogate_hdl::prelude::*;
 
 use super::sample::{Part, Sample};
 use crate::dma::Beat;
-use crate::float::{
-    ComplexFloat, Exponent, Float, Head, Lag, Normaliser, Packer, ToBeat, Unrounded,
-};
+use crate::float::{ComplexFloat, Exponent, Float, Head, Normaliser, Packer, ToBeat, Unrounded};
 
 /// Scales a sample so that the frame's largest part lies between 2³⁰ and 2³¹. Bits shifted out are
 /// dropped, 180 dB below that.

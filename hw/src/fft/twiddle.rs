@@ -5,7 +5,6 @@ use std::f64::consts::TAU;
 use ferrogate_hdl::prelude::*;
 
 use super::sample::{Part, Sample, Slot, Step};
-use crate::float::Lag;
 use crate::stream::Validity;
 
 /// As wide as a DSP slice takes. One is 2²³, which leaves room for the sum of both parts.

@@ -3,7 +3,7 @@
 use ferrogate_hdl::prelude::*;
 
 use super::number::Rescaler;
-use super::{Head, Lag, Normaliser, Number, StickyShifter, Unrounded};
+use super::{Head, Normaliser, Number, StickyShifter, Unrounded};
 
 /// Cycles to align, add and normalise.
 const SORTED_TO_NORMALISED: usize = StickyShifter::<27>::LATENCY + 1 + Normaliser::<28>::LATENCY;

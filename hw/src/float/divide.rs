@@ -3,7 +3,7 @@
 use ferrogate_hdl::prelude::*;
 
 use super::number::Rescaler;
-use super::{Head, Lag, Number, Unrounded};
+use super::{Head, Number, Unrounded};
 
 /// A significand, its guard bit, and one more in case the quotient is below 1.
 const QUOTIENT_BITS: usize = 26;

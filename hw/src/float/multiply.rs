@@ -3,7 +3,7 @@
 use ferrogate_hdl::prelude::*;
 
 use super::number::Rescaler;
-use super::{Head, Lag, Number, Unrounded};
+use super::{Head, Number, Unrounded};
 
 /// A 24-bit by 24-bit product, split by hand into two cascaded DSP slices and their registers.
 #[derive(LogicBlock, Default)]

@@ -2,7 +2,7 @@
 
 use ferrogate_hdl::prelude::*;
 
-use super::{Float, Head, Lag, Number, StickyShifter, Unrounded};
+use super::{Float, Head, Number, StickyShifter, Unrounded};
 
 /// Rounds to 24 bits, whatever the exponent.
 #[derive(LogicBlock, Default)]

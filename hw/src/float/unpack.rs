@@ -2,7 +2,7 @@
 
 use ferrogate_hdl::prelude::*;
 
-use super::{Float, Head, Lag, Normaliser, Number};
+use super::{Float, Head, Normaliser, Number};
 
 /// Classifies a float and normalises it, so that no later block has to know about subnormals.
 #[derive(LogicBlock, Default)]

@@ -12,8 +12,7 @@ use ferrogate_hdl::prelude::*;
 
 use super::plan::Plan;
 use crate::float::{
-    Adder, ComplexFloat, Divider, Float, Lag, Multiplier, Narrower, Number, Packer, Rounder,
-    Unpacker,
+    Adder, ComplexFloat, Divider, Float, Multiplier, Narrower, Number, Packer, Rounder, Unpacker,
 };
 
 /// Cycles from the operands to the result. Steps that an operation does not need cost it nothing.

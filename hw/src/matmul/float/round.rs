@@ -3,7 +3,7 @@
 use ferrogate_hdl::prelude::*;
 
 use super::sum::{Scale, Sum};
-use crate::float::{Lag, Normaliser, Packer, Unrounded};
+use crate::float::{Normaliser, Packer, Unrounded};
 
 const NORMALISED: usize = 1 + Normaliser::<57>::LATENCY;
 

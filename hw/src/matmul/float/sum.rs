@@ -2,8 +2,6 @@
 
 use ferrogate_hdl::prelude::*;
 
-use crate::float::Lag;
-
 /// The sum of two operands' exponents, so 766 stands for 2⁰.
 pub type Exponent = U<10>;
 

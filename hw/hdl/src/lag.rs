@@ -1,6 +1,6 @@
 //! Keeping a value abreast of a pipeline.
 
-use ferrogate_hdl::prelude::*;
+use crate::prelude::*;
 
 /// A [`Delay`] whose length is part of its type, so that a field can name the latency it matches.
 #[derive(LogicBlock)]
