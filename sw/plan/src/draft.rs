@@ -2,6 +2,7 @@
 
 use crate::problem::{Edge, Problem, Task, greatest};
 use crate::schedule::{Proposal, Schedule, Slot};
+use crate::timeline::Timeline;
 
 /// Which way time runs.
 #[derive(Clone, Copy)]
@@ -59,7 +60,7 @@ impl<'a> Draft<'a> {
         let (mut ready, mut copies) = (0.0_f64, 0.0);
         for edge in self.heading.edges(task)[0] {
             let source = &self.schedule.slots[edge.task];
-            ready = ready.max(source.finish + if source.unit == unit { 0.0 } else { edge.comm });
+            ready = ready.max(source.reaches(unit, edge));
             if problem.is_cpu(source.unit) != problem.is_cpu(unit) {
                 copies += edge.copy;
             }
@@ -98,42 +99,5 @@ impl Offer {
     /// The time for which it keeps a CPU busy, and any accelerator.
     pub fn work(&self) -> f64 {
         [self.slot].into_iter().chain(self.driving).map(|slot| slot.finish - slot.start).sum()
-    }
-}
-
-/// When a unit is free: in its gaps, which are in order, and from its end on.
-#[derive(Clone, Default)]
-struct Timeline {
-    gaps: Vec<Gap>,
-    end: f64,
-}
-
-#[derive(Clone, Copy)]
-struct Gap {
-    from: f64,
-    until: f64,
-}
-
-impl Timeline {
-    fn first_fit(&self, ready: f64, length: f64) -> f64 {
-        if ready >= self.end {
-            return ready;
-        }
-        let late_enough = self.gaps.partition_point(|gap| gap.until < ready + length);
-        let fits =
-            |gap: &Gap| Some(gap.from.max(ready)).filter(|start| start + length <= gap.until);
-        self.gaps[late_enough..].iter().find_map(fits).unwrap_or(self.end)
-    }
-
-    fn take(&mut self, Slot { start, finish, .. }: Slot) {
-        let gap = |from, until| (from < until).then_some(Gap { from, until });
-        if start >= self.end {
-            self.gaps.extend(gap(self.end, start));
-            self.end = finish;
-        } else {
-            let index = self.gaps.partition_point(|gap| gap.until < finish);
-            let Gap { from, until } = self.gaps[index];
-            self.gaps.splice(index..=index, gap(from, start).into_iter().chain(gap(finish, until)));
-        }
     }
 }

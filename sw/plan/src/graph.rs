@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrogate_spec::suggest::advice;
-
+use crate::names::suggest;
 use crate::work::Work;
 use crate::{Data, Error};
 
@@ -195,26 +194,5 @@ impl Link {
 impl<S: Into<String>> From<S> for Link {
     fn from(name: S) -> Self {
         Self::to(name)
-    }
-}
-
-/// Why `name` cannot be that of a node or a unit, if it cannot.
-pub(crate) fn flaw_in(name: &str) -> Option<&'static str> {
-    let is_reserved = |c: char| c.is_control() || "/[]=".contains(c);
-    (!(1..=100).contains(&name.chars().count()) || name.contains(is_reserved))
-        .then_some("a name has 1 to 100 characters, and no / [ ] = or control character")
-}
-
-/// Advice on an unknown name. Of many `names`, only those that start most like it are listed.
-pub(crate) fn suggest<'a>(given: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    const LISTED: usize = 12;
-    let mut names: Vec<_> = names.into_iter().collect();
-    let unlisted = names.len().saturating_sub(LISTED);
-    let shared = |name: &str| name.chars().zip(given.chars()).take_while(|(a, b)| a == b).count();
-    names.sort_by_key(|name| (std::cmp::Reverse(shared(name)), name.len(), *name));
-    names.truncate(LISTED);
-    match unlisted {
-        0 => advice(given, names),
-        _ => format!("{} and {unlisted} more", advice(given, names)),
     }
 }

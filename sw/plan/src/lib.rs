@@ -29,6 +29,7 @@ mod graph;
 mod list;
 mod lower;
 mod machine;
+mod names;
 mod plan;
 mod planner;
 mod problem;
@@ -36,6 +37,7 @@ mod program;
 mod rehearsal;
 mod schedule;
 mod search;
+mod timeline;
 mod values;
 pub mod work;
 

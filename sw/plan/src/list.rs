@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::draft::{Draft, Heading, Offer};
-use crate::problem::{Edge, Problem, greatest, least};
+use crate::problem::{Edge, Problem, Task, greatest, least};
 use crate::schedule::{Schedule, is_shorter};
 
 /// What lies ahead of each task.
@@ -68,7 +68,7 @@ impl<'a> Outlook<'a> {
     /// No schedule beats the longest path, or the least work spread evenly.
     pub fn lower_bound(&self) -> f64 {
         let tasks = &self.problem.tasks;
-        let work: f64 = tasks.iter().map(|task| least(task.cost.iter().copied())).sum();
+        let work: f64 = tasks.iter().map(Task::least_cost).sum();
         greatest((0..tasks.len()).map(|task| self.shortest_way(task)))
             .max(work / self.problem.units as f64)
     }

@@ -4,7 +4,7 @@ use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
 use ferrogate_spec::design::Design;
 use ferrogate_spec::zynq::REGISTER_ACCESS_NS;
 
-use crate::graph::{flaw_in, suggest};
+use crate::names::{flaw_in, suggest};
 use crate::{Error, MAX_UNITS};
 
 /// About how many register accesses the driver makes.

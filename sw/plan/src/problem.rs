@@ -37,6 +37,11 @@ impl Task {
     pub fn units(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.cost.len()).filter(|&unit| self.cost[unit].is_finite())
     }
+
+    /// Its time on the fastest of them.
+    pub fn least_cost(&self) -> f64 {
+        least(self.cost.iter().copied())
+    }
 }
 
 impl Problem {

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use crate::problem::Problem;
+use crate::problem::{Edge, Problem};
 
 /// Where and when a task runs, or a CPU drives one.
 #[derive(Clone, Copy, Debug, Default)]
@@ -10,6 +10,13 @@ pub(crate) struct Slot {
     pub unit: usize,
     pub start: f64,
     pub finish: f64,
+}
+
+impl Slot {
+    /// When the result that is made in it is on `unit`, by way of `edge`.
+    pub fn reaches(&self, unit: usize, edge: &Edge) -> f64 {
+        self.finish + if self.unit == unit { 0.0 } else { edge.comm }
+    }
 }
 
 /// The decisions from which a schedule follows.
@@ -72,10 +79,8 @@ impl Schedule {
         };
         let ending = |task: usize| (task, self.slots[task].finish);
         let holds_up = |&task: &usize| {
-            let results = problem.tasks[task].before.iter().map(|edge| {
-                let is_remote = self.slots[edge.task].unit != self.slots[task].unit;
-                (edge.task, self.slots[edge.task].finish + if is_remote { edge.comm } else { 0.0 })
-            });
+            let arrival = |edge: &Edge| self.slots[edge.task].reaches(self.slots[task].unit, edge);
+            let results = problem.tasks[task].before.iter().map(|edge| (edge.task, arrival(edge)));
             latest(&mut previous[task].map(ending).into_iter().chain(results))
         };
         let last = latest(&mut self.order.iter().copied().map(ending));

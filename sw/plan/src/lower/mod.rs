@@ -1,6 +1,7 @@
 //! Writes a graph out as a flat [`Problem`], for one set of choices among tiles and variants.
 
 mod finish;
+mod order;
 mod outline;
 mod tasks;
 
@@ -12,6 +13,7 @@ pub(crate) use outline::{Member, outline};
 use rustc_hash::FxHashMap;
 
 use crate::graph::Body;
+use crate::names::{join, numbered};
 use crate::problem::{Problem, Task};
 use crate::program::{Program, Step};
 use crate::work::Tile;
@@ -255,17 +257,5 @@ impl Fork<'_> {
             }
             _ => Choice::Tiles(self.path.clone(), self.taken),
         })
-    }
-}
-
-fn join(path: &str, name: &str) -> String {
-    if path.is_empty() { name.into() } else { format!("{path}/{name}") }
-}
-
-/// `path[1]`, `path[2]` and so on, or just `path` if there is one.
-fn numbered(path: String, count: usize) -> Vec<String> {
-    match count {
-        1 => vec![path],
-        _ => (1..=count).map(|number| format!("{path}[{number}]")).collect(),
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use ferrogate_spec::registers::DMA_MEMORY;
 
-use super::{Label, Lowering, Member, Operand, Origin, Piece, Site, numbered};
+use super::{Label, Lowering, Member, Operand, Origin, Piece, Site};
 use crate::machine::{Board, UnitSet, contains};
+use crate::names::numbered;
 use crate::problem::{Edge, Task};
 use crate::program::{Source, Step};
 use crate::work::{Layout, Tile, Words, Work};

@@ -4,7 +4,7 @@
 //! is built only once, by adding its tasks in the order of their starts.
 
 use crate::list::Outlook;
-use crate::problem::{Task, greatest, least};
+use crate::problem::{Task, greatest};
 use crate::schedule::{Schedule, Slot, is_shorter};
 
 /// With more tasks, no budget would be enough.
@@ -23,7 +23,7 @@ pub(super) fn exhaust(outlook: &Outlook, best: &mut Schedule, budget: usize) -> 
         outlook,
         best,
         branches_left: budget / BRANCH_STEPS,
-        least_costs: problem.tasks.iter().map(|task| least(task.cost.iter().copied())).collect(),
+        least_costs: problem.tasks.iter().map(Task::least_cost).collect(),
         shortest_ways: (0..tasks).map(|task| outlook.shortest_way(task)).collect(),
         order: Vec::new(),
         slots: vec![None; tasks],
@@ -82,7 +82,7 @@ impl Tree<'_> {
         let mut start = self.free[unit];
         for edge in &tasks[task].before {
             let source = self.slots[edge.task]?;
-            start = start.max(source.finish + if source.unit == unit { 0.0 } else { edge.comm });
+            start = start.max(source.reaches(unit, edge));
         }
         let finish = start + tasks[task].cost[unit];
         let admits = |(other, slot): (usize, Slot)| {
