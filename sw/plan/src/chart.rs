@@ -1,18 +1,16 @@
 //! A plan as a picture.
 
-use ferrogate_trace::charts::{self, Outline};
+use ferrogate_trace::charts::{self, COLOURS, Outline};
 use ferrogate_trace::{About, Driving, Task, Trace};
 use rustc_hash::FxHashSet;
 
 use crate::Plan;
 
-/// With more names than this, colours would repeat and tell nothing, so all tasks share one.
-const COLOURS: usize = 10;
-
 impl Plan {
     /// An SVG of its Gantt chart, with the dependencies, the critical path and any deadline.
     pub fn chart(&self, title: &str, deadline: Option<f64>) -> String {
         let ns = |time: f64| (time * 1e3).round() as u64;
+        // Colours that repeat would tell nothing, so with more names all tasks share one.
         let names: FxHashSet<_> = self.tasks.iter().map(|task| &task.name).collect();
         let tasks = (0..).zip(&self.tasks).map(|(id, task)| Task {
             id,

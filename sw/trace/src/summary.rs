@@ -121,6 +121,16 @@ impl UnitUse {
     }
 }
 
+/// The middle one of some measurements, or the greater of the middle two. With none it is NaN.
+///
+/// ```
+/// assert_eq!(ferrogate_trace::median(vec![9.0, 1.0, 2.0]), 2.0);
+/// ```
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+}
+
 /// The length of the union of spans.
 fn covered<'a>(spans: impl Iterator<Item = &'a Range<u64>>) -> u64 {
     let mut spans: Vec<_> = spans.collect();

@@ -1,9 +1,16 @@
 //! Names and numbers as people see them.
 
-/// A time to three figures or so, as in `1.25 ms`.
+/// A time to three figures or so.
+///
+/// ```
+/// use ferrogate_trace::duration;
+///
+/// assert_eq!([1_250_000.0, 999.9, -0.0].map(duration), ["1.25 ms", "1.00 µs", "0 ns"]);
+/// ```
 pub fn duration(ns: f64) -> String {
     let (scale, unit) = time_unit(ns);
-    let value = ns / scale;
+    // An empty sum is minus zero, which adding zero makes plain.
+    let value = ns / scale + 0.0;
     let decimals =
         if scale == 1.0 { 0 } else { (value < 99.95) as usize + (value < 9.995) as usize };
     format!("{value:.decimals$} {unit}")
@@ -20,7 +27,8 @@ pub(crate) fn tick(value: f64) -> String {
     ((value * 1e6).round() / 1e6).to_string()
 }
 
-pub(crate) fn percent(share: f64) -> String {
+/// A share of 1, as in `12.5%`.
+pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ferrogate::{Classify, Failure, Outcome, designs, notice, table};
+use ferrogate_trace::{median, percent};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -165,13 +166,4 @@ fn simulator_section(Race { start_up, heats }: &Race) -> Section {
     let heading = ["measured cycles per second", "ferrogate", "Verilator -O3", "ratio"];
     let text = table(heading, &cells) + &format!("Ready to simulate in {start_up:.2} s\n");
     Section { key: "simulators", text, rows }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
 }

@@ -12,6 +12,7 @@ use ferrogate_spec::kernels::fft::Direction;
 use ferrogate_spec::kernels::zip::Operation;
 use ferrogate_spec::registers::BASE_ADDRESS;
 use ferrogate_spec::shape::Shape;
+use ferrogate_trace::median;
 use toml::Table;
 
 use super::bus;
@@ -97,7 +98,7 @@ fn signalling(driver: &mut Driver) -> Result<[(&'static str, f64); 2]> {
     let trial = exercise.prepare(&Request { brief: true, ..Request::default() }, &design)?;
     let spin = bus(driver)?.set_spin(Duration::ZERO);
     // What the driver waited beyond the unit's own work.
-    let interrupt = median(|| {
+    let interrupt = repeated(|| {
         let run = trial.run(driver)?;
         let cycles = run.cycles.saturating_sub(run.counters.busy_cycles.into());
         Ok(cycles as f64 * f64::from(design.clock_period_ns()))
@@ -111,14 +112,13 @@ fn signalling(driver: &mut Driver) -> Result<[(&'static str, f64); 2]> {
 
 /// Nanoseconds for each of the `count` things that `work` does.
 fn time(count: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    median(|| {
+    repeated(|| {
         let start = Instant::now();
         work().map(|()| start.elapsed().as_nanos() as f64 / count as f64)
     })
 }
 
-fn median(sample: impl FnMut() -> Result<f64>) -> Result<f64> {
-    let mut samples = std::iter::repeat_with(sample).take(REPEATS).collect::<Result<Vec<_>>>()?;
-    samples.sort_by(f64::total_cmp);
-    Ok(samples[REPEATS / 2])
+/// The median of several samples.
+fn repeated(sample: impl FnMut() -> Result<f64>) -> Result<f64> {
+    std::iter::repeat_with(sample).take(REPEATS).collect::<Result<_>>().map(median)
 }

@@ -1,7 +1,5 @@
 //! A still Gantt chart, whose size depends on its pixels and not on the number of tasks.
 
-use std::collections::BTreeSet;
-
 use indexmap::IndexSet;
 use maud::{Markup, html};
 use plotters::coord::ranged1d::Ranged;
@@ -50,8 +48,7 @@ pub(super) struct Place {
 pub(super) fn gantt(trace: &Trace, summary: &Summary, axis_ns: u64) -> (Markup, usize) {
     let key: fn(&Task) -> &str =
         if layout::has_several_apps(trace) { |task| &task.app_name } else { |task| &task.name };
-    let names = trace.tasks.iter().map(key).collect::<BTreeSet<_>>().into_iter().collect();
-    let colours = Colours { key, names };
+    let colours = Colours { key, names: layout::names(trace, key) };
 
     let rows = layout::rows(trace);
     let bottom = rows.len() * ROW_PITCH;

@@ -1,6 +1,9 @@
 //! The rows of a Gantt chart, still or interactive.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
+
+use indexmap::IndexSet;
 
 use crate::lanes::Lanes;
 use crate::{Task, Trace};
@@ -41,6 +44,11 @@ pub(crate) fn rows(trace: &Trace) -> Vec<Row<'_>> {
         Row { name: unit.name, lanes }
     });
     rows.collect()
+}
+
+/// The tasks' distinct `key`s in order. The position of each is its colour.
+pub(crate) fn names(trace: &Trace, key: fn(&Task) -> &str) -> IndexSet<&str> {
+    trace.tasks.iter().map(key).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Whether colours should tell applications apart, rather than the tasks of the only one.

@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 use maud::{Markup, html};
 
+use super::frame::{GANTT_TOP, Heading, MARGIN, picture};
 use super::gantt::{LEFT, Place, WIDTH, gantt, places};
-use super::overview::{GANTT_TOP, Heading, MARGIN, picture};
 use crate::text::label;
 use crate::{Summary, Trace, duration};
 

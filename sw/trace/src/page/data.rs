@@ -1,12 +1,10 @@
 //! The bars of the timeline, packed for `gantt.js`.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use base64::prelude::*;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::json;
 
@@ -33,10 +31,8 @@ struct Lane {
 
 /// Gzipped JSON in Base64, which also keeps every name out of the page's markup.
 pub(super) fn packed(trace: &Trace) -> io::Result<String> {
-    let names = |key: fn(&Task) -> &str| -> IndexSet<_> {
-        trace.tasks.iter().map(key).collect::<BTreeSet<_>>().into_iter().collect()
-    };
-    let (apps, tasks) = (names(|task| &task.app_name), names(|task| &task.name));
+    let apps = layout::names(trace, |task| &task.app_name);
+    let tasks = layout::names(trace, |task| &task.name);
     let lane = |bars: &Vec<Bar>| {
         let (mut lane, mut stop) = (Lane::default(), 0);
         for Bar { span_ns, task } in bars {
