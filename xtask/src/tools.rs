@@ -8,6 +8,11 @@ use xshell::{Cmd, Shell};
 
 use crate::cache;
 
+/// Yosys's synthesis of `top` for the XC7Z020. The netlist that is verified is the one estimated.
+pub fn synth_xilinx(top: &str) -> String {
+    format!("synth_xilinx -family xc7 -top {top} -flatten -abc9 -noiopad -noclkbuf")
+}
+
 /// The root of the repository.
 pub fn repository() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
@@ -45,4 +50,11 @@ pub fn read(command: Cmd) -> Result<String> {
 /// Like [`read`], for a command that leaves its results in files.
 pub fn run(command: Cmd) -> Result<()> {
     read(command).map(drop)
+}
+
+/// The number of tests that passed, from what `cargo test` printed. Running none is an error.
+pub fn passed_tests(printed: &str) -> Result<usize> {
+    let passed = printed.lines().filter(|line| line.ends_with("... ok")).count();
+    ensure!(passed > 0, "no test ran:\n{printed}");
+    Ok(passed)
 }

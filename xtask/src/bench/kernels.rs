@@ -3,9 +3,14 @@
 use anyhow::{Context, Result};
 use clap::Parser;
 use ferrogate::exercise::{Measurement, Request, Trial};
-use ferrogate::{registry, simulator};
+use ferrogate::{registry, simulator, table};
 use ferrogate_sim::MemoryModel;
 use ferrogate_spec::design::Design;
+use ferrogate_trace::percent;
+use serde_json::json;
+
+use super::Section;
+use crate::budgets::Budgets;
 
 /// A rival's work per clock. docs/performance.md gives the sources.
 pub type Peer = (&'static str, f64);
@@ -104,4 +109,45 @@ impl Case {
     pub fn name(&self) -> String {
         format!("{}: {}", self.design, self.command)
     }
+}
+
+pub(super) fn section(scores: &[Score], budgets: &mut Budgets) -> Section {
+    let row = |&Score { case, ref measurement, counted_in }: &Score| {
+        let limit = case.limit;
+        let (name, cycles, rate, (peer, peer_rate)) =
+            (case.name(), measurement.cycles, measurement.per_cycle, case.peer);
+        let stalls =
+            [measurement.counters.load_stall_cycles, measurement.counters.store_stall_cycles];
+        budgets.hold("cycles", &name, cycles, 0);
+        budgets.require(
+            rate >= case.must,
+            format!("{name}: {rate:.3} per clock is under {:.3}", case.must),
+        );
+        let json = json!({
+            "case": name, "timing": "simulated", "cycles": cycles, "per_clock": rate, "counted_in": counted_in,
+            "peer": peer, "peer_per_clock": peer_rate, "limit_per_clock": limit,
+            "load_stall_cycles": stalls[0], "store_stall_cycles": stalls[1],
+        });
+        let cells = [
+            name,
+            cycles.to_string(),
+            format!("{rate:.3} {counted_in}"),
+            format!("{peer_rate:.2} {peer}"),
+            format!("{:.2}×", rate / peer_rate),
+            format!("{} of {limit}", percent(rate / limit)),
+            stalls.map(|stalled| percent(f64::from(stalled) / cycles as f64)).join(", "),
+        ];
+        (cells, json)
+    };
+    let (cells, rows): (Vec<_>, _) = scores.iter().map(row).unzip();
+    let heading = [
+        "simulated, typical memory",
+        "cycles",
+        "per clock",
+        "peer",
+        "ratio",
+        "limit",
+        "load, store stalls",
+    ];
+    Section { key: "kernels", text: table(heading, &cells), rows }
 }

@@ -4,11 +4,19 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ferrogate::exercise::{Request, Trial};
-use ferrogate::simulator;
+use ferrogate::{simulator, table};
 use ferrogate_driver::{Driver, Ticket};
 use ferrogate_sim::MemoryModel;
 use ferrogate_spec::design::Design;
+use ferrogate_trace::percent;
+use serde_json::json;
 
+use super::Section;
+use crate::budgets::Budgets;
+
+const LEAST_MISALIGNED_SHARE: f64 = 0.9;
+const LEAST_CONTENDED_SHARE: f64 = 0.25;
+const LEAST_READ_CHANNEL_LOAD: f64 = 0.85;
 const PAGE_WORDS: usize = 1024;
 /// In words: within a beat, within a burst, and just short of a page.
 const OFFSETS: [usize; 4] = [1, 2, 15, 1022];
@@ -102,4 +110,23 @@ impl Rig {
         let beats: u64 = ports.iter().map(|port| port.beats_read).sum();
         Ok((board.cycle() as f64, beats as f64 / ports.len() as f64))
     }
+}
+
+pub(super) fn section(shares: &[Shares], budgets: &mut Budgets) -> Section {
+    let row = |&Shares { ref unit, misaligned, contended, read_channels }: &Shares| {
+        let mut json = json!({ "unit": unit, "timing": "simulated" });
+        for (name, share, least) in [
+            ("misaligned", misaligned, LEAST_MISALIGNED_SHARE),
+            ("contended", contended, LEAST_CONTENDED_SHARE),
+            ("read_channels", read_channels, LEAST_READ_CHANNEL_LOAD),
+        ] {
+            json[name] = json!(share);
+            budgets.require(share >= least, format!("{unit}: {name} is {share:.3}, under {least}"));
+        }
+        ([unit.clone(), percent(misaligned), percent(contended), percent(read_channels)], json)
+    };
+    let (cells, rows): (Vec<_>, _) = shares.iter().map(row).unzip();
+    let heading =
+        ["simulated share of solo rate", "misaligned", "all units at once", "read channels busy"];
+    Section { key: "memory", text: table(heading, &cells), rows }
 }

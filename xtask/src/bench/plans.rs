@@ -8,11 +8,12 @@ use ferrogate_plan::work::{Fft, StandIn, Zip};
 use ferrogate_plan::{Algorithm, Cost, Data, Graph, Link, Machine, Node, Planner};
 use ferrogate_runtime::tasks::{Direction, Operation};
 use ferrogate_runtime::{Complex32, Costs};
+use ferrogate_trace::{median, percent};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use serde_json::json;
 
-use super::{Section, median, percent};
+use super::Section;
 
 /// Numbers of tasks, and how often each graph of that size is timed.
 const SIZES: [(usize, usize); 2] = [(1000, 3), (10_000, 1)];

@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use ferrogate::exercise::Trial;
-use ferrogate::{designs, notice, simulator};
+use ferrogate::{designs, notice, simulator, table};
 use ferrogate_driver::{Bus, BusError, Driver, Lines, Loan};
 use ferrogate_hw::export;
 use ferrogate_sim::{Board, MemoryModel};
 use ferrogate_spec::design::Design;
+use ferrogate_trace::median;
+use serde_json::json;
 
+use super::Section;
 use super::kernels::trial;
-use super::median;
 use crate::verilator::{Build, Verilated};
 
 const COMMANDS: [&str; 4] = [
@@ -132,4 +134,19 @@ impl Bus for Stopwatch {
     fn now(&self) -> Duration {
         self.bus.now()
     }
+}
+
+pub(super) fn section(Race { start_up, heats }: &Race) -> Section {
+    let row = |&Heat { command, ours, verilator }: &Heat| {
+        let json = json!({
+            "case": command, "timing": "measured", "start_up_seconds": start_up,
+            "cycles_per_second": ours, "verilator_cycles_per_second": verilator,
+        });
+        let ratio = format!("{:.2}×", ours / verilator);
+        ([command.into(), format!("{ours:.0}"), format!("{verilator:.0}"), ratio], json)
+    };
+    let (cells, rows): (Vec<_>, _) = heats.iter().map(row).unzip();
+    let heading = ["measured cycles per second", "ferrogate", "Verilator -O3", "ratio"];
+    let text = table(heading, &cells) + &format!("Ready to simulate in {start_up:.2} s\n");
+    Section { key: "simulators", text, rows }
 }

@@ -28,10 +28,11 @@ pub struct Estimate {
 pub fn estimate(top: &str, files: &[(&str, &str)]) -> Result<Estimate> {
     let shell = tools::shell(&["yosys"])?;
     let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
+    let synthesis = tools::synth_xilinx(top);
     // `sta` follows paths only from primary inputs, so the PS7's outputs are made into some.
     let script = format!(
         "read_verilog {names}
-        synth_xilinx -family xc7 -top {top} -flatten -abc9 -noiopad -noclkbuf
+        {synthesis}
         delete t:PS7 t:BUFG t:$scopeinfo
         tee -o area.json stat -json
         setundef -undriven -expose {top}

@@ -1,9 +1,10 @@
 //! Tests that are built for the board's 32-bit CPU, and run under qemu-arm.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::Check;
 use crate::board::tools;
+use crate::tools::passed_tests;
 
 const PACKAGES: [&str; 3] = ["ferrogate-driver", "ferrogate-kernels", "ferrogate-runtime"];
 
@@ -15,7 +16,6 @@ fn tests() -> Result<String> {
     tools::shell(&["qemu-arm"])?;
     let packages = PACKAGES.into_iter().flat_map(|package| ["--package", package]);
     let printed = tools::cross("test", &packages.chain(["--tests"]).collect::<Vec<_>>())?.printed;
-    let passed = printed.lines().filter(|line| line.ends_with("... ok")).count();
-    ensure!(passed > 0, "no test ran:\n{printed}");
+    let passed = passed_tests(&printed)?;
     Ok(format!("{passed} tests of the driver, kernels and runtime on an emulated Cortex-A9"))
 }

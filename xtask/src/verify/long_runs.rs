@@ -1,6 +1,6 @@
 //! Checks on our own simulator that are too long for `cargo test`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use super::Check;
@@ -29,7 +29,5 @@ fn hardware_tests(modules: &[&str], variable: &str, value: u32) -> Result<usize>
     shell.set_var(variable, value.to_string());
     let output =
         tools::read(cmd!(shell, "{cargo} test --package ferrogate-hw-tests -- {modules...}"))?;
-    let passed = output.lines().filter(|line| line.ends_with("... ok")).count();
-    ensure!(passed > 0, "the hardware has no tests in {modules:?}");
-    Ok(passed)
+    tools::passed_tests(&output)
 }

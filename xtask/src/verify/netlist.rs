@@ -44,10 +44,11 @@ fn run(design: &Design) -> Result<String> {
 
 fn synthesise(top: &str, verilog: &str) -> Result<String> {
     let shell = tools::shell(&["yosys"])?;
+    let synthesis = tools::synth_xilinx(top);
     // Split nets spare Verilator false loops through the bits of one vector.
     let script = format!(
         "read_verilog core.v
-        synth_xilinx -family xc7 -top {top} -flatten -abc9 -noiopad -noclkbuf
+        {synthesis}
         splitnets
         opt_clean -purge
         setparam -set HALF 1 t:RAMB18E1
