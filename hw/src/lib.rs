@@ -1,4 +1,19 @@
 //! ferrogate's hardware: the accelerators, the AXI shell around each, and the SoC that holds them.
+//!
+//! [`soc::elaborate`] makes the circuit of a design, and [`export::files`] what Vivado and Linux need
+//! of it. A new accelerator is a [`shell::Datapath`], written with the [`prelude`].
+//!
+//! ```
+//! use ferrogate_hw::{export, soc};
+//! use ferrogate_spec::design::Design;
+//! use ferrogate_spec::kernels;
+//!
+//! let design = Design::parse("one-zip", "[[unit]]\nkernel = 'zip'", kernels::BUILT_IN)?;
+//! let core = soc::elaborate(&design, soc::BUILT_IN)?;
+//! assert!(export::core_verilog(&design, &core).contains("module ferrogate_core ("));
+//! assert!(export::files(&design, &core).iter().any(|(name, _)| *name == "build.tcl"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod axi;
 pub mod conv;

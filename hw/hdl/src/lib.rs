@@ -1,5 +1,32 @@
 //! The language that ferrogate's hardware is written in: rust-hdl kernels over our own words,
 //! bundles and storage. [`Circuit`] checks a design, and gives its Verilog and its netlist.
+//!
+//! ```
+//! use ferrogate_hdl::Circuit;
+//! use ferrogate_hdl::prelude::*;
+//!
+//! /// Counts the cycles in which `pulse` is set.
+//! #[derive(LogicBlock, Default)]
+//! struct Counter {
+//!     clock: Signal<In, Clock>,
+//!     pulse: Signal<In, bool>,
+//!     total: Signal<Out, U<8>>,
+//!     count: StateReg<U<8>>,
+//! }
+//!
+//! impl Logic for Counter {
+//!     #[hdl_gen]
+//!     fn update(&mut self) {
+//!         clock!(self, clock, count);
+//!         self.count.d.next = self.count.q.val() + bits::<8>(self.pulse.val());
+//!         self.total.next = self.count.q.val();
+//!     }
+//! }
+//!
+//! let verilog = Circuit::elaborate("counter", &Counter::default())?.verilog();
+//! assert!(verilog.contains("output wire [7:0] total"));
+//! # Ok::<(), ferrogate_hdl::Error>(())
+//! ```
 
 mod bundle;
 mod circuit;

@@ -3,6 +3,24 @@
 //!
 //! It is also the one dependency of a crate that adds a kernel, an application or a policy: see
 //! [`Registry`] and [`prelude`].
+//!
+//! This runs a job on the simulated hardware of a design, through the driver that a board uses.
+//!
+//! ```
+//! # #[cfg(feature = "sim")] {
+//! use ferrogate::driver::Complex32;
+//! use ferrogate::driver::kernels::zip::{self, Operation};
+//! use ferrogate::sim::MemoryModel;
+//! use ferrogate::spec::design::Design;
+//! use ferrogate::{registry, simulator};
+//!
+//! let design = Design::parse("one-zip", "[[unit]]\nkernel = 'zip'", registry::kernels())?;
+//! let mut driver = simulator::open(&design, MemoryModel::Typical, 0)?;
+//! let i = [Complex32::I; 16];
+//! assert_eq!(zip::run(&mut driver, 0, Operation::Mul, &i, &i)?, [-Complex32::ONE; 16]);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod board;
 mod commands;

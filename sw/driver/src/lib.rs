@@ -4,7 +4,11 @@
 //! DMA [`Buffer`]s. For data in ordinary memory, of any size, each module of [`kernels`] also has a
 //! function `run`.
 //!
-//! ```
+//! The [`Bus`] is a board's [`linux::LinuxBus`], or the `Board` of `ferrogate-sim`.
+//!
+//! ```standalone_crate
+//! # #[path = "../tests/driver/model.rs"]
+//! # mod model;
 //! use ferrogate_driver::kernels::fft::{Direction, Fft};
 //! use ferrogate_driver::{Complex32, Driver, Error};
 //!
@@ -21,6 +25,14 @@
 //!     driver.wait(ticket)?;
 //!     Ok(driver.read(&buffer)?.to_vec())
 //! }
+//!
+//! # fn main() -> Result<(), Error> {
+//! # let design = ferrogate_spec::design::Design::shipped("zedboard").unwrap();
+//! # let bus = model::Model::new(&design, 4096);
+//! let mut driver = Driver::open(bus, &design)?;
+//! assert_eq!(spectrum(&mut driver, &[Complex32::ONE; 8])?[0].re, 8.0);
+//! # Ok(())
+//! # }
 //! ```
 
 mod buffer;

@@ -1,5 +1,17 @@
 //! What hardware and software must agree on, each written once: design files, the register map,
 //! and every kernel's parameters, job arguments and limits.
+//!
+//! ```
+//! use ferrogate_spec::design::Design;
+//! use ferrogate_spec::kernels::{BUILT_IN, fft};
+//!
+//! let text = "[[unit]]\nkernel = 'fft'\nmax_points = 1024\ncount = 2";
+//! let second = &Design::parse("two-ffts", text, BUILT_IN)?.units[1];
+//! assert_eq!(second.name, "fft2");
+//! assert_eq!(second.number(&fft::MAX_POINTS), 1024);
+//! assert_eq!(second.base_address(), 0x43C0_1000);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod design;
 pub mod kernel;
