@@ -1,6 +1,9 @@
 //! A simulated ZedBoard, as the driver sees it.
 
 use std::ops::{DerefMut, Range};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use ferrogate_driver::{Bus, BusError, CACHE_LINE, Lines, Loan};
@@ -46,6 +49,8 @@ pub struct Board<R: Rtl = Engine> {
     memory: Memory,
     timing: Timing,
     cycle: u64,
+    /// A copy of `cycle` for other threads.
+    shared_cycle: Arc<AtomicU64>,
     idle_cycles: u64,
     violation: Option<Violation>,
 }
@@ -90,6 +95,7 @@ impl<R: Rtl> Board<R> {
             memory: Memory::new(DMA_MEMORY),
             timing: Timing::new(model, period_ns, seed),
             cycle: 0,
+            shared_cycle: Arc::default(),
             idle_cycles: 0,
             violation: None,
             rtl,
@@ -120,6 +126,12 @@ impl<R: Rtl> Board<R> {
     /// Cycles since the reset.
     pub fn cycle(&self) -> u64 {
         self.cycle
+    }
+
+    /// A function that gives the last cycle simulated, from any thread and while the board runs.
+    pub fn watch_cycle(&self) -> impl Fn() -> u64 + Send + use<R> {
+        let cycle = self.shared_cycle.clone();
+        move || cycle.load(Relaxed)
     }
 
     /// The beats so far on each of [`Design::ports`].
@@ -162,6 +174,7 @@ impl<R: Rtl> Board<R> {
             return Err(self.stop((self.named(stream), Rule::StreamChanged(signal.clone()))));
         }
         self.cycle += 1;
+        self.shared_cycle.store(self.cycle, Relaxed);
         Ok(())
     }
 

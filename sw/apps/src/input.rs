@@ -1,9 +1,8 @@
 //! Finds and reads a user's files.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use ferrogate_files::ReadError;
 use ferrogate_runtime::Complex32;
 
 use crate::numbers::Table;
@@ -14,14 +13,9 @@ pub const MAX_FILE_MIB: u64 = 128;
 /// An input that cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
-    /// The system cannot read it.
-    #[error("cannot read {}: {cause}", .path.display())]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// The system's reason.
-        cause: io::Error,
-    },
+    /// It cannot be read.
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
     /// It is not what the application takes.
     #[error("{} {message}", .path.display())]
     Unsuitable {
@@ -113,43 +107,38 @@ impl Input<'_> {
 
     /// Takes exactly `wanted` numbers. A short table is filled with zeros and a long one is cut,
     /// each with a warning.
-    pub fn exactly(&mut self, wanted: usize, table: Table) -> Vec<f64> {
+    pub fn exactly(&mut self, wanted: usize, table: Table) -> Result<Vec<f64>, InputError> {
         let rest = if table.numbers.len() < wanted { "are taken as zero" } else { "are ignored" };
-        self.warn_unless(wanted, &table, rest);
+        self.check_count(wanted, &table, rest)?;
         let mut numbers = table.numbers;
         numbers.resize(wanted, 0.0);
-        numbers
+        Ok(numbers)
     }
 
     /// Takes exactly `wanted` pairs of real and imaginary parts, as [`exactly`](Self::exactly) does.
-    pub fn pairs(&mut self, wanted: usize, table: Table) -> Vec<Complex32> {
-        let parts = self.exactly(2 * wanted, table);
-        parts.chunks(2).map(|pair| Complex32::new(pair[0] as f32, pair[1] as f32)).collect()
+    pub fn pairs(&mut self, wanted: usize, table: Table) -> Result<Vec<Complex32>, InputError> {
+        let parts = self.exactly(2 * wanted, table)?;
+        Ok(parts.chunks(2).map(|pair| Complex32::new(pair[0] as f32, pair[1] as f32)).collect())
     }
 
-    /// Says what becomes of the `rest`, unless the table has the `wanted` count of numbers.
-    pub fn warn_unless(&mut self, wanted: usize, table: &Table, rest: &str) {
-        let (path, found) = (table.path.display(), table.numbers.len());
-        if found != wanted {
-            (self.warn)(format!(
-                "{path} has {found} numbers and {wanted} are wanted; the rest {rest}"
-            ));
+    /// Warns of what becomes of the `rest`, unless the table has the `wanted` count of numbers. A
+    /// short table with an empty column is an error: its numbers may all be out of place.
+    pub fn check_count(
+        &mut self,
+        wanted: usize,
+        table: &Table,
+        rest: &str,
+    ) -> Result<(), InputError> {
+        let found = table.numbers.len();
+        let counts = format!("has {found} numbers and {wanted} are wanted");
+        if let Some(column) = table.empty_column().filter(|_| found < wanted) {
+            let fix = "write 0 in each of its cells, or remove the spare separators";
+            let message = format!("{counts}, and its column {column} is empty; {fix}");
+            return Err(InputError::unsuitable(&table.path, message));
         }
+        if found != wanted {
+            (self.warn)(format!("{} {counts}; the rest {rest}", table.path.display()));
+        }
+        Ok(())
     }
-}
-
-/// Reads a whole file of up to [`MAX_FILE_MIB`].
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>, InputError> {
-    let unreadable = |cause| InputError::Unreadable { path: path.to_owned(), cause };
-    let (file, limit) = (File::open(path).map_err(unreadable)?, MAX_FILE_MIB << 20);
-    let stated = file.metadata().map_err(unreadable)?.len();
-    let mut bytes = Vec::new();
-    // A pipe states no length.
-    if stated > limit
-        || file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit
-    {
-        let message = format!("is over the limit of {MAX_FILE_MIB} MiB; give a smaller file");
-        return Err(InputError::unsuitable(path, message));
-    }
-    Ok(bytes)
 }

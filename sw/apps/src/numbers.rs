@@ -9,7 +9,10 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::{InputError, input};
+use crate::{InputError, MAX_FILE_MIB};
+
+/// The most numbers in a file.
+pub const MAX_NUMBERS: usize = 1 << 25;
 
 /// The most of a bad token that a message shows.
 const SHOWN_CHARACTERS: usize = 40;
@@ -41,9 +44,7 @@ struct Row {
 impl Table {
     /// Reads UTF-8 text.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        let text = String::from_utf8(input::read(path)?).map_err(|_| {
-            InputError::unsuitable(path, "is not UTF-8 text; save the numbers as UTF-8 or ASCII")
-        })?;
+        let text = ferrogate_files::read_text(path, MAX_FILE_MIB)?;
         let mut table = Self { path: path.to_owned(), numbers: Vec::new(), rows: Vec::new() };
         table.parse(&text).map_err(|mistake| table.malformed(mistake))?;
         Ok(table)
@@ -74,12 +75,21 @@ impl Table {
         self.numbers.iter().zip(lines).map(integer).collect()
     }
 
+    /// A column at either edge that all of several rows leave empty, counting from 1.
+    pub(crate) fn empty_column(&self) -> Option<usize> {
+        let [Row { cells, .. }, _, ..] = self.rows[..] else { return None };
+        let is_empty = |column: &usize| {
+            self.rows.iter().all(|row| row.cells == cells && !row.filled.contains(&(column - 1)))
+        };
+        [1, cells].into_iter().find(is_empty)
+    }
+
     fn malformed(&self, (line, message): Mistake) -> InputError {
         InputError::Malformed { path: self.path.clone(), line, message }
     }
 
     fn parse(&mut self, text: &str) -> Result<(), Mistake> {
-        let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+        let lines = text.lines().flat_map(|line| line.split('\r'));
         // Such lines are the headers that NumPy and Octave write.
         let lines = (1..).zip(lines).filter(|(_, line)| !line.starts_with("# "));
         let holds = |symbol| lines.clone().any(|(_, line)| line.contains(symbol));
@@ -110,6 +120,9 @@ impl Table {
                     row.filled.start = column;
                 } else if column > row.filled.end {
                     return Err(MISSING_VALUE.to_owned());
+                }
+                if self.numbers.len() == MAX_NUMBERS {
+                    return Err(format!("a file holds at most {MAX_NUMBERS} numbers; split it"));
                 }
                 self.numbers.push(parse_token(token)?);
                 row.numbers += 1;

@@ -7,7 +7,7 @@ use std::path::Path;
 use image::codecs::png::PngEncoder;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, RgbImage};
 
-use crate::{InputError, input};
+use crate::{InputError, MAX_FILE_MIB};
 
 /// The most pixels in a picture.
 pub const MAX_PIXELS: u64 = 1 << 27;
@@ -38,7 +38,7 @@ pub fn count_pixels(path: &Path) -> Result<usize, InputError> {
 }
 
 fn open(path: &Path) -> Result<impl ImageDecoder + use<>, InputError> {
-    let file = input::read(path)?;
+    let file = ferrogate_files::read(path, MAX_FILE_MIB)?;
     if is_cut_jpeg(&file) {
         return Err(damaged(path, "it ends early"));
     }

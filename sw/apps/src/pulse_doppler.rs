@@ -59,19 +59,19 @@ impl App for PulseDoppler {
     }
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
-        let pulse = input.pairs(SAMPLES, Table::read(&input.file(&["input_pd_pulse.txt"])?)?);
+        let pulse = input.pairs(SAMPLES, Table::read(&input.file(&["input_pd_pulse.txt"])?)?)?;
         let mut table = Table::read(&input.file(&["input_pd_ps.txt"])?)?;
         // CEDR's own sample file is short, and its published answer rests on what CEDR does then.
         let (echo, wanted) = (2 * SAMPLES, 2 * SAMPLES * PULSES);
         if (echo..wanted).contains(&table.numbers.len()) {
             let rest = "repeat the last echo as in CEDR, which looks like a target at rest; pad the \
                         file with zeros to avoid that";
-            input.warn_unless(wanted, &table, rest);
+            input.check_count(wanted, &table, rest)?;
             for position in table.numbers.len()..wanted {
                 table.numbers.push(table.numbers[position - echo]);
             }
         }
-        let scene = Arc::new(Scene { pulse, echoes: input.pairs(PULSES * SAMPLES, table) });
+        let scene = Arc::new(Scene { pulse, echoes: input.pairs(PULSES * SAMPLES, table)? });
         Ok(Body::new(BYTES, move |context, _| locate(context, scene.clone())))
     }
 }

@@ -48,8 +48,8 @@ impl App for Radar {
     }
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
-        let times = input.exactly(SAMPLES, Table::read(&input.file(&["time_input.txt"])?)?);
-        let received = input.pairs(SAMPLES, Table::read(&input.file(&["received_input.txt"])?)?);
+        let times = input.exactly(SAMPLES, Table::read(&input.file(&["time_input.txt"])?)?)?;
+        let received = input.pairs(SAMPLES, Table::read(&input.file(&["received_input.txt"])?)?)?;
         let scene = Scene { times, received };
         Ok(Body::new(BYTES, move |context, _| correlate(context, scene.clone())))
     }

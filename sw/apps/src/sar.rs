@@ -74,7 +74,7 @@ impl App for Sar {
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
         let table = Table::read(&input.only_file(&["rawdata_rda.txt"])?)?;
-        let raw = Arc::new(input.pairs(ROWS * COLUMNS, table));
+        let raw = Arc::new(input.pairs(ROWS * COLUMNS, table)?);
         Ok(Body::new(BYTES, move |context, _| focus(context, raw.clone())))
     }
 }

@@ -90,7 +90,7 @@ fn read_matrix(
             _ if rows > MAX_ROWS => {
                 format!("over the limit of {MAX_ROWS} rows; put time along the lines")
             }
-            _ => return Ok(input.exactly(rows * columns, table)),
+            _ => return input.exactly(rows * columns, table),
         };
         Err(InputError::unsuitable(&table.path, format!("is taken as {rows}×{columns}, {problem}")))
     });

@@ -1,9 +1,9 @@
 //! Finds the design that `--design` names.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
 use ferrogate_spec::design::{Design, SHIPPED};
 use ferrogate_spec::suggest::advice;
 
@@ -23,7 +23,6 @@ pub fn load(name_or_path: &Path) -> Result<Design> {
         let choices = advice(&name, SHIPPED.iter().map(|(name, _)| name));
         bail!("`{shown}` is neither a file nor a shipped design; {choices}");
     }
-    let text = fs::read_to_string(name_or_path)
-        .with_context(|| format!("cannot read {shown} as UTF-8 text"))?;
+    let text = read_text(name_or_path, MAX_SETTINGS_MIB)?;
     Design::parse(&name, &text, registry::kernels()).or_else(|mistake| bail!("{shown}, {mistake}"))
 }

@@ -2,13 +2,14 @@
 
 use std::fmt::Debug;
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ndarray::{ArrayD, ShapeBuilder};
 use npyz::{
-    AutoSerialize, DType, Deserialize, NpyFile, Order, TypeChar, WriteOptions, WriterBuilder,
+    AutoSerialize, DType, Deserialize, NpyFile, NpyHeader, Order, TypeChar, WriteOptions,
+    WriterBuilder,
 };
 use num_complex::{Complex32, Complex64};
 
@@ -16,6 +17,9 @@ use crate::notice;
 
 /// The most elements in an operand: as complex numbers, half of the ZedBoard's memory.
 pub const MAX_ELEMENTS: usize = 1 << 25;
+
+/// NumPy's own limit.
+const MAX_HEADER_BYTES: usize = 10_000;
 
 /// A file of which only the header has been read.
 pub struct Input {
@@ -40,9 +44,10 @@ impl Input {
     /// Reads and checks the header.
     pub fn open(path: &Path) -> Result<Self> {
         let shown = path.display();
-        let file = File::open(path).with_context(|| format!("cannot read {shown}"))?;
-        let file = NpyFile::new(BufReader::new(file))
-            .with_context(|| format!("{shown} is not a .npy file; write one with numpy.save"))?;
+        let mut data = BufReader::new(ferrogate_files::open(path)?);
+        let header = read_header(&mut data)
+            .with_context(|| format!("{shown} is not a .npy file of numbers"))?;
+        let file = NpyFile::with_header(header, data);
         let to_length = |&length| usize::try_from(length).unwrap_or(usize::MAX);
         let shape = file.shape().iter().map(to_length).collect();
         let input = Self { path: path.to_owned(), dtype: dtype_name(&file.dtype()), shape, file };
@@ -90,16 +95,55 @@ impl Input {
         narrow: impl Fn(Stored) -> Option<T>,
     ) -> Result<Vec<T>> {
         let element = |stored: io::Result<Stored>| {
-            let stored = stored.context("it ends before its data does; save it again")?;
+            let stored = stored.map_err(|cause| match cause.kind() {
+                io::ErrorKind::UnexpectedEof => {
+                    anyhow!("it ends before its data does; save it again")
+                }
+                _ => cause.into(),
+            })?;
             narrow(stored)
                 .ok_or_else(|| anyhow!("{stored:?} does not fit {}; scale it down", T::DTYPE))
         };
         self.file.data()?.map(element).collect()
     }
 
+    /// Reads whole numbers of any width, and refuses other types.
+    fn convert_integers<T: Element>(self, narrow: impl Fn(i128) -> Option<T>) -> Result<Vec<T>> {
+        match self.dtype.as_str() {
+            "int8" => self.convert(|whole: i8| narrow(whole.into())),
+            "int16" => self.convert(|whole: i16| narrow(whole.into())),
+            "int32" => self.convert(|whole: i32| narrow(whole.into())),
+            "int64" => self.convert(|whole: i64| narrow(whole.into())),
+            "uint8" => self.convert(|whole: u8| narrow(whole.into())),
+            "uint16" => self.convert(|whole: u16| narrow(whole.into())),
+            "uint32" => self.convert(|whole: u32| narrow(whole.into())),
+            "uint64" => self.convert(|whole: u64| narrow(whole.into())),
+            _ => self.refuse(),
+        }
+    }
+
     fn refuse<T: Element>(self) -> Result<Vec<T>> {
         bail!("it holds {}, not {1}; save it with .astype(numpy.{1})", self.dtype, T::DTYPE)
     }
+}
+
+/// Bounds the header before `npyz` has it, which allocates whatever length it claims and takes time
+/// exponential in the depth of its brackets.
+fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
+    let mut bytes = Vec::new();
+    file.take(12).read_to_end(&mut bytes)?;
+    let (start, length) = match bytes.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, low, high, _, _]) => (10, u16::from_le_bytes([low, high]).into()),
+        Some(&[_, _, a, b, c, d]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        _ if bytes.starts_with(b"PK") => bail!("it is an archive; numpy.save one of its arrays"),
+        _ => bail!("write one with numpy.save"),
+    };
+    ensure!(length <= MAX_HEADER_BYTES, "its header is over the limit of {MAX_HEADER_BYTES} bytes");
+    file.take((start + length).saturating_sub(bytes.len()) as u64).read_to_end(&mut bytes)?;
+    // Those of the dictionary and of the shape.
+    let brackets = bytes[start..].iter().filter(|byte| b"{([".contains(byte)).count();
+    ensure!(brackets <= 2, "it holds records or dates; numpy.save a plain array");
+    NpyHeader::from_reader(&bytes[..]).ok().context("its header is damaged; save it again")
 }
 
 fn dtype_name(dtype: &DType) -> String {
@@ -120,18 +164,14 @@ fn narrow(wide: f64) -> Option<f32> {
     Some(wide as f32).filter(|narrow| narrow.is_finite() == wide.is_finite())
 }
 
-/// NumPy's default integers are taken too, if they fit.
+/// Integers of other widths are taken too, if they fit.
 macro_rules! integers {
     ($($Integer:ty: $dtype:literal),+) => {$(
         impl Element for $Integer {
             const DTYPE: &str = $dtype;
 
             fn decode(input: Input) -> Result<Vec<Self>> {
-                match input.dtype.as_str() {
-                    $dtype => input.convert(Some),
-                    "int64" => input.convert(|wide: i64| wide.try_into().ok()),
-                    _ => input.refuse(),
-                }
+                input.convert_integers(|whole| whole.try_into().ok())
             }
         }
     )+};
@@ -146,7 +186,7 @@ impl Element for f32 {
         match input.dtype.as_str() {
             "float32" => input.convert(Some),
             "float64" => input.convert(narrow),
-            _ => input.refuse(),
+            _ => input.convert_integers(|whole| Some(whole as f32)),
         }
     }
 }
@@ -161,7 +201,7 @@ impl Element for Complex32 {
                 input.convert(|wide: Complex64| Some(Self::new(narrow(wide.re)?, narrow(wide.im)?)))
             }
             "float32" | "float64" => Ok(f32::decode(input)?.into_iter().map(Self::from).collect()),
-            _ => input.refuse(),
+            _ => input.convert_integers(|whole| Some(Self::from(whole as f32))),
         }
     }
 }

@@ -31,7 +31,9 @@ pub fn prepare<const N: usize>(folder: &Path, names: [&str; N]) -> Result<[PathB
     paths.iter().try_for_each(|path| check(path)).map(|()| paths)
 }
 
-fn open(path: &Path) -> Result<AtomicWriteFile> {
+/// A file that takes the place of `path` once it is committed, for a writer that [`write()`] does
+/// not suit.
+pub fn open(path: &Path) -> Result<AtomicWriteFile> {
     // Renaming a file into place would destroy a device or a pipe.
     ensure!(path.is_file() || !path.exists(), "{}: it is not a regular file", cannot_write(path));
     AtomicWriteFile::open(path).with_context(|| cannot_write(path))

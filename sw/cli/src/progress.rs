@@ -1,37 +1,70 @@
-//! A progress bar for work that turns out to be long.
+//! Progress of work that turns out to be long. It shows on stderr after two seconds, if that is a
+//! terminal.
 
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 const REDRAW: Duration = Duration::from_millis(100);
-const TEMPLATE: &str = "{spinner} {elapsed:>3} {wide_bar} {pos}/{len} {msg}";
 
-/// Runs `work`, which calls its argument as it ends each of `total` `things`. After two seconds a
-/// bar shows on stderr, if that is a terminal.
+static SHOWN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Runs `work`, which calls its argument as it ends each of `total` `things`.
 pub fn during<T>(
     total: usize,
     things: &'static str,
     work: impl FnOnce(&(dyn Fn() + Sync)) -> T,
 ) -> T {
-    let bar = &ProgressBar::with_draw_target(Some(total as u64), ProgressDrawTarget::hidden())
-        .with_style(ProgressStyle::with_template(TEMPLATE).expect("the template is valid"))
-        .with_message(things);
+    let bar = &hidden("{wide_bar} {pos}/{len} {msg}", things);
+    bar.set_length(total as u64);
+    show(bar, || (), || work(&|| bar.inc(1)))
+}
+
+/// Runs `work` whose total is not known, and asks `count` how many `things` it has done.
+pub fn counting<T>(
+    things: &'static str,
+    count: impl Fn() -> u64 + Send,
+    work: impl FnOnce() -> T,
+) -> T {
+    let bar = &hidden("{human_pos} {msg}", things);
+    show(bar, move || bar.set_position(count()), work)
+}
+
+/// Runs `work` that has nothing to count, and says what it is `doing`.
+pub fn spinning<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
+    show(&hidden("{msg}", doing), || (), work)
+}
+
+/// Takes any progress off the terminal while `print` writes to it.
+pub(crate) fn aside<T>(print: impl FnOnce() -> T) -> T {
+    SHOWN.suspend(print)
+}
+
+fn hidden(template: &str, message: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(&format!("{{spinner}} {{elapsed:>3}} {template}"));
+    ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden())
+        .with_style(style.expect("the template is valid"))
+        .with_message(message)
+}
+
+fn show<T>(bar: &ProgressBar, update: impl Fn() + Send, work: impl FnOnce() -> T) -> T {
     thread::scope(|scope| {
         let (_working, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
             let outlasts = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
             if outlasts(PATIENCE) {
-                bar.set_draw_target(ProgressDrawTarget::stderr());
+                SHOWN.add(bar.clone());
                 while outlasts(REDRAW) {
+                    update();
                     bar.tick();
                 }
                 bar.finish_and_clear();
             }
         });
-        work(&|| bar.inc(1))
+        work()
     })
 }

@@ -131,7 +131,7 @@ fn print(text: &str) -> io::Result<()> {
 
 /// Tells the user something on stderr, where it does not disturb `--json`.
 pub fn notice(message: impl AsRef<str>) {
-    let _ = writeln!(io::stderr(), "{}", message.as_ref());
+    let _ = crate::progress::aside(|| writeln!(io::stderr(), "{}", message.as_ref()));
 }
 
 /// Lines up rows of cells under a heading.

@@ -9,9 +9,9 @@ pub enum Error {
     /// The system refused to write this file.
     #[error("cannot write {}", .0.display())]
     Write(PathBuf, #[source] io::Error),
-    /// The system refused to read this file.
-    #[error("cannot read {}", .0.display())]
-    Read(PathBuf, #[source] io::Error),
+    /// A log cannot be read.
+    #[error(transparent)]
+    Read(#[from] ferrogate_files::ReadError),
     /// This folder is not that of a run.
     #[error(
         "{} holds no timing_trace.log; name the folder of one run, such as log_dir/experiment0",

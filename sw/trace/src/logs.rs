@@ -56,7 +56,8 @@ impl Logs {
     /// Starts the logs in a folder that exists, in place of any that it holds.
     pub fn create(folder: &Path, about: &About) -> Result<Self, Error> {
         let log = |name| Log::create(folder.join(name), "", "");
-        Log::create(folder.join(ABOUT_FILE), &format!("{:#}\n", serde_json::json!(about)), "")?;
+        let path = folder.join(ABOUT_FILE);
+        write_about(&path, about).map_err(|cause| Error::Write(path, cause))?;
         Ok(Self {
             tasks: log(Task::FILE)?,
             rounds: log(Round::FILE)?,
@@ -165,6 +166,12 @@ impl Writer {
         self.0.thread().unpark();
         self.0.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
     }
+}
+
+fn write_about(path: &Path, about: &About) -> io::Result<()> {
+    let mut file = AtomicWriteFile::open(path)?;
+    file.write_all(format!("{:#}\n", serde_json::json!(about)).as_bytes())?;
+    file.commit()
 }
 
 /// Puts the tasks, which were written as they ended, in CEDR's order.

@@ -1,15 +1,18 @@
 //! Reads a run's logs back.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
+use ferrogate_files::MAX_SETTINGS_MIB;
 use indexmap::IndexSet;
 
 use crate::lines::{Fields, Line, TOTAL};
 use crate::logs::ABOUT_FILE;
 use crate::{About, App, Driving, Error, Round, Task};
+
+/// About four million tasks.
+const MAX_LOG_MIB: u64 = 1024;
 
 /// Everything that a run logged.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,15 +61,19 @@ impl Trace {
             trace.driving = trace.read_log(&path)?;
         }
         if let Some(path) = beside(ABOUT_FILE) {
-            trace.about = serde_json::from_str(&read_text(&path)?).map_err(|cause| {
-                Error::Line { path, line: cause.line(), message: cause.to_string() }
+            let text = ferrogate_files::read_text(&path, MAX_SETTINGS_MIB)?;
+            trace.about = serde_json::from_str(&text).map_err(|cause| Error::Line {
+                path,
+                line: cause.line(),
+                message: cause.to_string(),
             })?;
         }
         Ok(trace)
     }
 
     fn read_log<L: Line>(&mut self, path: &Path) -> Result<Vec<L>, Error> {
-        let text = read_text(path)?;
+        let bytes = ferrogate_files::read(path, MAX_LOG_MIB)?;
+        let text = ferrogate_files::decode(intact(&bytes)).map_err(|cause| cause.at(path))?;
         let mut records = Vec::new();
         for (line, content) in (1..).zip(text.split_inclusive('\n')) {
             if content.trim().is_empty() || content.trim_start().starts_with(TOTAL) {
@@ -144,8 +151,11 @@ pub(crate) struct Unit<'a> {
     pub driving: Vec<Range<u64>>,
 }
 
-fn read_text(path: &Path) -> Result<String, Error> {
-    let bytes = fs::read(path).map_err(|cause| Error::Read(path.into(), cause))?;
-    // A log may be cut inside a character.
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+/// A log without what a power cut can leave at its end: zeros, and part of a character.
+fn intact(log: &[u8]) -> &[u8] {
+    let log = &log[..log.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    match str::from_utf8(log) {
+        Err(error) if error.error_len().is_none() => &log[..error.valid_up_to()],
+        _ => log,
+    }
 }

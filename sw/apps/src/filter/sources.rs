@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use ferrogate_files::Cause;
+
 use crate::{Given, InputError, picture};
 
 const EXTENSIONS: [&str; 3] = ["png", "jpg", "jpeg"];
@@ -46,7 +48,7 @@ pub fn find(given: &mut Given, mask: &str) -> Result<Vec<Source>, InputError> {
 fn pictures_in(folder: &Path, warn: &mut dyn FnMut(String)) -> Result<Vec<PathBuf>, InputError> {
     let list = || folder.read_dir()?.map(|entry| Ok(entry?.path())).collect();
     let list: io::Result<Vec<_>> = list();
-    let mut files = list.map_err(|cause| InputError::Unreadable { path: folder.into(), cause })?;
+    let mut files = list.map_err(|cause| Cause::from(cause).at(folder))?;
     let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
     files.retain(|path| !path.is_dir() && !path.file_name().is_some_and(is_hidden));
     files.sort();

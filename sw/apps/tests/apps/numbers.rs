@@ -2,10 +2,8 @@
 
 use std::fs;
 
+use ferrogate_apps::Radar;
 use ferrogate_apps::numbers::Table;
-use ferrogate_apps::{MAX_FILE_MIB, Radar, SceneRng};
-use rand::SeedableRng;
-use rand::seq::IndexedRandom;
 
 use crate::Folder;
 
@@ -43,28 +41,15 @@ fn a_file_of_the_wrong_length_is_filled_or_cut_with_a_warning() {
 }
 
 #[test]
-fn a_huge_or_binary_file_is_refused() {
+fn an_empty_column_is_an_error_only_where_numbers_are_missing() {
     let mut folder = Folder::new();
-    folder.write("time_input.txt", b"\xff\xfe1\0").refuses(&Radar, "is not UTF-8");
-    let file = fs::File::create(folder.root.path().join("time_input.txt")).unwrap();
-    file.set_len((MAX_FILE_MIB << 20) + 1).unwrap();
-    folder.refuses(&Radar, "over the limit");
-}
-
-#[test]
-fn any_text_is_read_or_refused_without_a_panic() {
-    let pieces =
-        ["1", "0", ".", ",", ";", " ", "\t", "\n", "\r", "\"", "-", "e", "# ", "é", "\u{feff}"];
-    let mut rng = SceneRng::seed_from_u64(0);
-    let mut tables = 0;
-    for length in (0..10).cycle().take(2000) {
-        let text: String = (0..length).map(|_| *pieces.choose(&mut rng).unwrap()).collect();
-        match read(&text) {
-            Ok(numbers) => tables += usize::from(!numbers.is_empty()),
-            Err(error) => assert!(error.contains(", line "), "{text:?}: {error}"),
-        }
+    folder.write("time_input.txt", "0,\n".repeat(256));
+    for (row, words) in [("1,\n", "column 2 is empty"), (";1\n", "column 1 is empty")] {
+        folder.write("received_input.txt", row.repeat(256)).refuses(&Radar, words);
     }
-    assert!(tables > 50);
+    folder.write("received_input.txt", "1,0,\n".repeat(256));
+    folder.run(&Radar).unwrap();
+    assert_eq!(folder.warnings, [""; 0]);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The options that say what tasks run on.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use ferrogate_driver::Driver;
+use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
 use ferrogate_plan::Machine;
 use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
 use ferrogate_spec::design::Design;
@@ -69,8 +69,8 @@ impl BoardOptions {
         let Some(path) = &self.costs.clone().or_else(calibration::saved) else {
             return Ok(Costs::cortex_a9());
         };
-        let read = || anyhow::Ok(Costs::calibrated(&fs::read_to_string(path)?)?);
-        read().with_context(|| format!("cannot use the costs in {}", path.display()))
+        Costs::calibrated(&read_text(path, MAX_SETTINGS_MIB)?)
+            .with_context(|| format!("cannot use the costs in {}", path.display()))
     }
 }
 

@@ -1,10 +1,11 @@
 //! `ferrogate load`.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use ferrogate_files::{MAX_SETTINGS_MIB, read};
 use serde_json::json;
 
 use crate::board::{self, BITSTREAM, OVERLAY, manifest};
@@ -28,7 +29,7 @@ impl Load {
         let overlay = overlay(&folder.join(OVERLAY), design.hash()).or_bad_input()?;
 
         board::system().load(&design, &bitstream, &overlay).or_failed()?;
-        let manifest = fs::read(folder.join(manifest::FILE)).or_failed()?;
+        let manifest = read(&folder.join(manifest::FILE), MAX_SETTINGS_MIB).or_failed()?;
         board::save(manifest::FILE, &manifest).or_failed()?;
         board::open(&design).context("the FPGA is programmed, but cannot be used").or_failed()?;
 
@@ -41,12 +42,12 @@ impl Load {
 
 /// A compiled tree starts with a magic number and its size, and its cells are aligned.
 fn overlay(path: &Path, design_hash: u32) -> Result<Vec<u8>> {
-    let read = || {
-        let blob = fs::read(path)?;
+    let blob = read(path, MAX_SETTINGS_MIB)?;
+    let checked = || {
         let (cells, size) = (blob.as_chunks().0, (blob.len() as u32).to_be_bytes());
         ensure!(cells.starts_with(&[DEVICE_TREE_MAGIC, size]), "it is not a whole device tree");
         ensure!(cells.contains(&design_hash.to_be_bytes()), "it belongs to another design");
         Ok(blob)
     };
-    read().with_context(|| format!("cannot use {}", path.display()))
+    checked().with_context(|| format!("cannot use {}", path.display()))
 }

@@ -6,7 +6,7 @@ use clap::Args;
 use ferrogate_trace::{Summary, Trace, UnitUse, charts, duration, page};
 use serde_json::json;
 
-use crate::{Classify, Failure, Outcome, notice, output, table};
+use crate::{Classify, Failure, Outcome, notice, output, progress, table};
 
 #[derive(Args)]
 pub struct Report {
@@ -20,6 +20,10 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<Outcome, Failure> {
+        progress::spinning("charting the logs", || self.chart())
+    }
+
+    fn chart(&self) -> Result<Outcome, Failure> {
         let trace = Trace::read(&self.logs).or_bad_input()?;
         trace.warnings.iter().for_each(|warning| notice(format!("warning: {warning}")));
         let summary = Summary::of(&trace);

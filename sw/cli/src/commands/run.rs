@@ -45,7 +45,7 @@ struct Ended {
 impl Run {
     pub fn execute(self) -> Result<Outcome, Failure> {
         let mut setup = self.board.load()?;
-        let series = self.series().or_bad_input()?;
+        let series = progress::spinning("reading the inputs", || self.series()).or_bad_input()?;
         let workload =
             Workload::new(series.clone(), self.arrivals, self.workload.seed).or_bad_input()?;
         let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
@@ -57,9 +57,12 @@ impl Run {
             logs::record(&folder, runtime, |runtime| launch(runtime, &workload))??;
         reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
 
-        for OutputFile { name, fill } in files {
-            output::write(&folder.join(name), fill).or_failed()?;
-        }
+        let written = progress::during(files.len(), "files written", |step| {
+            files.into_iter().try_for_each(|OutputFile { name, fill }| {
+                output::write(&folder.join(name), fill).inspect(|()| step())
+            })
+        });
+        written.or_failed()?;
         output::write(&folder.join(RESULTS_FILE), |file| writeln!(file, "{:#}", outcome.json))
             .or_failed()?;
         let _ = writeln!(outcome.text, "To chart it: ferrogate report {}", folder.display());

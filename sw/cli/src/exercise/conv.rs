@@ -111,11 +111,7 @@ fn read_mask(file: Input) -> Result<Mask> {
     let is_square = matches!(file.shape[..], [rows, columns] if rows == columns);
     ensure!(is_square, "{}, but a mask is (k, k)", file.describe());
     let path = file.path().to_owned();
-    // NumPy makes integers of a mask that is written without decimal points.
-    let coefficients = match file.dtype.starts_with("int") {
-        true => file.read::<i32>()?.into_iter().map(|whole| whole as f32).collect(),
-        false => file.read()?,
-    };
+    let coefficients = file.read()?;
     Mask::new(&coefficients).with_context(|| format!("cannot use {}", path.display()))
 }
 

@@ -78,7 +78,7 @@ fn complex(unit: &Unit) -> Option<Dtype> {
 /// The type of the product: the richer of the operands' families.
 fn dtype_of(files: &[Input; 2]) -> Result<Dtype> {
     let families = [("complex", Dtype::Complex64), ("float", Dtype::F32), ("int", Dtype::I32)];
-    let is_held = |family: &str| files.iter().any(|file| file.dtype.starts_with(family));
+    let is_held = |family: &str| files.iter().any(|file| file.dtype.contains(family));
     match families.into_iter().find(|(family, _)| is_held(family)) {
         Some((_, dtype)) => Ok(dtype),
         None => {

@@ -71,12 +71,18 @@ fn an_unusable_file_is_refused_and_the_old_output_kept() {
     folder.save("empty.npy", "<c8", false, "(0, 8)", &zeros);
     folder.save("short.npy", "<c8", false, "(4096, 4096)", &zeros);
     folder.save("vast.npy", "<c8", false, "(4294967296, 4294967296, 8)", &zeros);
-    folder.save("bytes.npy", "|u1", false, "(8, 8)", &zeros);
+    folder.save("truths.npy", "|b1", false, "(8, 8)", &zeros);
     folder.save("objects.npy", "|O", false, "(8,)", &zeros);
     folder.save("huge.npy", "<f8", false, "(8,)", &[1e300; 8]);
     folder.save("wide.npy", "<i8", false, "(1, 1)", &[1_i64 << 31]);
     folder.save("flat.npy", "<i4", false, "(1, 2)", &zeros);
+    folder.save("nested.npy", "<c8", false, &"[".repeat(40), &zeros);
+    folder.write("long.npy", b"\x93NUMPY\x02\0\xff\xff\xff\xff{");
+    folder.write("several.npz", b"PK\x03\x04");
     let cases = [
+        ("fft --input nested.npy", "a plain array"),
+        ("fft --input long.npy", "header is over the limit"),
+        ("fft --input several.npz", "it is an archive"),
         ("fft --input missing.npy", "cannot read missing.npy"),
         ("fft --input text.npy", "not a .npy file"),
         ("fft --input odd.npy", "pad it to 16"),
@@ -84,7 +90,7 @@ fn an_unusable_file_is_refused_and_the_old_output_kept() {
         ("fft --input empty.npy", "no elements"),
         ("fft --input short.npy", "ends before its data"),
         ("fft --input vast.npy", "over the limit"),
-        ("fft --input bytes.npy", "holds uint8, not complex64"),
+        ("fft --input truths.npy", "holds bool, not complex64"),
         ("fft --input objects.npy", "not complex64"),
         ("fft --input huge.npy", "1e300 does not fit float32"),
         ("fft --input row.npy --size 8", "cannot be used with"),
@@ -92,12 +98,26 @@ fn an_unusable_file_is_refused_and_the_old_output_kept() {
         ("zip --input row.npy --input cube.npy", "operands of one shape"),
         ("matmul --input flat.npy --input flat.npy", "(m, k) and (k, n)"),
         ("matmul --input wide.npy --input flat.npy", "2147483648 does not fit int32"),
-        ("matmul --input bytes.npy --input bytes.npy", "save it as int32"),
+        ("matmul --input truths.npy --input truths.npy", "save it as int32"),
     ];
     for (arguments, words) in cases {
         folder.refuses(&[(&format!("sim {arguments} --output c.npy"), words)]);
     }
     assert_eq!(folder.text("c.npy"), "old");
+}
+
+#[test]
+fn integers_of_any_width_are_converted() {
+    let folder = Folder::new();
+    folder.save("a.npy", "<i2", false, "(1, 2)", &[-3_i16, 4]);
+    folder.save("b.npy", "|u1", false, "(2, 1)", &[200_u8, 5]);
+    folder.succeed("sim matmul --design matmul.toml --input a.npy --input b.npy --output c.npy");
+    assert_eq!(folder.load::<i32>("c.npy").1, [-580]);
+
+    folder.save("x.npy", "<i8", false, "(8,)", &[-2_i64, 0, 0, 0, 0, 0, 0, 0]);
+    folder.succeed("sim fft --design fft.toml --input x.npy --output y.npy");
+    let flat = [num_complex::Complex32::from(-2.0); 8];
+    assert_eq!(folder.load::<num_complex::Complex32>("y.npy").1, flat);
 }
 
 #[test]

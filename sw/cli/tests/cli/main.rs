@@ -2,6 +2,7 @@
 
 mod arrays;
 mod board;
+mod files;
 mod filter;
 mod plan;
 mod report;
@@ -54,10 +55,15 @@ impl Folder {
         names
     }
 
-    fn ferrogate(&self, arguments: &str) -> Output {
+    fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ferrogate"));
         command.env("FERROGATE_ROOT", self.path("root"));
-        command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap()
+        command.args(arguments.split(' ')).current_dir(&self.0);
+        command
+    }
+
+    fn ferrogate(&self, arguments: &str) -> Output {
+        self.command(arguments).output().unwrap()
     }
 
     /// The JSON and the notices of a command that must end with `status`.

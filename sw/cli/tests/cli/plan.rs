@@ -63,7 +63,7 @@ fn bad_input_is_refused_before_anything_is_written() {
     folder.write("long.toml", SQUARE.replace('4', "8"));
     folder.write("wide.json", b"\xff\xfe{\0}\0");
     folder.refuses(&[
-        ("plan none.json", "cannot plan none.json"),
+        ("plan none.json", "cannot read none.json"),
         ("plan wide.json", "not UTF-8"),
         ("plan pair.json --deadline soon", "such as 250"),
         ("plan pair.json --on t3=p1", "`t3` is not in the graph"),

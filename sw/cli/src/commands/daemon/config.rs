@@ -1,11 +1,12 @@
 //! CEDR's `daemon_config.json`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::marker::PhantomData;
 use std::path::Path;
-use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
 use ferrogate_runtime::MAX_CPUS;
 use ferrogate_spec::suggest::advice;
 use serde::de::value::MapAccessDeserializer;
@@ -88,15 +89,15 @@ impl Config {
     /// Reads and checks a file, and warns of its keys that do nothing.
     pub fn read(path: &Path) -> Result<Self> {
         let shown = path.display();
-        let text = fs::read_to_string(path)
-            .with_context(|| format!("cannot read {shown} as UTF-8 text"))?;
+        let text = read_text(path, MAX_SETTINGS_MIB)?;
         let (config, warnings) = Self::parse(&text).with_context(|| shown.to_string())?;
         warnings.iter().for_each(|warning| notice(format!("warning: {shown}: {warning}")));
         Ok(config)
     }
 
     fn parse(text: &str) -> Result<(Self, Vec<String>)> {
-        let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+        serde_json::from_str::<serde_json::Value>(text).context("this is not valid JSON")?;
+        let mut json = serde_json::Deserializer::from_str(text);
         let mut warnings = Vec::new();
         let note = &mut |key: serde_ignored::Path| warnings.push(unknown(&key.to_string()));
         let mut track = Track::new();
@@ -108,7 +109,6 @@ impl Config {
                 path if path.iter().len() == 0 => anyhow!(error),
                 path => anyhow!("in `{path}`: {error}"),
             })?;
-        json.end()?;
         config.check()?;
         let idle = config.idle_keys();
         if !idle.is_empty() {

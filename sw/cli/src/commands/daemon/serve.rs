@@ -191,11 +191,12 @@ impl Daemon {
             Level::Debug => LevelFilter::Debug,
             Level::Verbose => LevelFilter::Trace,
         };
-        env_logger::Builder::new()
+        // A program that calls this from Rust may have a logger already.
+        let _ = env_logger::Builder::new()
             .filter_module("ferrogate", level)
             .target(if guise == Guise::Cedr { Target::Stdout } else { Target::Stderr })
             .format(|out, record| writeln!(out, "{:5} {}", record.level(), record.args()))
-            .init();
+            .try_init();
     }
 }
 

@@ -86,7 +86,7 @@ impl Run<'_> {
         let app = Launch::new("plan", |context| plan.run(context, &inputs));
         let run = || logs::record(&folder, runtime, |runtime| runtime.run(vec![app]));
         let Report { mut results, statistics } =
-            progress::during(1, "runs", |_| run())?.or_failed()?;
+            progress::spinning("running the plan", run)?.or_failed()?;
         let outputs = results.remove(0).or_failed()?.or_failed()?;
         for (name, file) in &options.output {
             let array = saved::<Complex32>(&outputs, name)

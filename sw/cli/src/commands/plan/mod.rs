@@ -3,11 +3,9 @@
 mod execution;
 mod summary;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use ferrogate_plan::{Algorithm, GraphFile, MAX_COST, Plan, Planner};
 use serde_json::json;
@@ -51,9 +49,11 @@ impl PlanCommand {
         let mut setup = self.board.load()?;
         self.chart.as_deref().map_or(Ok(()), output::check).or_bad_input()?;
         let shown = self.graph.display();
-        let plan =
-            self.plan(&setup).with_context(|| format!("cannot plan {shown}")).or_bad_input()?;
-        let run = self.execution.prepare(&plan).or_bad_input()?;
+        let text = ferrogate_files::read_text(&self.graph, MAX_FILE_MIB).or_bad_input()?;
+        let plan = progress::spinning("planning", || self.plan(&text, &setup));
+        let plan = plan.with_context(|| format!("cannot plan {shown}")).or_bad_input()?;
+        let run = progress::spinning("preparing the inputs", || self.execution.prepare(&plan));
+        let run = run.or_bad_input()?;
 
         let mut outcome = summary::of(&plan, self.algorithm, self.deadline);
         if let Some(path) = &self.chart {
@@ -72,8 +72,8 @@ impl PlanCommand {
         Ok(outcome)
     }
 
-    fn plan(&self, setup: &Setup) -> Result<Plan> {
-        let GraphFile { mut graph, machine } = GraphFile::parse(&read(&self.graph)?)?;
+    fn plan(&self, text: &str, setup: &Setup) -> Result<Plan> {
+        let GraphFile { mut graph, machine } = GraphFile::parse(text)?;
         for (task, units) in &self.on {
             graph.change(task, |node| node.on(units.split(',').map(str::trim)))?;
         }
@@ -82,15 +82,8 @@ impl PlanCommand {
         }
         let machine = machine.map_or_else(|| setup.machine(), Ok)?;
         let planner = Planner { algorithm: self.algorithm, effort: self.effort.into() };
-        Ok(progress::during(1, "plans", |_| planner.plan(&graph, &machine))?)
+        Ok(planner.plan(&graph, &machine)?)
     }
-}
-
-fn read(path: &Path) -> Result<String> {
-    let (mut bytes, limit) = (Vec::new(), MAX_FILE_MIB << 20);
-    let length = File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    ensure!(length as u64 <= limit, "it is over the limit of {MAX_FILE_MIB} MiB");
-    String::from_utf8(bytes).ok().context("it is not UTF-8 text; save it as that")
 }
 
 /// A time in microseconds.

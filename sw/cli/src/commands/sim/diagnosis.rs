@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::Sim;
 use crate::exercise::{Request, Trial};
-use crate::{Outcome, notice, progress, simulator};
+use crate::{Outcome, notice, simulator};
 
 /// Checking streams slows the simulator many times over, so a long run is checked only this far.
 const CHECKED_CYCLES: u64 = 100_000;
@@ -84,7 +84,7 @@ impl Sim {
         let engine = simulator::board(&mut driver)?.rtl();
         engine.check_streams();
         engine.observe_only(0..CHECKED_CYCLES);
-        let measurement = progress::during(1, "runs", |_| trial.run(&mut driver));
+        let measurement = simulator::watch(&mut driver, |driver| trial.run(driver))?;
         let board = simulator::board(&mut driver)?;
         Ok(match (board.violation(), measurement.map(|it| it.verdict)) {
             (Some(violation), _) => Ending::Broke(violation.clone()),

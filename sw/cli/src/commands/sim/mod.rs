@@ -2,7 +2,6 @@
 
 mod diagnosis;
 
-use std::fs::File;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -87,15 +86,14 @@ impl Sim {
         // A waveform grows by kilobytes a cycle.
         let brief = self.vcd.is_some() && self.cycles.is_none();
         let request = Request { brief, ..self.request.clone() };
-        let trial = exercise.prepare(&request, design).or_bad_input()?;
+        let trial =
+            progress::spinning("preparing the operands", || exercise.prepare(&request, design));
+        let trial = trial.or_bad_input()?;
         self.output.as_deref().map(output::check).transpose().or_bad_input()?;
-        let create = |path: &PathBuf| {
-            File::create(path).with_context(|| format!("cannot write {}", path.display()))
-        };
-        let waveform = self.vcd.as_ref().map(create).transpose().or_bad_input()?;
+        let waveform = self.vcd.as_deref().map(output::open).transpose().or_bad_input()?;
 
         let mut driver = self.open(design).or_failed()?;
-        let run = |driver: &mut Driver| progress::during(1, "runs", |_| measure(driver, &trial));
+        let run = |driver: &mut Driver| measure(driver, &trial);
         let row = match waveform {
             Some(file) => simulator::record(&mut driver, file, run).or_failed()?,
             None => run(&mut driver),
@@ -120,7 +118,7 @@ impl Sim {
         for unit in &design.units {
             let request = Request { unit: Some(unit.name.clone()), ..self.request.clone() };
             let trial = Trial::on(unit, design, request.clone()).or_failed()?;
-            let row = progress::during(1, "runs", |_| measure(&mut driver, &trial));
+            let row = measure(&mut driver, &trial);
             let mut outcome = outcome_of(&row);
             rows.extend(row);
             if outcome.failed_check.is_some() {
@@ -143,7 +141,8 @@ impl Sim {
 }
 
 fn measure(driver: &mut Driver, trial: &Trial) -> Result<Row> {
-    Ok(Row { measurement: trial.run(driver)?, workload: trial.workload.clone() })
+    let measurement = simulator::watch(driver, |driver| trial.run(driver))??;
+    Ok(Row { measurement, workload: trial.workload.clone() })
 }
 
 fn outcome_of(row: &Result<Row>) -> Outcome {

@@ -1,13 +1,15 @@
 //! Reads and checks sweep files.
 
-use std::fs;
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use ferrogate_apps::{
     Arrivals, MAX_INSTANCES, MAX_PERIOD, Program, Series, Workload, WorkloadError,
 };
+use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
 use ferrogate_runtime::{MAX_CPUS, Policy};
 use ferrogate_spec::design::{Design, SHIPPED, Unit};
 use ferrogate_spec::kernel::Setting;
@@ -77,8 +79,7 @@ struct Tables {
 impl Plan {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         let shown = path.display();
-        let text = fs::read_to_string(path)
-            .with_context(|| format!("cannot read {shown} as UTF-8 text"))?;
+        let text = read_text(path, MAX_SETTINGS_MIB)?;
         Self::parse(&text, path.parent().unwrap_or(path))
             .or_else(|mistake| bail!("{shown}, {}", mistake.located_in(&text)))
     }
@@ -183,14 +184,14 @@ fn pick<T: Copy>(entry: Entry, choices: &[T], name: fn(T) -> &'static str) -> Re
 }
 
 /// The values of a list. A lone value is a list of one.
-fn each<T: PartialEq>(
+fn each<T: Copy + Eq + Hash>(
     (key, value): Entry,
     parse: impl Fn(Entry) -> Result<T, Mistake>,
 ) -> Result<Vec<T>, Mistake> {
-    let mut values = Vec::new();
+    let (mut values, mut seen) = (Vec::new(), HashSet::new());
     for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
         let parsed = parse((key, item))?;
-        if values.contains(&parsed) {
+        if !seen.insert(parsed) {
             return mistake(key, format!("`{key}` has {item} twice; remove one"));
         }
         values.push(parsed);
