@@ -20,30 +20,43 @@ impl ComplexInt {
     pub fn conj(self) -> Self {
         Self { im: self.im.wrapping_neg(), ..self }
     }
+}
 
-    /// A quotient is truncated, and is zero if `other` is.
-    #[inline]
-    pub fn combine(self, operation: Operation, other: Self) -> Self {
-        let [p, q, r, s] = [self.re, self.im, other.re, other.im].map(i64::from);
-        let over_norm = |part: i64| part.checked_div(r * r + s * s).unwrap_or(0);
-        let (re, im) = match operation {
-            Operation::Add => (p + r, q + s),
-            Operation::Sub => (p - r, q - s),
-            Operation::Mul => (p * r - q * s, p * s + q * r),
-            Operation::MulConj => (p * r + q * s, q * r - p * s),
-            Operation::Div => (over_norm(p * r + q * s), over_norm(q * r - p * s)),
-        };
-        Self::wrapping(re, im)
+/// Element-wise arithmetic that wraps. A quotient is truncated, and is zero if its divisor is.
+pub fn zip(operation: Operation, a: &[ComplexInt], b: &[ComplexInt], output: &mut [ComplexInt]) {
+    fn each(
+        a: &[ComplexInt],
+        b: &[ComplexInt],
+        output: &mut [ComplexInt],
+        formula: impl Fn([i64; 4]) -> (i64, i64),
+    ) {
+        for ((output, a), b) in output.iter_mut().zip(a).zip(b) {
+            let (re, im) = formula([a.re, a.im, b.re, b.im].map(i64::from));
+            *output = ComplexInt::wrapping(re, im);
+        }
+    }
+    // Doubles hold these exactly, divide faster than integers, and give NaN, which is 0, for 0/0.
+    let over = |part: i64, norm: i64| (part as f64 / norm as f64) as i64;
+    match operation {
+        Operation::Add => each(a, b, output, |[p, q, r, s]| (p + r, q + s)),
+        Operation::Sub => each(a, b, output, |[p, q, r, s]| (p - r, q - s)),
+        Operation::Mul => each(a, b, output, |[p, q, r, s]| (p * r - q * s, p * s + q * r)),
+        Operation::MulConj => each(a, b, output, |[p, q, r, s]| (p * r + q * s, q * r - p * s)),
+        Operation::Div => each(a, b, output, |[p, q, r, s]| {
+            (over(p * r + q * s, r * r + s * s), over(q * r - p * s, r * r + s * s))
+        }),
     }
 }
 
 /// The real matrix by which a row of complex parts, as they lie in memory, is multiplied by `b`.
-pub fn expand(b: &[ComplexInt], columns: usize) -> Vec<i32> {
-    let rows = b.chunks(columns).flat_map(|row| {
+pub fn expand(b: &[ComplexInt], columns: usize) -> Vec<[i32; 2]> {
+    let mut expanded = Vec::with_capacity(2 * b.len());
+    for row in b.chunks(columns) {
         let parts = || row.iter().map(|element| (i32::from(element.re), i32::from(element.im)));
-        parts().flat_map(|(re, im)| [re, -im]).chain(parts().flat_map(|(re, im)| [im, re]))
-    });
-    rows.collect()
+        expanded.extend(parts().map(|(re, im)| [re, -im]));
+        expanded.extend(parts().map(|(re, im)| [im, re]));
+    }
+    expanded
 }
 
 pub fn transpose<T: Copy>(input: &[T], columns: usize, output: &mut [T], change: impl Fn(T) -> T) {

@@ -16,13 +16,15 @@ const GEMM: &str = "DASH_GEMM";
 pub type Boxed = Box<dyn Call>;
 
 pub fn fft_flt(input: Lent<Complex32>, output: Lent<Complex32>, forward: bool) -> Boxed {
-    direct(FFT, transform(input.len(), forward), [input], output)
+    direct(FFT, transform(input.len(), forward), [input], output, compute)
 }
 
 pub fn fft_int(input: Lent<ComplexInt>, output: Lent<ComplexInt>, forward: bool) -> Boxed {
     let (routine, words) = (transform(input.len(), forward), 2 * input.len());
     let widen = |sample: &ComplexInt| [sample.re, sample.im].map(|part| f32::from(part).to_bits());
-    let load = move |output: &Lent<_>| vec![input.beside(output).iter().flat_map(widen).collect()];
+    let load = move |output: &Lent<_>| {
+        vec![Vec::from_iter(input.beside(output).iter().map(widen)).into_flattened()]
+    };
     let narrow = |[re, im]: [u32; 2]| {
         ComplexInt::wrapping(f32::from_bits(re) as i64, f32::from_bits(im) as i64)
     };
@@ -35,10 +37,12 @@ pub fn zip_flt(
     output: Lent<Complex32>,
     code: c_uint,
 ) -> Boxed {
-    match operation(code) {
-        Some(operation) => direct(ZIP, Zip { operation, a: a.len(), b: b.len() }, [a, b], output),
-        None => plain(ZIP, 0, || ()),
-    }
+    let Some(operation) = operation(code) else { return plain(ZIP, 0, || ()) };
+    direct(ZIP, Zip { operation, a: a.len(), b: b.len() }, [a, b], output, |zip, inputs, output| {
+        output.fill_from(inputs, |a, b, output| {
+            Zip { a: a.len(), b: b.len(), ..*zip }.compute(&[a, b], output)
+        });
+    })
 }
 
 pub fn zip_int(
@@ -48,18 +52,17 @@ pub fn zip_int(
     code: c_uint,
 ) -> Boxed {
     let Some(operation) = operation(code) else { return plain(ZIP, 0, || ()) };
+    let inputs = [a, b];
     plain(ZIP, output.len().saturating_mul(6), move || {
-        let (a, b) = (a.beside(&output), b.beside(&output));
+        let is_zero = |divisor: &ComplexInt| *divisor == ComplexInt::default();
         if operation == Operation::Div
-            && let Some(first) = b.iter().position(|&divisor| divisor == ComplexInt::default())
+            && let Some(first) = inputs[1].beside(&output).iter().position(is_zero)
         {
             eprintln!(
                 "error: DASH_ZIP_int: division by zero, first at element {first}; it gives 0"
             );
         }
-        for ((output, a), &b) in output.contents().iter_mut().zip(&*a).zip(&*b) {
-            *output = a.combine(operation, b);
-        }
+        output.fill_from(&inputs, |a, b, output| arithmetic::zip(operation, a, b, output));
     })
 }
 
@@ -69,7 +72,7 @@ pub fn gemm_flt(
     output: Lent<Complex32>,
     shape: Shape,
 ) -> Boxed {
-    direct(GEMM, Matmul::<Complex32>::new(shape), [a, b], output)
+    direct(GEMM, Matmul::<Complex32>::new(shape), [a, b], output, compute)
 }
 
 /// A real product of twice the depth and width, which an int32 unit can do.
@@ -83,7 +86,8 @@ pub fn gemm_int(
     let load = move |output: &Lent<_>| {
         let parts = |element: &ComplexInt| [element.im, element.re].map(|part| part as u32);
         let expanded = arithmetic::expand(&b.beside(output), shape.n);
-        vec![a.beside(output).iter().flat_map(parts).collect(), bytemuck::cast_vec(expanded)]
+        let a = Vec::from_iter(a.beside(output).iter().map(parts));
+        vec![a.into_flattened(), bytemuck::cast_vec(expanded)]
     };
     let narrow = |[im, re]: [u32; 2]| ComplexInt::wrapping(re.into(), im.into());
     widened(GEMM, Matmul::<i32>::new(real), real.lengths()[..2].into(), load, output, narrow)
@@ -153,19 +157,34 @@ fn zeroing<T: Copy + Default + Send + 'static>(name: &'static str, mut output: L
     plain(name, 0, move || output.contents().fill(T::default()))
 }
 
+/// Does a routine on this thread.
+type Run<R, const N: usize> = fn(&R, &[Lent<Complex32>; N], &mut Lent<Complex32>);
+
+fn compute<R, const N: usize>(
+    routine: &R,
+    inputs: &[Lent<Complex32>; N],
+    output: &mut Lent<Complex32>,
+) where
+    R: Routine<Input = Complex32, Output = Complex32>,
+{
+    let inputs = inputs.each_ref().map(|input| input.beside(output));
+    routine.compute(&inputs.each_ref().map(|input| &**input), output.contents());
+}
+
 /// A routine whose operands are as C has them.
 fn direct<R, const N: usize>(
     name: &'static str,
     routine: R,
     inputs: [Lent<Complex32>; N],
     output: Lent<Complex32>,
+    run: Run<R, N>,
 ) -> Boxed
 where
     R: Routine<Input = Complex32, Output = Complex32>,
 {
     match inputs.iter().any(|input| input.len() == 0) {
         true => zeroing(name, output),
-        false => Box::new(Direct { name, routine, inputs, output }),
+        false => Box::new(Direct { name, routine, inputs, output, run }),
     }
 }
 
@@ -209,6 +228,7 @@ struct Direct<R, const N: usize> {
     routine: R,
     inputs: [Lent<Complex32>; N],
     output: Lent<Complex32>,
+    run: Run<R, N>,
 }
 
 impl<R: Routine<Input = Complex32, Output = Complex32>, const N: usize> Call for Direct<R, N> {
@@ -222,8 +242,7 @@ impl<R: Routine<Input = Complex32, Output = Complex32>, const N: usize> Call for
     }
 
     fn run(&mut self) {
-        let inputs = self.inputs.each_ref().map(|input| input.beside(&self.output));
-        self.routine.compute(&inputs.each_ref().map(|input| &**input), self.output.contents());
+        (self.run)(&self.routine, &self.inputs, &mut self.output);
     }
 
     fn inputs(&self) -> Vec<Vec<u32>> {

@@ -47,18 +47,38 @@ impl<T: Copy> Lent<T> {
         // SAFETY: it is valid by `new`. A call's one output is all that is written, and what
         // overlaps that is copied first.
         let contents = unsafe { self.0.as_ref() };
-        let (own, other) = (self.addresses(), output.addresses());
-        if own.start < other.end && other.start < own.end {
-            contents.to_vec().into()
-        } else {
-            contents.into()
-        }
+        if self.overlaps(output) { contents.to_vec().into() } else { contents.into() }
     }
 
     /// The array as a call's output, for after its inputs have been taken [`beside`](Self::beside) it.
     pub fn contents(&mut self) -> &mut [T] {
         // SAFETY: as above.
         unsafe { self.0.as_mut() }
+    }
+
+    /// Has `combine` fill this output from two inputs as long, a piece at a time. An input that is
+    /// the output itself is then copied only within the cache.
+    pub fn fill_from(&mut self, inputs: &[Self; 2], combine: impl Fn(&[T], &[T], &mut [T])) {
+        const PIECE: usize = 1024;
+        let is_shifted =
+            |input: &Self| input.overlaps(self) && input.addresses() != self.addresses();
+        let step = if inputs.iter().any(is_shifted) { self.len() } else { PIECE };
+        for start in (0..self.len()).step_by(step) {
+            let [a, b, mut output] =
+                [&inputs[0], &inputs[1], self].map(|whole| whole.part(start, step));
+            combine(&a.beside(&output), &b.beside(&output), output.contents());
+        }
+    }
+
+    fn part(&self, start: usize, most: usize) -> Self {
+        let length = self.len().checked_sub(start).expect("the part is within the array").min(most);
+        // SAFETY: as just checked.
+        Self(NonNull::slice_from_raw_parts(unsafe { self.0.cast::<T>().add(start) }, length))
+    }
+
+    fn overlaps<U: Copy>(&self, other: &Lent<U>) -> bool {
+        let (own, other) = (self.addresses(), other.addresses());
+        own.start < other.end && other.start < own.end
     }
 
     fn addresses(&self) -> Range<usize> {

@@ -71,6 +71,13 @@ static void elements(void) {
   ZIP(flt, a, b, out, 1, ZIP_DIV);
   CHECK(isnan(out[0].re));
 
+  /* Long operands that are the output itself, and then just behind it. */
+  static cf ramp[3001];
+  for (int i = 0; i < 3001; i++) ramp[i] = (cf){i, 0};
+  ZIP(flt, ramp, ramp, ramp, 3001, ZIP_ADD);
+  ZIP(flt, ramp, ramp + 1, ramp + 1, 3000, ZIP_ADD);
+  for (int i = 1; i < 3001; i++) CHECK(EQUAL(ramp[i], 4 * i - 2, 0));
+
   ci p[4] = {CI(300, 0), CI(-7, 9), CI(5, 5), CI(-32768, -32768)}, r[4];
   ci q[4] = {CI(300, 1), CI(2, 0), CI(0, 0), CI(-32768, -32768)};
   ZIP(int, p, q, r, 4, ZIP_MULT);
