@@ -10,14 +10,11 @@ use std::{iter, thread};
 
 use ferrogate_runtime::remote::{Call, Host};
 
-use crate::courier::Courier;
+use crate::courier::{Courier, Parcel};
 use crate::seat::{Route, Ticket};
 use crate::wire::Said;
 use crate::{Seat, lock};
 
-/// The most tasks that are with the daemon at once. Others wait here, where they take no memory
-/// and end with the process.
-const WINDOW: usize = 256;
 /// A worker looks for more calls this long before it sleeps. Waking it would take about as long.
 const LINGER: Duration = Duration::from_micros(50);
 
@@ -90,7 +87,7 @@ impl Dispatcher {
     }
 
     fn wants_round(&self, queues: &Queues) -> bool {
-        !queues.gathered.is_empty() && self.courier.away() < WINDOW
+        !queues.gathered.is_empty() && self.courier.has_room()
     }
 
     fn work(&'static self) {
@@ -135,7 +132,8 @@ impl Dispatcher {
 
     /// Places the gathered calls, and sends off those that go to the daemon.
     fn hold_round(&'static self, mut queues: Guard) -> Guard {
-        let count = queues.gathered.len().min(WINDOW.saturating_sub(self.courier.away()));
+        let count =
+            self.courier.room_for(&self.seat, queues.gathered.iter().map(|(call, _)| &**call));
         let mut calls: Vec<_> = queues.gathered.drain(..count).map(Some).collect();
         drop(queues);
 
@@ -159,12 +157,10 @@ impl Dispatcher {
         }
         drop(queues);
         self.send(away.into_iter().map(|(mut call, number, placed)| {
-            let parcel = Courier::parcel(&self.seat, &*call, number, placed);
-            self.courier.expect(number, move |output| {
+            self.courier.post(number, placed, Parcel::of(&*call, &self.seat), move |output| {
                 Courier::unpack(&mut *call, output);
                 self.end(call);
-            });
-            parcel
+            })
         }));
         lock(&self.queues)
     }
@@ -186,7 +182,7 @@ impl Dispatcher {
             self.ring(&mut queues);
         }
         drop(queues);
-        if self.courier.away() > 0 {
+        if self.courier.is_awaiting() {
             self.seat.say([Said::Waiting]);
         }
     }
@@ -215,8 +211,9 @@ impl Host for Dispatcher {
             Route::Away(placed) => {
                 self.seat.record_round(1, ticket.submitted_ns, ticket.placed_ns);
                 let (reply, replied) = sync_channel(1);
-                self.courier.expect(ticket.number, move |output| drop(reply.send(output)));
-                self.send(iter::once(Courier::parcel(&self.seat, call, ticket.number, placed)));
+                let (parcel, recipient) =
+                    (Parcel::of(call, &self.seat), move |output| drop(reply.send(output)));
+                self.send(iter::once(self.courier.post(ticket.number, placed, parcel, recipient)));
                 Courier::unpack(call, replied.recv().ok().flatten());
             }
         }

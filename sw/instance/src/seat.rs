@@ -187,6 +187,11 @@ impl Seat {
         self.setup.now()
     }
 
+    /// Whether any task can go to the daemon.
+    pub(crate) fn can_send(&self) -> bool {
+        self.setup.origin.is_none() || self.setup.design.is_some()
+    }
+
     pub(crate) fn ticket(&self, number: u64) -> Ticket {
         self.journal.note_calls(number + 1);
         Ticket { number, submitted_ns: self.now(), placed_ns: 0 }
