@@ -2,10 +2,12 @@
 
 use std::ops::{Add, Mul};
 
+use ferrogate_spec::zynq;
+
 /// The most beats in a burst.
-pub(crate) const BURST_BEATS: u64 = 16;
+pub(crate) const BURST_BEATS: u64 = zynq::BURST_BEATS as u64;
 /// What a port holds in each direction.
-pub(crate) const BURSTS_IN_FLIGHT: u64 = 8;
+pub(crate) const BURSTS_IN_FLIGHT: u64 = zynq::BURSTS_IN_FLIGHT as u64;
 /// The mean cycles from asking for a burst to its answer.
 pub(crate) const READ_ROUND_TRIP: u64 = 28;
 pub(crate) const WRITE_ROUND_TRIP: u64 = 30;

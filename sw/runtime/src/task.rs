@@ -167,6 +167,12 @@ pub(crate) struct Receipt {
     pub barred: u32,
 }
 
+impl Receipt {
+    pub fn is_barred_from(&self, unit: &Unit) -> bool {
+        self.barred >> unit.index & 1 == 1
+    }
+}
+
 impl Order {
     pub fn pending(work: Work, inputs: Vec<Arc<Store>>, output_words: usize) -> Pending {
         let (inputs, output) =

@@ -55,6 +55,6 @@ impl Report {
 fn row(unit: &UnitUse) -> [String; 5] {
     let [copy, compute] =
         [unit.copy_ns, unit.compute_ns].map(|ns| ns.map_or("-".into(), |ns| duration(ns as f64)));
-    let busy = format!("{:.1}%", 100.0 * (unit.utilisation + unit.driving));
+    let busy = ferrogate_trace::percent(unit.utilisation + unit.driving);
     [unit.name.escape_debug().to_string(), unit.tasks.to_string(), busy, copy, compute]
 }

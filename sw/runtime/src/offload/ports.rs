@@ -1,12 +1,13 @@
 //! How jobs that run at once slow each other down on the way to memory.
 
 use ferrogate_spec::design::{HpPort, Unit};
+use ferrogate_spec::zynq;
 
 use crate::Phase;
 
 /// What the `typical` memory of docs/simulator.md allows, in beats per nanosecond.
-const PAIR_BANDWIDTH: f64 = 2.2 / 8.0;
-const DDR_BANDWIDTH: f64 = 3.2 / 8.0;
+const PAIR_BANDWIDTH: f64 = zynq::PAIR_BANDWIDTH as f64 / 1000.0 / 8.0;
+const DDR_BANDWIDTH: f64 = zynq::DDR_BANDWIDTH as f64 / 1000.0 / 8.0;
 
 /// The bottlenecks: each port's read and write channel, each pair of ports, and DDR.
 const CHANNELS: usize = 2 * HpPort::ALL.len();

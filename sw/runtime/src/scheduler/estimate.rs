@@ -184,7 +184,7 @@ impl Estimator {
     }
 
     fn offload(&self, task: &Pending, unit: &Unit) -> Option<Offload> {
-        if task.receipt.barred >> unit.index & 1 == 1 {
+        if task.receipt.is_barred_from(unit) {
             return None;
         }
         let (routine, output) = (task.work.routine()?, &task.output.0);
@@ -212,7 +212,10 @@ impl Estimator {
             upload_ns += (copy_ns + self.sync_ns(input)) / readers;
             syncs += 1.0 / readers;
         }
-        if self.learns && task.receipt.pin.is_none() && self.is_spare(unit, &demand, upload_ns) {
+        if self.learns
+            && task.receipt.pin.is_none()
+            && self.is_spare(unit, task, &demand, upload_ns)
+        {
             return None;
         }
         let Costs { submit, interrupt, sync_call, .. } = self.costs;
@@ -229,7 +232,7 @@ impl Estimator {
 
     /// Whether such jobs are better left to an earlier unit of the same kind on the same ports. A
     /// second unit adds nothing if the first fills those, or is done before the CPUs can feed it again.
-    fn is_spare(&self, unit: &Unit, demand: &Demand, upload_ns: f64) -> bool {
+    fn is_spare(&self, unit: &Unit, task: &Pending, demand: &Demand, upload_ns: f64) -> bool {
         let beats = demand.reads.iter().chain(&demand.writes).max().copied().unwrap_or(0);
         let slack_ns = (demand.cycles as f64 - beats as f64 * FULL_PORT) * self.clock_period_ns;
         let read_ports = |unit: &Unit| {
@@ -237,6 +240,7 @@ impl Estimator {
         };
         let stands_in = |other: &Unit| {
             (other.kernel, &other.settings) == (unit.kernel, &unit.settings)
+                && !task.receipt.is_barred_from(other)
                 && read_ports(other) == read_ports(unit)
                 && self.experience.lost_ns(other.index) < self.costs.interrupt
         };

@@ -7,10 +7,9 @@ use ferrogate_spec::kernels::conv::{MAX_WIDTH, SIDE};
 use serde::{Deserialize, Serialize};
 
 use super::{Mask, Pixel, Size, check_lengths};
+use crate::demand::BURST_BEATS;
 use crate::{Array, Costs, Demand, Routine, Task};
 
-/// A writer gathers a whole burst before it starts.
-const BURST_BEATS: u64 = 16;
 /// From the start of a job to its end, but for its beats and the chain of taps.
 const LATENCY: u64 = 81;
 /// Rows of 1, 2, 3... beats wait for memory, since only 8 bursts are in flight. These are their mean
@@ -88,6 +87,7 @@ impl Routine for Conv {
         // Rows that are still in the pipeline when the reads end wait again to be written, but for 8.
         let gaps = rows - 1 + (in_flight / row_beats).min(rows).saturating_sub(8);
         let streaming = rows * row_beats + gaps * gap_quarter_cycles(width) / 4;
+        // A writer gathers a whole burst before it starts.
         let draining = in_flight + row_beats.min(BURST_BEATS);
         let beats = vec![rows * row_beats];
         Some(Demand { cycles: streaming + draining + LATENCY, reads: beats.clone(), writes: beats })
