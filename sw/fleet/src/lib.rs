@@ -5,6 +5,15 @@
 //! meets the manifest's requirements pulls tickets while it has room. It keeps a ticket alive until
 //! the result is stored, so the tickets of a board that dies go to another; and the server takes
 //! only the first result for each.
+//!
+//! ```
+//! use ferrogate_fleet::Server;
+//!
+//! Server::at("nats://127.0.0.1:4222")?.check_for_daemon()?;
+//! // Off loopback, a daemon needs credentials.
+//! assert!(Server::at("nats://192.0.2.1:4222")?.check_for_daemon().is_err());
+//! # Ok::<(), ferrogate_fleet::Error>(())
+//! ```
 
 mod board;
 mod client;

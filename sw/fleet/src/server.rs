@@ -125,7 +125,8 @@ impl Server {
                 (None, _) => options,
             });
         };
-        let text = fs::read_to_string(path).map_err(Error::at(path))?;
+        let text = ferrogate_files::read_text(path, ferrogate_files::MAX_SETTINGS_MIB)
+            .map_err(|cause| Error::Refused(cause.to_string()))?;
         let text = text.trim_start_matches('\u{feff}').trim();
         let is_seed = text.len() == 58 && text.starts_with("SU");
         let authorized = match (text.lines().count(), text.split_once(':')) {

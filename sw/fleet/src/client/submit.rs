@@ -125,6 +125,14 @@ async fn open(
     let tickets = stream::iter(0..*instances).map(|ticket| streams.tickets.add(id, ticket));
     tickets.buffered(WINDOW).map_ok(|()| step()).try_collect::<()>().await?;
     streams.results.put(format!("{id}.receipt"), receipt).await?;
+    // Until the manifest is there, nothing keeps another submitter from evicting its pieces.
+    for hash in manifest.parcels().flat_map(Parcel::hashes) {
+        if !streams.files.has(hash).await? {
+            return Err(Error::Refused(
+                "the server dropped its files to make room; submit it again".into(),
+            ));
+        }
+    }
     streams.manifests.put(id, manifest).await?;
     streams.ring(BOARDS_BELL).await;
     streams.client.flush().await.map_err(Error::server)
