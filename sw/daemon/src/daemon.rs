@@ -3,123 +3,36 @@
 use std::cell::RefCell;
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{io, panic, process, thread};
+use std::{io, process};
 
-use ferrogate_apps::{Arrivals, MAX_PERIOD};
+use ferrogate_apps::MAX_PERIOD;
 use ferrogate_instance::Setup;
 use ferrogate_runtime::remote::Service;
-use ferrogate_runtime::{Event, Runtime};
-use ferrogate_spec::design::Unit;
-use ferrogate_trace::{About, Logs, Name, Totals};
+use ferrogate_trace::{About, Name};
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use tokio::net::UnixListener;
+use tokio::select;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, Notify, Semaphore, mpsc, oneshot, watch};
-use tokio::task::{LocalSet, spawn_local};
+use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
-use tokio::{runtime, select};
 
-use crate::allocation::{Amounts, Ledger, Offer};
+use crate::allocation::{Amounts, Ledger};
 use crate::logbook::Logbook;
 use crate::pool::Pool;
 use crate::protocol::{Ended, MAX_UNFINISHED, Program, Series, Status};
 use crate::roster::Roster;
 use crate::supervisor::{Admission, Instance, Plan};
-use crate::{Agent, Error, Host, Listener, Nursery, connection, library, to_record};
+use crate::{Agent, Error, Host, Nursery, Settings, connection, library};
 
 /// The most instances that run at once. Any more that are due wait their turn.
 const MAX_RUNNING: usize = 256;
 /// How long clients get to read their last answers.
 const FAREWELL: Duration = Duration::from_secs(1);
-
-/// How a daemon behaves.
-pub struct Settings {
-    /// What its logs say about it.
-    pub about: About,
-    /// What it advertises.
-    pub offer: Offer,
-    /// The accelerators of that offer.
-    pub units: Vec<Unit>,
-    /// The folder of the logs, which must exist.
-    pub logs: PathBuf,
-    /// Its policy, as the user spelled it.
-    pub scheduler: String,
-    /// How the instances of a series are spaced.
-    pub arrivals: Arrivals,
-    /// Whether it stops once it has had work and has none.
-    pub exit_when_idle: bool,
-    /// Whether every library's barriers have four fields.
-    pub counted_barriers: bool,
-    /// The CPU time without a call after which an instance is taken to be in an endless loop.
-    pub stuck_after: Option<Duration>,
-}
-
-/// What a daemon did.
-pub struct Summary {
-    /// Its last state.
-    pub status: Status,
-    /// The totals of its logs.
-    pub totals: Totals,
-}
-
-/// Runs a daemon until it is stopped. `runtime` must be that of the nursery's [`Setup`].
-pub fn run(
-    nursery: Nursery,
-    listener: Listener,
-    runtime: Runtime,
-    settings: Settings,
-    agent: Option<Agent>,
-) -> Result<Summary, Error> {
-    let service = Service::new(nursery.setup.catalogue.clone(), nursery.setup.origin);
-    let logs = Logs::create(&settings.logs, &settings.about)?;
-    let (recorder, writer) = logs.start(|failure| log::error!("The logs have stopped: {failure}"));
-    let logbook = Logbook::new(recorder, settings.scheduler.clone());
-    let (units_failed, failure) = oneshot::channel();
-
-    let (served, ended) = thread::scope(|scope| {
-        let (service, socket) = (&service, &listener.socket);
-        let for_instances = logbook.clone();
-        let front = scope.spawn(move || {
-            let _closing = Closing(service);
-            let tasks = runtime::Builder::new_current_thread().enable_all().build()?;
-            let daemon =
-                Rc::new(Daemon::new(nursery, Arc::clone(service), for_instances, settings));
-            LocalSet::new().block_on(&tasks, daemon.serve(socket.try_clone()?, failure, agent))?;
-            Ok::<_, Error>((daemon.status(), daemon.mourners.take()))
-        });
-        let observer = &mut move |event: Event| {
-            if let Event::Rerun(rerun) = event {
-                log::warn!("A CPU reran a task that {} failed: {}", rerun.unit, rerun.cause);
-            }
-            let instance = if let Event::Task(task) = &event { Some(task.app) } else { None };
-            to_record(event).into_iter().for_each(|record| logbook.log(instance, record));
-        };
-        let Runtime { platform, cpus, policy, costs, seed, .. } = runtime;
-        let served = Runtime { platform, cpus, policy, costs, seed, observer: Some(observer) }
-            .serve(service);
-        drop::<oneshot::Sender<()>>(units_failed);
-        (served, front.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
-    });
-    drop(listener);
-    let totals = writer.finish()?;
-    served?;
-    let (status, _mourners) = ended?;
-    Ok(Summary { status, totals })
-}
-
-/// Lets the thread of the units go, however the other one ends.
-struct Closing<'a>(&'a Service);
-
-impl Drop for Closing<'_> {
-    fn drop(&mut self) {
-        self.0.close();
-    }
-}
 
 /// How far a daemon is from its end. It only moves on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,7 +66,12 @@ pub(crate) struct Daemon {
 }
 
 impl Daemon {
-    fn new(nursery: Nursery, service: Arc<Service>, logbook: Logbook, settings: Settings) -> Self {
+    pub fn new(
+        nursery: Nursery,
+        service: Arc<Service>,
+        logbook: Logbook,
+        settings: Settings,
+    ) -> Self {
         let setup = nursery.setup;
         Self {
             cpus: settings.about.units.iter().take(setup.cpus).map(Name::from).collect(),
@@ -174,7 +92,7 @@ impl Daemon {
         }
     }
 
-    async fn serve(
+    pub async fn serve(
         self: &Rc<Self>,
         socket: std::os::unix::net::UnixListener,
         units_failed: oneshot::Receiver<()>,

@@ -4,6 +4,17 @@
 //! forks every instance. In [`run`], the calling thread then serves the accelerators, and a second
 //! one talks to clients and supervises the instances. A [`Client`] speaks the [`protocol`],
 //! and an [`Agent`] brings work from elsewhere. Either kind runs under an [`allocation`].
+//!
+//! ```
+//! use ferrogate_daemon::{Client, Error, Listener};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let socket = folder.path().join("socket");
+//! let _listener = Listener::bind(&socket, None)?;
+//! assert!(Client::connect(&socket).is_ok());
+//! assert!(matches!(Listener::bind(&socket, None), Err(Error::Taken(_))));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod allocation;
 mod child;
@@ -20,15 +31,16 @@ pub mod protocol;
 mod records;
 mod roster;
 mod socket;
+mod start;
 mod supervisor;
 mod warmth;
 
 pub use child::{Finding, RunBuiltIn};
 pub use client::Client;
-pub use daemon::{Settings, Summary, run};
 pub use error::Error;
 pub use ferrogate_instance::{Setup, Shared};
 pub use host::{Agent, Guest, Host};
 pub use nursery::Nursery;
 pub use records::to_record;
 pub use socket::{Listener, default_socket};
+pub use start::{Settings, Summary, run};

@@ -6,6 +6,16 @@
 //! crosses the [`wire`].
 //!
 //! The daemon trusts none of the shared memory, and none of it needs a process to end tidily.
+//!
+//! ```
+//! use ferrogate_instance::{Journal, Shared};
+//!
+//! // The daemon makes a journal, and passes its file to the instance.
+//! let (journal, file) = Shared::<Journal>::new()?;
+//! let in_the_instance = Shared::<Journal>::open(&file)?;
+//! assert_eq!(in_the_instance.calls(), journal.calls());
+//! # Ok::<(), std::io::Error>(())
+//! ```
 
 mod courier;
 mod cpus;

@@ -1,0 +1,106 @@
+//! Starts a daemon's threads, and sees them end.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{panic, thread};
+
+use ferrogate_apps::Arrivals;
+use ferrogate_runtime::remote::Service;
+use ferrogate_runtime::{Event, Runtime};
+use ferrogate_spec::design::Unit;
+use ferrogate_trace::{About, Logs, Totals};
+use tokio::runtime;
+use tokio::sync::oneshot;
+use tokio::task::LocalSet;
+
+use crate::allocation::Offer;
+use crate::daemon::Daemon;
+use crate::logbook::Logbook;
+use crate::protocol::Status;
+use crate::{Agent, Error, Listener, Nursery, to_record};
+
+/// How a daemon behaves.
+pub struct Settings {
+    /// What its logs say about it.
+    pub about: About,
+    /// What it advertises.
+    pub offer: Offer,
+    /// The accelerators of that offer.
+    pub units: Vec<Unit>,
+    /// The folder of the logs, which must exist.
+    pub logs: PathBuf,
+    /// Its policy, as the user spelled it.
+    pub scheduler: String,
+    /// How the instances of a series are spaced.
+    pub arrivals: Arrivals,
+    /// Whether it stops once it has had work and has none.
+    pub exit_when_idle: bool,
+    /// Whether every library's barriers have four fields.
+    pub counted_barriers: bool,
+    /// The CPU time without a call after which an instance is taken to be in an endless loop.
+    pub stuck_after: Option<Duration>,
+}
+
+/// What a daemon did.
+pub struct Summary {
+    /// Its last state.
+    pub status: Status,
+    /// The totals of its logs.
+    pub totals: Totals,
+}
+
+/// Runs a daemon until it is stopped. `runtime` must be that of the nursery's [`Setup`](crate::Setup).
+pub fn run(
+    nursery: Nursery,
+    listener: Listener,
+    runtime: Runtime,
+    settings: Settings,
+    agent: Option<Agent>,
+) -> Result<Summary, Error> {
+    let service = Service::new(nursery.setup.catalogue.clone(), nursery.setup.origin);
+    let logs = Logs::create(&settings.logs, &settings.about)?;
+    let (recorder, writer) = logs.start(|failure| log::error!("The logs have stopped: {failure}"));
+    let logbook = Logbook::new(recorder, settings.scheduler.clone());
+    let (units_failed, failure) = oneshot::channel();
+
+    let (served, ended) = thread::scope(|scope| {
+        let (service, socket) = (&service, &listener.socket);
+        let for_instances = logbook.clone();
+        let front = scope.spawn(move || {
+            let _closing = Closing(service);
+            let tasks = runtime::Builder::new_current_thread().enable_all().build()?;
+            let daemon =
+                Rc::new(Daemon::new(nursery, Arc::clone(service), for_instances, settings));
+            LocalSet::new().block_on(&tasks, daemon.serve(socket.try_clone()?, failure, agent))?;
+            Ok::<_, Error>((daemon.status(), daemon.mourners.take()))
+        });
+        let observer = &mut move |event: Event| {
+            if let Event::Rerun(rerun) = event {
+                log::warn!("A CPU reran a task that {} failed: {}", rerun.unit, rerun.cause);
+            }
+            let instance = if let Event::Task(task) = &event { Some(task.app) } else { None };
+            to_record(event).into_iter().for_each(|record| logbook.log(instance, record));
+        };
+        let Runtime { platform, cpus, policy, costs, seed, .. } = runtime;
+        let served = Runtime { platform, cpus, policy, costs, seed, observer: Some(observer) }
+            .serve(service);
+        drop::<oneshot::Sender<()>>(units_failed);
+        (served, front.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
+    });
+    drop(listener);
+    let totals = writer.finish()?;
+    served?;
+    let (status, _mourners) = ended?;
+    Ok(Summary { status, totals })
+}
+
+/// Lets the thread of the units go, however the other one ends.
+struct Closing<'a>(&'a Service);
+
+impl Drop for Closing<'_> {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
