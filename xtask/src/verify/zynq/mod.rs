@@ -21,13 +21,14 @@ use crate::board::tools::{ARM_ROOT, GLIBC_MINOR, installed, shell};
 use crate::board::{self, PROGRAM, copy};
 use crate::tools;
 
-const LIBRARIES: [&str; 6] = [
+const LIBRARIES: [&str; 7] = [
     "libgcc_s.so.1",
     "ld-linux-armhf.so.3",
     "libc.so.6",
     "libdl.so.2",
     "libm.so.6",
     "libpthread.so.0",
+    "librt.so.1",
 ];
 /// The last line of `init`.
 const SUCCESS: &str = "every step passed";
