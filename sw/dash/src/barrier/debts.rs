@@ -5,7 +5,7 @@
 
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, Once, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,8 @@ use super::Barrier;
 
 /// How far a count may lag while more calls are under way, and how long the clerk tries one mutex.
 const TICK: Duration = Duration::from_millis(1);
+/// How long a worker tries. The application is likely about to wait, or to make another call.
+const MOMENT: Duration = Duration::from_micros(10);
 
 static BOOKS: LazyLock<Mutex<Books>> = LazyLock::new(Mutex::default);
 static BELL: Condvar = Condvar::new();
@@ -62,10 +64,19 @@ impl Drop for Debt {
         let mut books = books();
         let account = books.accounts.entry(self.0).or_default();
         (account.under_way, account.owed) = (account.under_way - 1, account.owed + 1);
-        let is_last = account.under_way == 0;
-        if is_last {
-            books = pay(books, self.0, Duration::ZERO);
+        let is_done = |books: &Books| {
+            books
+                .accounts
+                .get(&self.0)
+                .is_some_and(|account| account.under_way == 0 && account.is_open())
+        };
+        if is_done(&books) {
+            let began = Instant::now();
+            while is_done(&books) && began.elapsed() < MOMENT {
+                books = pay(books, self.0, Duration::ZERO);
+            }
         }
+        let is_last = is_done(&books);
         let is_urgent = is_last && books.clerk == Clerk::Dozing;
         if (is_urgent || books.clerk == Clerk::Asleep)
             && books.accounts.get(&self.0).is_some_and(Account::is_open)
