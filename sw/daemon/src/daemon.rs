@@ -222,7 +222,11 @@ impl Daemon {
         let (name, daemon) = (plan.program.name(), Rc::clone(self));
         let (id, cancelled) = self.roster.borrow_mut().enter(name.clone());
         let (ring, due) = oneshot::channel();
-        self.service.at(arrival_ns, move |hold| drop(ring.send(hold)));
+        let setup = self.setup;
+        self.service.at(arrival_ns, move |hold| {
+            setup.note_arrival();
+            drop(ring.send(hold));
+        });
         let instance = Instance { id, name: Name::from(&name), number, arrival_ns, due, cancelled };
         let life = async move {
             let ended = instance.run(&daemon, &plan, admission).await;

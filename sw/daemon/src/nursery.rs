@@ -47,7 +47,7 @@ impl Nursery {
             drop(socket);
             process::exit(serve(requests, setup, built_in).is_err().into());
         }
-        // The daemon holds two files for each instance.
+        // The daemon holds three files for each instance.
         let files = getrlimit(Resource::Nofile);
         setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
         Ok(Self { setup, socket })

@@ -66,17 +66,17 @@ impl Pool {
         Self { nursery, spares: RefCell::default(), last_taken, taken: Notify::new() }
     }
 
-    /// A process that has been sent `start`, and its socket.
-    pub fn start(&self, start: &[u8]) -> io::Result<(Process, tokio::net::UnixStream)> {
+    /// A process that has been sent `start`, and its socket. That is watched for reading alone, or
+    /// the daemon would be woken, and take a core, just as the process sets off.
+    pub fn start(&self, start: &[u8]) -> io::Result<(Process, Receiver)> {
         self.last_taken.set(Instant::now());
         self.taken.notify_one();
-        self.nursery.setup.note_start();
         loop {
             let spare = self.spares.borrow_mut().pop();
             let is_fresh = spare.is_none();
             let (process, mut socket) = spare.map_or_else(|| self.fork(), Ok)?;
             match io::Write::write_all(&mut socket, start) {
-                Ok(()) => return Ok((process, tokio::net::UnixStream::from_std(socket)?)),
+                Ok(()) => return Ok((process, Receiver::from_owned_fd_unchecked(socket.into())?)),
                 // Something has killed it while it waited.
                 Err(cause) => {
                     process.kill();

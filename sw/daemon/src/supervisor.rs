@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::future::ready;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::pin::pin;
@@ -16,8 +17,7 @@ use ferrogate_spec::registers::MAX_UNITS;
 use ferrogate_trace::{App, Name, Record};
 use nix::sys::signal::Signal;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
-use tokio::net::unix::{ReadHalf, WriteHalf};
+use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::select;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
@@ -178,7 +178,7 @@ impl Supervisor<'_> {
     /// Serves the process until it has ended. If it had to be killed, says why.
     async fn attend(
         &self,
-        mut socket: UnixStream,
+        mut socket: Receiver,
         limit: Option<Duration>,
         cancelled: &mut oneshot::Receiver<&'static str>,
     ) -> Option<String> {
@@ -209,17 +209,18 @@ impl Supervisor<'_> {
         reason.map(|reason| format!("it was ended because {reason}"))
     }
 
-    async fn converse(&self, socket: &mut UnixStream) -> io::Result<()> {
-        let ((incoming, outgoing), (replies, queued)) = (socket.split(), mpsc::unbounded_channel());
+    async fn converse(&self, socket: &mut Receiver) -> io::Result<()> {
+        let (outgoing, (replies, queued)) =
+            (socket.as_fd().try_clone_to_owned()?, mpsc::unbounded_channel());
         select! {
-            outcome = self.listen(incoming, replies) => outcome,
+            outcome = self.listen(socket, replies) => outcome,
             outcome = self.reply(outgoing, queued) => outcome,
         }
     }
 
     async fn listen(
         &self,
-        incoming: ReadHalf<'_>,
+        incoming: &mut Receiver,
         replies: mpsc::UnboundedSender<(Reply, Hold)>,
     ) -> io::Result<()> {
         let mut incoming = BufReader::new(incoming);
@@ -261,16 +262,17 @@ impl Supervisor<'_> {
     /// A failure to write is passed over, so that what a process said before it died is still heard.
     async fn reply(
         &self,
-        mut outgoing: WriteHalf<'_>,
+        socket: OwnedFd,
         mut queued: mpsc::UnboundedReceiver<(Reply, Hold)>,
     ) -> io::Result<()> {
-        let mut batch = Vec::new();
-        while queued.recv_many(&mut batch, usize::MAX).await > 0 {
+        let mut batch = Vec::from_iter(queued.recv().await);
+        let mut outgoing = Sender::from_owned_fd_unchecked(socket)?;
+        while !batch.is_empty() {
             let (replies, holds): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
             self.holds.borrow_mut().extend(holds);
-            let _ = outgoing
-                .write_all(&replies.iter().map(wire::encode).collect::<Vec<_>>().concat())
-                .await;
+            let bytes = replies.iter().map(wire::encode).collect::<Vec<_>>().concat();
+            let _ = outgoing.write_all(&bytes).await;
+            queued.recv_many(&mut batch, usize::MAX).await;
         }
         Ok(())
     }

@@ -38,7 +38,7 @@ pub struct Commons {
     cpus: Cpus,
     /// For each accelerator, the process that has it to itself, or 0.
     holders: [AtomicU32; MAX_UNITS],
-    /// Until when the instances that have just started are likely to need the cores.
+    /// Until when the instances that have just come due are likely to need the cores.
     rush_ends_ns: AtomicU64,
 }
 
@@ -87,8 +87,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Hears that an instance is starting.
-    pub fn note_start(&self) {
+    /// Hears that an instance is due.
+    pub fn note_arrival(&self) {
         if self.origin.is_some() {
             let (now, rush_ends_ns) = (self.now(), &self.commons.rush_ends_ns);
             let rush_ns = rush_ends_ns.load(Relaxed).saturating_sub(now).saturating_add(RUSH_NS);
