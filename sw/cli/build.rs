@@ -8,8 +8,8 @@ fn main() {
             println!("cargo::rustc-link-arg-bin={daemon}=-rdynamic");
         }
     } else {
-        for prefix in ["DASH", "dash"] {
-            println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}_*");
+        for names in ["DASH_*", "dash_*", "pthread_cond_wait"] {
+            println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={names}");
         }
     }
 }

@@ -33,6 +33,7 @@ mod roster;
 mod socket;
 mod start;
 mod supervisor;
+mod waiting;
 mod warmth;
 
 pub use child::{Finding, RunBuiltIn};

@@ -23,4 +23,4 @@ mod process;
 
 pub use api::SYMBOLS;
 pub use barrier::dash_use_counted_barriers;
-pub use process::attach;
+pub use process::{attach, attend};

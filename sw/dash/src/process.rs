@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrogate_runtime::remote::{Call, Catalogue, Host, Outline};
 
-use crate::barrier::{Barrier, Debt};
+use crate::barrier::{self, Barrier, Debt};
 use crate::calls::Boxed;
 
 static HOST: OnceLock<&dyn Host> = OnceLock::new();
@@ -23,6 +23,19 @@ pub fn attach(host: &'static dyn Host) {
     HOST.get_or_init(|| host);
     // SAFETY: the handler only stores to an atomic.
     unsafe { libc::pthread_atfork(None, None, Some(detach)) };
+}
+
+/// Waits a moment, awake, for the calls whose barrier this is. True if they have ended and have
+/// been counted and signalled, so that the caller need not wait on the condition.
+///
+/// # Safety
+/// This thread must hold the mutex.
+pub unsafe fn attend(
+    condition: *mut libc::pthread_cond_t,
+    mutex: *mut libc::pthread_mutex_t,
+) -> bool {
+    // SAFETY: as promised.
+    host(Manner::Scheduled).is_some() && unsafe { barrier::attend(condition, mutex) }
 }
 
 /// Whether a function is a task.

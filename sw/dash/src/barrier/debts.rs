@@ -41,6 +41,8 @@ struct Account {
     owed: u32,
     /// A thread is after the mutex. What is owed is its alone to count, so the barrier lasts.
     is_claimed: bool,
+    /// The application holds the mutex, and will count the calls itself if they end soon.
+    is_attended: bool,
 }
 
 impl Account {
@@ -64,28 +66,50 @@ impl Drop for Debt {
         let mut books = books();
         let account = books.accounts.entry(self.0).or_default();
         (account.under_way, account.owed) = (account.under_way - 1, account.owed + 1);
-        let is_done = |books: &Books| {
-            books
-                .accounts
-                .get(&self.0)
-                .is_some_and(|account| account.under_way == 0 && account.is_open())
-        };
-        if is_done(&books) {
-            let began = Instant::now();
-            while is_done(&books) && began.elapsed() < MOMENT {
-                books = pay(books, self.0, Duration::ZERO);
-            }
-        }
-        let is_last = is_done(&books);
-        let is_urgent = is_last && books.clerk == Clerk::Dozing;
-        if (is_urgent || books.clerk == Clerk::Asleep)
-            && books.accounts.get(&self.0).is_some_and(Account::is_open)
+        let mut began = None;
+        while books.due(&self.0).is_some_and(|account| account.under_way == 0)
+            && began.get_or_insert_with(Instant::now).elapsed() < MOMENT
         {
-            static HIRED: Once = Once::new();
-            HIRED.call_once(|| drop(thread::spawn(clerk)));
-            books.clerk = if is_last { Clerk::Busy } else { Clerk::Dozing };
-            BELL.notify_one();
+            books = pay(books, self.0, Duration::ZERO);
         }
+        books.call_clerk(&self.0);
+    }
+}
+
+impl Books {
+    /// The barrier's account, if it is owed something that no other thread is seeing to.
+    fn due(&self, barrier: &Barrier) -> Option<&Account> {
+        self.accounts.get(barrier).filter(|account| account.is_open() && !account.is_attended)
+    }
+
+    fn call_clerk(&mut self, barrier: &Barrier) {
+        static HIRED: Once = Once::new();
+        self.clerk = match (self.clerk, self.due(barrier).map(|account| account.under_way)) {
+            (Clerk::Asleep | Clerk::Dozing, Some(0)) => Clerk::Busy,
+            (Clerk::Asleep, Some(_)) => Clerk::Dozing,
+            _ => return,
+        };
+        HIRED.call_once(|| drop(thread::spawn(clerk)));
+        BELL.notify_one();
+    }
+}
+
+/// For a thread that holds a barrier's mutex: takes all of its calls, if they end in a moment.
+pub(super) fn collect(is_wanted: impl Fn(&Barrier) -> bool) -> Option<(Barrier, u32)> {
+    let (began, barrier) = (Instant::now(), books().accounts.keys().copied().find(is_wanted)?);
+    loop {
+        let mut books = books();
+        let account = books.accounts.get_mut(&barrier)?;
+        if account.under_way == 0 && account.is_open() {
+            return books.accounts.remove(&barrier).map(|account| (barrier, account.owed));
+        }
+        account.is_attended = began.elapsed() < 2 * MOMENT;
+        if !account.is_attended {
+            books.call_clerk(&barrier);
+            return None;
+        }
+        drop(books);
+        thread::yield_now();
     }
 }
 

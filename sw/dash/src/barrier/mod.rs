@@ -79,15 +79,32 @@ impl Barrier {
                 false => libc::pthread_mutex_timedlock(self.mutex, &deadline(patience)),
             } == 0;
             if locked {
-                let total = self.add(calls());
-                if self.target.as_ref().is_none_or(|&target| total >= target) {
-                    libc::pthread_cond_broadcast(self.condition);
-                }
+                self.announce(calls());
                 libc::pthread_mutex_unlock(self.mutex);
             }
             locked
         }
     }
+
+    /// Counts calls, and says whether that was cause to signal.
+    ///
+    /// # Safety
+    /// This thread must hold the mutex.
+    unsafe fn announce(&self, calls: u32) -> bool {
+        let total = self.add(calls);
+        // SAFETY: the application cannot see the count, and so end the barrier, without the mutex.
+        unsafe {
+            let is_due = self.target.as_ref().is_none_or(|&target| total >= target);
+            is_due && libc::pthread_cond_broadcast(self.condition) == 0
+        }
+    }
+}
+
+/// See [`crate::attend`].
+pub unsafe fn attend(condition: *mut pthread_cond_t, mutex: *mut pthread_mutex_t) -> bool {
+    let ended = debts::collect(|barrier| (barrier.condition, barrier.mutex) == (condition, mutex));
+    // SAFETY: the caller holds that barrier's mutex.
+    ended.is_some_and(|(barrier, calls)| unsafe { barrier.announce(calls) })
 }
 
 fn deadline(patience: Duration) -> libc::timespec {

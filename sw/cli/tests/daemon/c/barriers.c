@@ -38,12 +38,34 @@ static void nested(void) {
   AWAIT(1);
 }
 
+static pthread_mutex_t own_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t own_cond = PTHREAD_COND_INITIALIZER;
+static int wakings;
+
+static void *wait_for_ever(void *unused) {
+  pthread_mutex_lock(&own_mutex);
+  for (;; wakings++) pthread_cond_wait(&own_cond, &own_mutex);
+  return unused;
+}
+
+/* A wait that has nothing to do with a barrier sleeps, and can be cancelled. */
+static void unrelated(void) {
+  pthread_t waiter;
+  void *result;
+  pthread_create(&waiter, NULL, wait_for_ever, NULL);
+  usleep(20000);
+  pthread_cancel(waiter);
+  pthread_join(waiter, &result);
+  CHECK(result == PTHREAD_CANCELED && wakings == 0);
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 1 && argv[1] == NULL);
   cf frame[POINTS] = {{0, 0}}, *out = frame;
   DASH_FFT_flt_nb(&in, &out, &points, &forward, NULL);
   CHECK(NEAR(frame[3], 7, 0));
   nested();
+  unrelated();
 
   pthread_t other;
   pthread_create(&other, NULL, burst, NULL);
