@@ -6,6 +6,7 @@ use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use super::Check;
+use crate::cache;
 use crate::tools::{read, repository, run};
 
 pub fn from_git() -> Check {
@@ -65,7 +66,15 @@ fn try_out(prepare: impl FnOnce(&Shell, &Path) -> Result<Vec<String>>) -> Result
     let (shell, scratch) = (Shell::new()?, tempfile::tempdir()?);
     shell.change_dir(&scratch);
     let source = prepare(&shell, scratch.path())?;
-    let (root, built) = (scratch.path().join("installed"), repository().join("target"));
+    // Only other people's crates are kept from the last time: Cargo would take ours for fresh too.
+    let (root, built) = (scratch.path().join("installed"), cache::root()?.join("install"));
+    let manifest = repository().join("Cargo.toml");
+    run(cmd!(
+        shell,
+        "cargo clean --manifest-path {manifest} --workspace --release --target-dir {built}"
+    ))?;
+    // Optimising would take ten times as long, and show no more.
+    shell.set_var("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
     run(cmd!(shell, "cargo install --root {root} --target-dir {built} {source...}"))?;
 
     shell.change_dir(shell.create_dir("empty")?);
