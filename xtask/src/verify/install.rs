@@ -11,7 +11,7 @@ use crate::tools::{read, repository, run};
 
 pub fn from_git() -> Check {
     Check::new("git", || {
-        try_out(|shell, scratch| {
+        try_out("git", |shell, scratch| {
             // A repository of the files as they stand, committed or not.
             let (clone, tree) = (scratch.join("ferrogate.git"), repository());
             run(cmd!(shell, "git init --bare {clone}"))?;
@@ -31,7 +31,7 @@ pub fn from_git() -> Check {
 
 pub fn from_packages() -> Check {
     Check::new("packages", || {
-        try_out(|shell, scratch| {
+        try_out("packages", |shell, scratch| {
             let manifest = repository().join("Cargo.toml");
             run(cmd!(
                 shell,
@@ -62,12 +62,16 @@ pub fn from_packages() -> Check {
 }
 
 /// Installs from the source that `prepare` makes and names, and uses the result in an empty folder.
-fn try_out(prepare: impl FnOnce(&Shell, &Path) -> Result<Vec<String>>) -> Result<String> {
+fn try_out(
+    route: &str,
+    prepare: impl FnOnce(&Shell, &Path) -> Result<Vec<String>>,
+) -> Result<String> {
     let (shell, scratch) = (Shell::new()?, tempfile::tempdir()?);
     shell.change_dir(&scratch);
     let source = prepare(&shell, scratch.path())?;
     // Only other people's crates are kept from the last time: Cargo would take ours for fresh too.
-    let (root, built) = (scratch.path().join("installed"), cache::root()?.join("install"));
+    let (root, built) =
+        (scratch.path().join("installed"), cache::root()?.join("install").join(route));
     let manifest = repository().join("Cargo.toml");
     run(cmd!(
         shell,
