@@ -12,7 +12,7 @@ use rustix::process::{Pid, PidfdFlags, Signal, kill_process, kill_process_group,
 use tokio::net::unix::pipe::Receiver;
 use tokio::sync::Notify;
 use tokio::task::yield_now;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, timeout};
 
 use crate::Nursery;
 
@@ -20,7 +20,8 @@ use crate::Nursery;
 const MOST_SPARES: usize = 128;
 /// Each takes about a sixteenth of this.
 const MEMORY_PER_SPARE: usize = 12 << 20;
-/// Forking waits until no instance has started for this long, so as not to slow a burst down.
+/// Forking waits until no instance has started for this long, so as not to slow any down. With
+/// half the spares gone it waits only for a burst to pass.
 const LULL: Duration = Duration::from_millis(50);
 
 /// An instance's process.
@@ -101,14 +102,18 @@ impl Pool {
         let units_per_spare = MEMORY_PER_SPARE / (memory.mem_unit as usize).max(1);
         let wanted = MOST_SPARES.min(memory.totalram as usize / units_per_spare.max(1));
         loop {
-            let lull = self.last_taken.get() + LULL;
-            if Instant::now() < lull {
-                sleep_until(lull).await;
+            let spares = self.spares.borrow().len();
+            let pause = match spares < wanted / 2 {
+                true => self.nursery.setup.rush(),
+                false => LULL.saturating_sub(self.last_taken.get().elapsed()),
+            };
+            if !pause.is_zero() {
+                // Either way, look again as soon as there is one spare fewer.
+                let _ = timeout(pause, self.taken.notified()).await;
                 continue;
             }
-            let is_short = self.spares.borrow().len() < wanted;
             // If no more can be forked, the instance that needs one will say why.
-            match is_short.then(|| self.fork()) {
+            match (spares < wanted).then(|| self.fork()) {
                 Some(Ok(spare)) => self.spares.borrow_mut().push(spare),
                 _ => self.taken.notified().await,
             }

@@ -133,7 +133,9 @@ impl Instance {
             holds: RefCell::new(vec![hold]),
             finding: RefCell::default(),
         };
-        let killed_for = supervisor.attend(socket, plan.timeout, &mut self.cancelled).await;
+        // Boxed, so that instances that are still waiting take little memory.
+        let killed_for =
+            Box::pin(supervisor.attend(socket, plan.timeout, &mut self.cancelled)).await;
         let status = daemon.pool.reap(&process).map_err(|cause| daemon.fail(cause))?;
 
         supervisor.read_journal();

@@ -27,8 +27,8 @@ use crate::{Entry, Journal, Shared, lock};
 const KNOWN_OUTLINES: usize = 1024;
 const PAUSE_FOR_JOURNAL: Duration = Duration::from_micros(200);
 /// About the time of a short application.
-const RUSH_NS: u64 = 300_000;
-const LONGEST_RUSH_NS: u64 = 50_000_000;
+const RUSH: Duration = Duration::from_micros(300);
+const LONGEST_RUSH: Duration = Duration::from_millis(50);
 
 /// What all instances share.
 #[derive(Zeroable)]
@@ -38,7 +38,7 @@ pub struct Commons {
     cpus: Cpus,
     /// For each accelerator, the process that has it to itself, or 0.
     holders: [AtomicU32; MAX_UNITS],
-    /// Until when the instances that have just come due are likely to need the cores.
+    /// See [`Setup::rush`].
     rush_ends_ns: AtomicU64,
 }
 
@@ -60,6 +60,7 @@ impl Commons {
     pub fn clear(&self) {
         self.cpus.reclaim(None);
         self.placement.clear();
+        self.rush_ends_ns.store(0, Relaxed);
         self.holders.iter().for_each(|holder| holder.store(0, Relaxed));
     }
 }
@@ -90,10 +91,15 @@ impl Setup {
     /// Hears that an instance is due.
     pub fn note_arrival(&self) {
         if self.origin.is_some() {
-            let (now, rush_ends_ns) = (self.now(), &self.commons.rush_ends_ns);
-            let rush_ns = rush_ends_ns.load(Relaxed).saturating_sub(now).saturating_add(RUSH_NS);
-            rush_ends_ns.store(now + rush_ns.min(LONGEST_RUSH_NS), Relaxed);
+            let rush = (self.rush() + RUSH).min(LONGEST_RUSH);
+            self.commons.rush_ends_ns.store(self.now() + rush.as_nanos() as u64, Relaxed);
         }
+    }
+
+    /// How much longer the instances that have just come due are likely to need the cores.
+    pub fn rush(&self) -> Duration {
+        let left_ns = self.commons.rush_ends_ns.load(Relaxed).saturating_sub(self.now());
+        Duration::from_nanos(left_ns).min(LONGEST_RUSH)
     }
 
     fn now(&self) -> u64 {
@@ -168,8 +174,7 @@ impl Seat {
     pub fn end(&self) {
         if process::id() == self.process {
             self.journal.note_end(self.now());
-            let rush_ns = self.setup.commons.rush_ends_ns.load(Relaxed).saturating_sub(self.now());
-            thread::sleep(Duration::from_nanos(rush_ns.min(LONGEST_RUSH_NS)));
+            thread::sleep(self.setup.rush());
         }
     }
 
