@@ -35,6 +35,9 @@ pub struct Bench {
     /// Instead, race the daemon against this build of CEDR; docs/cedr.md says what it must hold
     #[arg(long, value_name = "DIR", conflicts_with_all = ["cycles_only", "record", "seed"])]
     cedr: Option<PathBuf>,
+    /// The C program that times calls in that race
+    #[arg(long, value_name = "FILE", default_value = "../shared/bench/dash_bench.c")]
+    dash_bench: PathBuf,
 }
 
 /// One table of the report, for people and for scripts.
@@ -52,7 +55,7 @@ impl Bench {
     fn report(self) -> Result<Outcome> {
         let mut budgets = Budgets::load(self.record)?;
         let sections = match &self.cedr {
-            Some(build) => vec![cedr::section(build, &mut budgets)?],
+            Some(build) => vec![cedr::section(build, &self.dash_bench, &mut budgets)?],
             None => self.sections(&mut budgets)?,
         };
         let text: Vec<_> = sections.iter().map(|section| section.text.as_str()).collect();

@@ -103,8 +103,8 @@ const CASES: [Case; 13] = [
 ];
 
 /// `folder` is CEDR's build folder, with its applications and their inputs.
-pub(super) fn section(folder: &Path, budgets: &mut Budgets) -> Result<Section> {
-    let build = Build::open(folder)?;
+pub(super) fn section(folder: &Path, dash_bench: &Path, budgets: &mut Budgets) -> Result<Section> {
+    let build = Build::open(folder, dash_bench)?;
     let (mut cells, mut rows) = (Vec::new(), Vec::new());
     for case in &CASES {
         let Some(app) = build.find(case.file)? else {

@@ -12,6 +12,9 @@ use ferrogate_trace::{Summary, Trace};
 use regex_lite::Regex;
 use serde_json::json;
 use tempfile::TempDir;
+use xshell::{Shell, cmd};
+
+use crate::tools::{repository, run};
 
 /// The time that each daemon gets to settle. CEDR's cannot be asked whether it is ready.
 const SETTLING: Duration = Duration::from_millis(300);
@@ -27,7 +30,11 @@ pub enum Daemon {
 }
 
 /// CEDR's build folder.
-pub struct Build(PathBuf);
+pub struct Build {
+    folder: PathBuf,
+    /// Holds `dash_bench.so`.
+    compiled: TempDir,
+}
 
 pub struct Trial {
     folder: TempDir,
@@ -35,7 +42,7 @@ pub struct Trial {
 }
 
 impl Build {
-    pub fn open(folder: &Path) -> Result<Self> {
+    pub fn open(folder: &Path, dash_bench: &Path) -> Result<Self> {
         for name in ["cedr", "sub_dag", "kill_daemon", KERNELS] {
             ensure!(
                 folder.join(name).exists(),
@@ -43,13 +50,18 @@ impl Build {
                 folder.display()
             );
         }
-        Ok(Self(folder.canonicalize()?))
+        let (shell, compiled) = (Shell::new()?, tempfile::tempdir()?);
+        let (include, app) =
+            (repository().join("sw/dash/include"), compiled.path().join("dash_bench.so"));
+        run(cmd!(shell, "cc -I {include} -shared -fPIC {dash_bench} -o {app}"))
+            .context("see --dash-bench")?;
+        Ok(Self { folder: folder.canonicalize()?, compiled })
     }
 
     /// The file whose name matches `pattern`.
     pub fn find(&self, pattern: &str) -> Result<Option<PathBuf>> {
         let pattern = Regex::new(pattern)?;
-        let mut files = fs::read_dir(&self.0)?.flatten();
+        let mut files = fs::read_dir(&self.compiled)?.chain(fs::read_dir(&self.folder)?).flatten();
         Ok(files
             .find(|file| pattern.is_match(&file.file_name().to_string_lossy()))
             .map(|file| file.path()))
@@ -89,14 +101,14 @@ impl Build {
         let path = |name: &str| folder.path().join(name);
         ["input", "image.png"]
             .into_iter()
-            .try_for_each(|name| symlink(self.0.join(name), path(name)))?;
+            .try_for_each(|name| symlink(self.folder.join(name), path(name)))?;
         fs::create_dir(path("output"))?;
         fs::write(path("bench.cfg"), job)?;
         let accelerators = usize::from(![Daemon::Cedr, Daemon::Ours("cpu")].contains(&daemon));
         let config = json!({
             "Worker Threads": { "cpu": workers, "fft": accelerators, "zip": accelerators },
             "Features": { "Exit When Idle": true },
-            "DASH Binary Paths": [self.0.join(KERNELS)],
+            "DASH Binary Paths": [self.folder.join(KERNELS)],
         });
         fs::write(path("config.json"), config.to_string())?;
 
@@ -123,7 +135,7 @@ impl Build {
         subcommand: &str,
     ) -> Result<Command> {
         let mut command = match daemon {
-            Daemon::Cedr => Command::new(self.0.join(program)),
+            Daemon::Cedr => Command::new(self.folder.join(program)),
             Daemon::Ours(_) => Command::new(env::current_exe()?),
         };
         command.args((daemon != Daemon::Cedr).then_some(subcommand));
