@@ -3,8 +3,7 @@ use ferrogate::hw::prelude::*;
 
 pub const POWER: Accelerator = Accelerator {
     kernel: &crate::KERNEL,
-    // One load and one store.
-    build: |unit| Box::new(Power { shell: ShellPorts::new(unit, 1, 1), ..Power::default() }),
+    build: |unit| Box::new(Power { shell: ShellPorts::new(unit), ..Power::default() }),
 };
 
 /// Squares and adds the parts of one sample per clock.

@@ -4,10 +4,16 @@ mod app;
 mod hardware;
 mod software;
 
-use ferrogate::spec::kernel::{Arguments, Kernel};
+use ferrogate::spec::kernel::{Arguments, Count, Kernel};
 
-const KERNEL: Kernel =
-    Kernel { name: "power", id: 256, parameters: &[], arguments: <Args>::LAYOUT };
+const KERNEL: Kernel = Kernel {
+    name: "power",
+    id: 256,
+    parameters: &[],
+    arguments: <Args>::LAYOUT,
+    readers: Count::Fixed(1),
+    writers: Count::Fixed(1),
+};
 
 ferrogate::spec::arguments! {
     /// One job.

@@ -28,7 +28,7 @@ use crate::stream::{Receiver, Sender};
 /// The datapath of a convolution unit.
 pub fn build(unit: &Unit) -> Box<dyn Datapath> {
     Box::new(Conv {
-        shell: ShellPorts::new(unit, 1, 1),
+        shell: ShellPorts::new(unit),
         filter: Filter::new(unit.number(&SIDE)),
         max_width: constant(MAX_WIDTH),
         ..Conv::default()

@@ -33,7 +33,7 @@ use crate::stream::{Receiver, Sender, Stripe};
 pub fn build(unit: &Unit) -> Box<dyn Datapath> {
     let (lanes, max_points) = (unit.number(&LANES), unit.number(&MAX_POINTS));
     Box::new(Fft {
-        shell: ShellPorts::new(unit, lanes, lanes),
+        shell: ShellPorts::new(unit),
         sources: defaults(lanes),
         destinations: defaults(lanes),
         frames: FrameBuffer::new(lanes, max_points),

@@ -37,7 +37,7 @@ pub fn build(unit: &Unit) -> Box<dyn Datapath> {
     let geometry = Geometry::of(unit);
     let float = unit.setting(&DTYPE) == Setting::Name("f32");
     Box::new(Matmul {
-        shell: ShellPorts::new(unit, 2, 2),
+        shell: ShellPorts::new(unit),
         decoder: Decoder::new(float),
         walker: Walker::new(geometry),
         a_loader: Loader::new(),

@@ -92,12 +92,12 @@ ferrogate_hdl::ports! {
 }
 
 impl ShellPorts {
-    /// Ports for `unit`, with as many readers and writers as its datapath needs.
-    pub fn new(unit: &Unit, loads: usize, stores: usize) -> Self {
+    /// Ports for `unit`, with as many loads and stores as its kernel has readers and writers.
+    pub fn new(unit: &Unit) -> Self {
         Self {
             arguments: defaults(unit.kernel.arguments.len()),
-            loads: defaults(loads),
-            stores: defaults(stores),
+            loads: defaults(unit.count(unit.kernel.readers)),
+            stores: defaults(unit.count(unit.kernel.writers)),
             ..Self::default()
         }
     }

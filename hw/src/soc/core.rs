@@ -2,7 +2,7 @@
 
 use ferrogate_hdl::prelude::ast::VerilogStatement;
 use ferrogate_hdl::prelude::*;
-use ferrogate_spec::design::Design;
+use ferrogate_spec::design::{self, Design};
 
 use super::leds::Leds;
 use crate::axi::{Gp0Bridge, GpSlave, HpMaster, HpPort, LiteMaster, ReadMaster, WriteMaster};
@@ -48,8 +48,9 @@ pub struct Core {
 
 impl Core {
     pub fn new(design: &Design, units: Vec<Shell>) -> Self {
-        let reads = routes(design, units.iter().map(|unit| unit.reads.len()));
-        let writes = routes(design, units.iter().map(|unit| unit.writes.len()));
+        let engines = design.engines();
+        let reads = routes(design, engines.iter().map(|unit| &unit.readers));
+        let writes = routes(design, engines.iter().map(|unit| &unit.writers));
         let port = |port| HpPort::new(clients(&reads, port), clients(&writes, port));
         let ports: Vec<_> = (0..design.ports().len()).map(port).collect();
         Self {
@@ -135,17 +136,13 @@ impl Logic for Core {
     }
 }
 
-/// Deals each unit's engines out over its ports. A unit starts on its least used port, so that
-/// single engines spread out.
-fn routes(design: &Design, engines: impl Iterator<Item = usize>) -> Vec<Route> {
-    let all_ports = design.ports();
-    let mut routes = Vec::new();
-    for (unit, engines) in design.units.iter().zip(engines) {
-        let mut ports: Vec<_> =
-            (0..all_ports.len()).filter(|&port| unit.ports.contains(&all_ports[port])).collect();
-        ports.sort_by_key(|&port| clients(&routes, port));
-        for (engine, &port) in ports.iter().cycle().take(engines).enumerate() {
-            routes.push(Route { unit: unit.index, engine, port, client: clients(&routes, port) });
+/// Numbers the ports that each of the `units` has for its engines, and each port's clients.
+fn routes<'a>(design: &Design, units: impl Iterator<Item = &'a Vec<design::HpPort>>) -> Vec<Route> {
+    let (all_ports, mut routes) = (design.ports(), Vec::new());
+    for (unit, ports) in units.enumerate() {
+        for (engine, port) in ports.iter().enumerate() {
+            let port = all_ports.partition_point(|earlier| earlier < port);
+            routes.push(Route { unit, engine, port, client: clients(&routes, port) });
         }
     }
     routes

@@ -18,7 +18,7 @@ use rows::{Layout, LayoutCheck, Rows};
 
 /// The datapath of a ZIP unit.
 pub fn build(unit: &Unit) -> Box<dyn Datapath> {
-    Box::new(Zip { shell: ShellPorts::new(unit, 2, 1), ..Zip::default() })
+    Box::new(Zip { shell: ShellPorts::new(unit), ..Zip::default() })
 }
 
 /// Loads two operands, combines them at one element per clock, and stores the result.

@@ -7,7 +7,7 @@ use ferrogate::{Command, Outcome, Registry};
 mod copy {
     use ferrogate::prelude::*;
     use ferrogate::spec::kernel::Setting::Name;
-    use ferrogate::spec::kernel::{Arguments, Parameter};
+    use ferrogate::spec::kernel::{Arguments, Count, Parameter};
 
     pub const MISTAKE: Parameter = Parameter {
         name: "mistake",
@@ -22,8 +22,14 @@ mod copy {
             Name("hang"),
         ],
     };
-    pub const KERNEL: Kernel =
-        Kernel { name: "copy", id: 256, parameters: &[MISTAKE], arguments: <Args>::LAYOUT };
+    pub const KERNEL: Kernel = Kernel {
+        name: "copy",
+        id: 256,
+        parameters: &[MISTAKE],
+        arguments: <Args>::LAYOUT,
+        readers: Count::Fixed(1),
+        writers: Count::Fixed(1),
+    };
 
     ferrogate::spec::arguments! {
         /// One job.
@@ -80,7 +86,7 @@ mod hardware {
         build: |unit| {
             let makes = |mistake| Constant::new(unit.setting(&MISTAKE) == Name(mistake));
             Box::new(Copier {
-                shell: ShellPorts::new(unit, 1, 1),
+                shell: ShellPorts::new(unit),
                 flips_a_bit: makes("value"),
                 overruns: makes("overrun"),
                 strays: makes("address"),

@@ -15,6 +15,10 @@ pub struct Kernel {
     pub parameters: &'static [Parameter],
     /// The words of a job, in register order.
     pub arguments: &'static [Argument],
+    /// The streams that a unit loads from memory at once. Each gets a DMA engine.
+    pub readers: Count,
+    /// The same for the streams that it stores.
+    pub writers: Count,
 }
 
 impl Kernel {
@@ -22,6 +26,15 @@ impl Kernel {
     pub fn identity(&self) -> u32 {
         u32::from(MAGIC) << 16 | u32::from(self.id)
     }
+}
+
+/// How many of something a unit has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    /// The same in every unit.
+    Fixed(usize),
+    /// The value of a numeric parameter.
+    Of(&'static Parameter),
 }
 
 /// A setting that is fixed when the hardware is built.

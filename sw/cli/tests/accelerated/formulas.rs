@@ -157,6 +157,14 @@ fn tutorial() {
 }
 
 #[test]
+fn single_engines_with_another_unit_between_them() {
+    let fft = "{ kernel = 'fft', lanes = 1, max_points = 256 }";
+    let text = format!("unit = [{fft}, {{ kernel = 'zip' }}, {fft}]");
+    let design = Design::parse("apart", &text, BUILT_IN).unwrap();
+    hold_on(design, [], &[&[Job::Fft(256, 40), Job::Fft(128, 60)]]);
+}
+
+#[test]
 fn matmul_i32() {
     hold("matmul-i32", SHAPES.map(Job::Integer), &[]);
 }

@@ -21,7 +21,6 @@ pub(crate) use device::Device;
 pub(crate) use driven::Driven;
 use ferrogate_spec::registers::QUEUE_DEPTH;
 pub(crate) use model::Model;
-pub(crate) use ports::engine_ports;
 
 use self::batch::Layout;
 use self::device::Mishap;

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrogate_driver::Sealed;
-use ferrogate_spec::design::Design;
+use ferrogate_spec::design::{Design, Engines};
 use ferrogate_spec::registers::DMA_MEMORY;
 
 use super::Trip;
@@ -31,8 +31,8 @@ pub(crate) struct Model<'a> {
     units: Vec<Unit>,
 }
 
-#[derive(Default)]
 struct Unit {
+    engines: Engines,
     /// The first of them is running.
     jobs: VecDeque<Job>,
     ended: VecDeque<Range<u64>>,
@@ -72,7 +72,8 @@ impl Drop for Lease {
 
 impl<'a> Model<'a> {
     pub fn new(design: &'a Design) -> Self {
-        let units = design.units.iter().map(|_| Unit::default()).collect();
+        let idle = |engines| Unit { engines, jobs: VecDeque::new(), ended: VecDeque::new() };
+        let units = design.engines().into_iter().map(idle).collect();
         Self {
             design,
             now: 0,
@@ -90,9 +91,12 @@ impl<'a> Model<'a> {
     /// Moves each unit on to what it can do now, and shares the ports out anew.
     fn resume(&mut self) {
         let period_ns = f64::from(self.design.clock_period_ns());
-        for (Unit { jobs, ended }, unit) in self.units.iter_mut().zip(&self.design.units) {
+        for Unit { engines, jobs, ended } in &mut self.units {
             let activity = |phase: &Phase| {
-                Activity::new(Traffic::new(unit, phase, period_ns), phase.cycles as f64 * period_ns)
+                Activity::new(
+                    Traffic::new(engines, phase, period_ns),
+                    phase.cycles as f64 * period_ns,
+                )
             };
             let is_over = |job: &mut Job| {
                 job.progress.resume(activity);

@@ -1,6 +1,6 @@
 //! How jobs that run at once slow each other down on the way to memory.
 
-use ferrogate_spec::design::{HpPort, Unit};
+use ferrogate_spec::design::{Engines, HpPort};
 use ferrogate_spec::zynq;
 
 use crate::Phase;
@@ -17,12 +17,6 @@ const BOTTLENECKS: usize = CHANNELS + PAIRS + 1;
 /// Rounds in which the bottlenecks agree on each job's pace.
 const SWEEPS: usize = 8;
 
-/// The port of each of a unit's readers, or of its writers. Engines take the ports in turn, and
-/// neighbouring units start on different ones.
-pub(crate) fn engine_ports(unit: &Unit) -> impl Iterator<Item = HpPort> {
-    unit.ports.iter().copied().cycle().skip(unit.index)
-}
-
 /// What a job takes of each bottleneck when nothing holds it back.
 pub(super) struct Traffic([Draw; BOTTLENECKS]);
 
@@ -34,10 +28,11 @@ struct Draw {
 }
 
 impl Traffic {
-    pub fn new(unit: &Unit, phase: &Phase, period_ns: f64) -> Self {
+    pub fn new(engines: &Engines, phase: &Phase, period_ns: f64) -> Self {
         let mut draws = [Draw::default(); BOTTLENECKS];
-        for (direction, engines) in [&phase.reads, &phase.writes].into_iter().enumerate() {
-            for (flow, port) in engines.iter().zip(engine_ports(unit)) {
+        let directions = [(&phase.reads, &engines.readers), (&phase.writes, &engines.writers)];
+        for (direction, (flows, ports)) in directions.into_iter().enumerate() {
+            for (flow, &port) in flows.iter().zip(ports) {
                 // No engine moves more than a beat in a cycle.
                 let cycles = phase.cycles.max(flow.beats).max(1) as f64;
                 let [beats, bursts] = [flow.beats, flow.bursts].map(|all| all as f64 / cycles);

@@ -2,12 +2,12 @@
 
 use std::hash::{Hash, Hasher};
 
-use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::design::{Design, Engines, Unit};
 use rustc_hash::FxHasher;
 
 use super::experience::{Experience, Fate};
 use super::graph::Graph;
-use crate::offload::{Trip, engine_ports};
+use crate::offload::Trip;
 use crate::policy::{Offload, Ready};
 use crate::store::{RunId, Store, Use};
 use crate::task::{IN_PLACE_BYTES, Pending, Work};
@@ -44,6 +44,7 @@ pub(crate) struct Estimator {
     /// Those that feed the accelerators.
     pub(super) cpus: usize,
     accelerators: Vec<Unit>,
+    engines: Vec<Engines>,
     clock_period_ns: f64,
     dma_bytes: usize,
     experience: Experience,
@@ -58,6 +59,7 @@ impl Estimator {
             run,
             costs,
             cpus: MAX_CPUS,
+            engines: fabric.map_or(Vec::new(), |(design, _)| design.engines()),
             clock_period_ns: fabric.map_or(0.0, |(design, _)| design.clock_period_ns().into()),
             dma_bytes: fabric.map_or(0, |(_, bytes)| bytes),
             experience: Experience::new(accelerators.len()),
@@ -236,7 +238,7 @@ impl Estimator {
         let beats = demand.reads.iter().chain(&demand.writes).max().copied().unwrap_or(0);
         let slack_ns = (demand.cycles as f64 - beats as f64 * FULL_PORT) * self.clock_period_ns;
         let read_ports = |unit: &Unit| {
-            engine_ports(unit).take(demand.reads.len()).fold(0, |set, port| set | 1 << port as u8)
+            self.engines[unit.index].readers.iter().fold(0, |set, &port| set | 1 << port as u8)
         };
         let stands_in = |other: &Unit| {
             (other.kernel, &other.settings) == (unit.kernel, &unit.settings)

@@ -1,11 +1,13 @@
 //! A design: the units of one bitstream and how they reach memory.
 
+mod engines;
 mod parse;
 mod shipped;
 
+pub use engines::Engines;
 pub use shipped::SHIPPED;
 
-use crate::kernel::{Kernel, Parameter, Setting};
+use crate::kernel::{Count, Kernel, Parameter, Setting};
 use crate::registers::{BASE_ADDRESS, UNIT_SPAN};
 
 /// A checked design file.
@@ -30,7 +32,7 @@ pub struct Unit {
     pub kernel: &'static Kernel,
     /// A value for each of the kernel's parameters, in their order.
     pub settings: Vec<Setting>,
-    /// The ports that it may use. Its readers take them in turn, and so do its writers.
+    /// The ports that it may use. [`Design::engines`] deals them out.
     pub ports: Vec<HpPort>,
 }
 
@@ -111,6 +113,14 @@ impl Unit {
         match self.setting(parameter) {
             Setting::Number(number) => number as usize,
             Setting::Name(_) => panic!("`{}` is not numeric", parameter.name),
+        }
+    }
+
+    /// How many of something it has.
+    pub fn count(&self, count: Count) -> usize {
+        match count {
+            Count::Fixed(number) => number,
+            Count::Of(parameter) => self.number(parameter),
         }
     }
 

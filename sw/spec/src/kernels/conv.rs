@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::Setting::Number;
-use crate::kernel::{Arguments, Kernel, Parameter};
+use crate::kernel::{Arguments, Count, Kernel, Parameter};
 
 /// The widest frame of one job, in pixels.
 pub const MAX_WIDTH: usize = 1920;
@@ -23,8 +23,14 @@ pub const SIDE: Parameter = Parameter {
 };
 
 /// The convolution accelerator.
-pub const KERNEL: Kernel =
-    Kernel { name: "conv", id: 4, parameters: &[SIDE], arguments: <Job>::LAYOUT };
+pub const KERNEL: Kernel = Kernel {
+    name: "conv",
+    id: 4,
+    parameters: &[SIDE],
+    arguments: <Job>::LAYOUT,
+    readers: Count::Fixed(1),
+    writers: Count::Fixed(1),
+};
 
 /// Red in the lowest byte, then green, blue and alpha.
 pub type Pixel = u32;

@@ -1,7 +1,7 @@
 //! Batches of complex f32 Fourier transforms, in natural order.
 
 use crate::kernel::Setting::Number;
-use crate::kernel::{Arguments, Kernel, Parameter};
+use crate::kernel::{Arguments, Count, Kernel, Parameter};
 
 /// The shortest transform of any unit.
 pub const MIN_POINTS: usize = 8;
@@ -33,8 +33,14 @@ pub const MAX_POINTS: Parameter = Parameter {
 };
 
 /// The FFT accelerator.
-pub const KERNEL: Kernel =
-    Kernel { name: "fft", id: 1, parameters: &[LANES, MAX_POINTS], arguments: <Job>::LAYOUT };
+pub const KERNEL: Kernel = Kernel {
+    name: "fft",
+    id: 1,
+    parameters: &[LANES, MAX_POINTS],
+    arguments: <Job>::LAYOUT,
+    readers: Count::Of(&LANES),
+    writers: Count::Of(&LANES),
+};
 
 /// Which way to transform. The discriminant is the job's `inverse`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]

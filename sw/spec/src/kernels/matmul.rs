@@ -1,7 +1,7 @@
 //! Products of row-major matrices.
 
 use crate::kernel::Setting::{Name, Number};
-use crate::kernel::{Arguments, Kernel, Parameter};
+use crate::kernel::{Arguments, Count, Kernel, Parameter};
 
 /// The largest M, K or N of one job.
 pub const MAX_DIMENSION: usize = (1 << 24) - 1;
@@ -72,6 +72,8 @@ pub const KERNEL: Kernel = Kernel {
     id: 3,
     parameters: &[DTYPE, DEPTH, COLUMNS, TILE_ROWS, TILE_BLOCKS],
     arguments: <Job>::LAYOUT,
+    readers: Count::Fixed(2),
+    writers: Count::Fixed(2),
 };
 
 crate::arguments! {

@@ -1,9 +1,16 @@
 //! Element-wise arithmetic on complex f32.
 
-use crate::kernel::{Arguments, Kernel};
+use crate::kernel::{Arguments, Count, Kernel};
 
 /// The ZIP accelerator.
-pub const KERNEL: Kernel = Kernel { name: "zip", id: 2, parameters: &[], arguments: <Job>::LAYOUT };
+pub const KERNEL: Kernel = Kernel {
+    name: "zip",
+    id: 2,
+    parameters: &[],
+    arguments: <Job>::LAYOUT,
+    readers: Count::Fixed(2),
+    writers: Count::Fixed(1),
+};
 
 /// What is done to each pair of elements. The discriminant is the job's `operation`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
