@@ -46,8 +46,7 @@ use rand_pcg::Pcg64Mcg;
 pub use sar::Sar;
 pub use temporal_mitigation::TemporalMitigation;
 pub use workload::{
-    Arrivals, Instance, MAX_INSTANCES, MAX_MEMORY_MIB, MAX_PERIOD, Program, Series, Workload,
-    WorkloadError,
+    Arrivals, Instance, MAX_INSTANCES, MAX_PERIOD, Program, Series, Workload, WorkloadError,
 };
 
 /// The built-in applications.

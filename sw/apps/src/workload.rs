@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrogate_runtime::{Context, Error, Launch};
+use ferrogate_runtime::{Context, Error, Launch, ROOM_BYTES};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
 use crate::{Answer, App, Body, Given, InputError};
 
-/// The most instances in a workload. Each is a thread, and systems limit those.
-pub const MAX_INSTANCES: usize = 10_000;
-/// The most memory that a workload's instances may need if they all run at once, in MiB.
-pub const MAX_MEMORY_MIB: u64 = 4096;
+/// The most instances in a workload.
+pub const MAX_INSTANCES: usize = 100_000;
+/// The most that run at once. Each is a thread, and more would only wait for the same units.
+const MAX_RUNNING: usize = 256;
 /// The longest period.
 pub const MAX_PERIOD: Duration = Duration::from_secs(3600);
 
@@ -107,11 +107,6 @@ pub enum WorkloadError {
     /// It has no instances, or too many.
     #[error("the instances must add up to between 1 and {MAX_INSTANCES}, not {0}")]
     Count(usize),
-    /// Its instances could fill the memory.
-    #[error(
-        "together the instances may need {0} MiB, over the limit of {MAX_MEMORY_MIB}; run fewer"
-    )]
-    Memory(u64),
     /// A period is too long.
     #[error("a period must be at most {MAX_PERIOD:?}, not {0:?}")]
     Period(Duration),
@@ -124,7 +119,7 @@ pub struct Instance {
     pub name: &'static str,
     /// Its position in its series.
     pub number: usize,
-    /// When it starts, after the run does.
+    /// When it is due, after the run starts.
     pub arrival: Duration,
     body: Arc<Body>,
     seed: u64,
@@ -150,12 +145,6 @@ impl Workload {
     /// The same `seed` gives the same scenes and arrivals.
     pub fn new(series: Vec<Series>, arrivals: Arrivals, seed: u64) -> Result<Self, WorkloadError> {
         Self::check_count(series.iter().map(|series| series.instances))?;
-        let bytes = |series: &Series| series.instances as u64 * series.program.body.bytes as u64;
-        let mib = series.iter().map(bytes).sum::<u64>().div_ceil(1 << 20);
-        if mib > MAX_MEMORY_MIB {
-            return Err(WorkloadError::Memory(mib));
-        }
-
         let (mut seeds, mut instances) = (Pcg64::seed_from_u64(seed), Vec::new());
         let mut programs = HashSet::new();
         for Series { program: Program { name, body }, instances: count, period } in series {
@@ -199,6 +188,7 @@ impl Workload {
         let launch = |instance: &'a Instance| {
             Launch::new(instance.name, move |context| run(instance, context))
                 .arriving_at(instance.arrival)
+                .needing(instance.body.bytes.max(ROOM_BYTES / MAX_RUNNING))
         };
         self.instances.iter().map(launch).collect()
     }

@@ -46,6 +46,7 @@ pub use error::Error;
 pub use event::{AppRecord, DrivingRecord, Event, RoundRecord, TaskRecord};
 pub use ferrogate_driver::Complex32;
 pub use placement::{MAX_CPUS, Placement};
+pub use platform::ROOM_BYTES;
 pub use policy::Policy;
 pub use report::{Report, Rerun, Statistics};
 pub use routine::Routine;

@@ -78,8 +78,9 @@ pub struct Runtime<'a> {
 
 /// One instance of an application. It runs on a thread of its own.
 pub struct Launch<'a, R> {
-    /// When it starts, after the run does.
+    /// When it is due, after the run starts.
     pub arrival: Duration,
+    pub(crate) bytes: usize,
     name: &'a str,
     body: Box<dyn FnOnce(&Context) -> R + Send + 'a>,
 }
@@ -139,12 +140,18 @@ impl<'a> Runtime<'a> {
 impl<'a, R: Send> Launch<'a, R> {
     /// An instance that starts with the run.
     pub fn new(name: &'a str, body: impl FnOnce(&Context) -> R + Send + 'a) -> Self {
-        Self { arrival: Duration::ZERO, name, body: Box::new(body) }
+        Self { arrival: Duration::ZERO, bytes: 0, name, body: Box::new(body) }
     }
 
     /// The same instance, starting later.
     pub fn arriving_at(self, arrival: Duration) -> Self {
         Self { arrival, ..self }
+    }
+
+    /// The same instance, which holds about that much memory. Once due, it waits its turn until
+    /// it fits beside the running ones in [`ROOM_BYTES`](crate::ROOM_BYTES).
+    pub fn needing(self, bytes: usize) -> Self {
+        Self { bytes, ..self }
     }
 
     pub(crate) fn spawn<'scope>(

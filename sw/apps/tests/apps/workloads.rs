@@ -42,6 +42,5 @@ fn limits_are_refused() {
         refusal(vec![series(&Radar, usize::MAX, PERIOD); 2]),
         WorkloadError::Count(_)
     ));
-    assert!(matches!(refusal(vec![series(&Sar, 5000, PERIOD)]), WorkloadError::Memory(_)));
     assert!(matches!(refusal(vec![series(&Radar, 2, MAX_PERIOD * 2)]), WorkloadError::Period(_)));
 }

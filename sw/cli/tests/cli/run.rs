@@ -104,7 +104,7 @@ fn bad_input_is_refused_before_anything_runs() {
         ("run radar --input . --out new", "has no time_input.txt"),
         ("run radar --input . --input .", "`radar` takes one, not 2"),
         ("run radar sar --input . --input . --input .", "one per application"),
-        ("run sar --instances 10000", "over the limit"),
+        ("run sar --instances 100001", "between 1 and 100000"),
     ]);
     folder.write("time_input.txt", "0\n1 two\n");
     folder.refuses(&[("run radar --input .", "time_input.txt, line 2: `two`")]);

@@ -70,7 +70,7 @@ fn a_mistake_gets_its_line_and_its_fix() {
         ("design = 'tutoral'", "", "did you mean `tutorial`?"),
         ("trials = 100000", "", "line 1: 1 × 7 × 1 × 100000 runs are more than"),
         ("units = 3", "", "line 1: `units` must be a table"),
-        ("", "sar = 10000", "line 4: the instances must add up"),
+        ("", "sar = 100000", "line 4: the instances must add up"),
         ("", "[units]\ncpu = [0]", "line 5: `cpu` cannot be 0"),
         ("", "[units]\nfft = 16", "line 5: this makes 18 accelerators"),
         ("design = 'zip.toml'", "[units]\nfft = 1", "line 5: design `zip` has no fft unit"),

@@ -2,6 +2,7 @@
 
 mod driving;
 mod machine;
+mod room;
 pub mod virtual_time;
 pub mod wall_clock;
 mod workers;
@@ -9,6 +10,7 @@ mod workers;
 use std::time::Duration;
 
 pub(crate) use machine::Machine;
+pub use room::ROOM_BYTES;
 
 pub(crate) fn nanoseconds(time: Duration) -> u64 {
     u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)

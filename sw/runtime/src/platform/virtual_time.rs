@@ -11,6 +11,7 @@ use std::thread;
 
 use super::machine::Machine;
 use super::nanoseconds;
+use super::room::Room;
 use crate::context::Dispatch;
 use crate::offload::Device;
 use crate::runtime::{Ended, Running};
@@ -67,6 +68,7 @@ impl Drop for Link {
 /// The machine's end of that link.
 struct App<'scope, R> {
     started: u64,
+    share: usize,
     turns: Receiver<Turn>,
     resume: Sender<()>,
     thread: Running<'scope, R>,
@@ -83,26 +85,27 @@ pub(crate) fn run<R: Send>(
         let mut blocked: BTreeMap<usize, App<R>> = BTreeMap::new();
         let mut arrivals = VecDeque::from(arrivals);
         let mut woken = VecDeque::new();
-        let mut results = Vec::new();
+        let (mut room, mut results) = (Room::default(), Vec::new());
         loop {
             let now = machine.now();
             let scheduler = &mut machine.scheduler;
             woken.extend(scheduler.books.woken.drain(..));
-            let is_due = |(_, launch): &mut (usize, Launch<R>)| nanoseconds(launch.arrival) <= now;
+            let next = arrivals.front().filter(|(_, next)| room.fits(next));
+            let alarm = next.map(|(_, next)| nanoseconds(next.arrival));
+            let is_due = alarm.is_some_and(|alarm| alarm <= now);
             let (number, app) = if let Some((number, app)) =
                 woken.pop_front().and_then(|app| blocked.remove_entry(&app))
             {
                 let _ = app.resume.send(());
                 (number, app)
-            } else if let Some((number, launch)) = arrivals.pop_front_if(is_due) {
+            } else if let Some((number, launch)) = arrivals.pop_front_if(|_| is_due) {
                 let ((to_machine, turns), (resume, from_machine)) = (channel(), channel());
                 let (submitted, cpus) = (RefCell::default(), scheduler.cpus());
                 let link = Link { submitted, turns: to_machine, resume: from_machine, cpus };
+                let share = room.enter(&launch);
                 let thread = launch.spawn(scope, scheduler.run(), number, link)?;
-                (number, App { started: now, turns, resume, thread })
-            } else if machine
-                .advance(arrivals.front().map(|(_, next)| nanoseconds(next.arrival)))?
-            {
+                (number, App { started: now, share, turns, resume, thread })
+            } else if machine.advance(alarm)? {
                 continue;
             } else {
                 return Ok((results, machine.close()?));
@@ -114,6 +117,7 @@ pub(crate) fn run<R: Send>(
                 blocked.insert(number, app);
             } else {
                 scheduler.books.app(number, app.started..now);
+                room.leave(app.share);
                 results.push(app.thread.join());
             }
             submitted.into_iter().for_each(|task| scheduler.admit(task, now));

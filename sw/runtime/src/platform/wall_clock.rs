@@ -1,6 +1,5 @@
 //! Applications on real threads in real time.
 
-use std::collections::VecDeque;
 use std::thread::{self, Builder, Scope};
 
 use super::driving::drive;
@@ -17,6 +16,7 @@ struct Link<'s, 'a> {
     workers: &'s Workers<'a>,
     app: usize,
     started: u64,
+    share: usize,
 }
 
 impl Dispatch for Link<'_, '_> {
@@ -31,7 +31,7 @@ impl Dispatch for Link<'_, '_> {
 
 impl Drop for Link<'_, '_> {
     fn drop(&mut self) {
-        self.workers.lock().scheduler.books.app(self.app, self.started..self.workers.now());
+        self.workers.leave(self.app, self.started, self.share);
     }
 }
 
@@ -62,26 +62,22 @@ pub(crate) fn run<R: Send>(
     Ok((results, workers.outcome()?))
 }
 
-/// Starts each application when it is due, and waits for them all.
+/// Starts each application in its turn, and waits for them all.
 fn launch<'scope, R: Send + 'scope>(
     scope: &'scope Scope<'scope, '_>,
     workers: &'scope Workers,
     arrivals: Vec<(usize, Launch<'scope, R>)>,
 ) -> Vec<Ended<R>> {
     let run = workers.lock().scheduler.run();
-    let (mut running, mut results) = (VecDeque::<Running<R>>::new(), Vec::new());
+    let (mut running, mut results) = (Vec::new(), Vec::new());
     for (app, launch) in arrivals {
-        if !workers.survives_until(launch.arrival) {
-            break;
-        }
-        match launch.spawn(scope, run, app, Link { workers, app, started: workers.now() }) {
-            Ok(thread) => running.push_back(thread),
+        let Some(share) = workers.enter(&launch) else { break };
+        match launch.spawn(scope, run, app, Link { workers, app, started: workers.now(), share }) {
+            Ok(thread) => running.push(thread),
             Err(error) => workers.fail(error),
         }
         // A thread keeps its stack until it is joined.
-        while let Some(ended) = running.pop_front_if(|thread| thread.has_ended()) {
-            results.push(ended.join());
-        }
+        results.extend(running.extract_if(.., |thread| thread.has_ended()).map(Running::join));
     }
     results.extend(running.into_iter().map(Running::join));
     workers.close();

@@ -4,18 +4,19 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::nanoseconds;
+use super::room::Room;
 use crate::scheduler::{Account, Scheduler};
 use crate::task::Pending;
-use crate::{Error, Statistics};
+use crate::{Error, Launch, Statistics};
 
 pub(super) struct Workers<'a> {
     state: Mutex<State<'a>>,
     /// One for each CPU's worker, and a last for the thread that drives the accelerators.
     bells: Vec<Condvar>,
-    /// Rung when the run is cut short.
+    /// Rung when an instance ends, or the run is cut short.
     alarm: Condvar,
     began: Instant,
 }
@@ -24,6 +25,7 @@ pub(super) struct State<'a> {
     pub scheduler: Scheduler<'a>,
     /// Tasks that the driver's thread has to ready for a CPU, and where to send each back.
     pub unprepared: VecDeque<(Pending, SyncSender<Pending>)>,
+    room: Room,
     /// Each CPU is a slot, which its worker or a calling thread holds while it runs a task.
     taken: Vec<bool>,
     /// Who is waiting for a bell.
@@ -59,6 +61,7 @@ impl<'a> Workers<'a> {
         let state = State {
             scheduler,
             unprepared: VecDeque::new(),
+            room: Room::default(),
             taken: vec![false; cpus],
             asleep: vec![false; cpus + 1],
             closing: false,
@@ -89,11 +92,22 @@ impl<'a> Workers<'a> {
         self.alarm.notify_one();
     }
 
-    /// Waits until the run is that old. False if it is cut short.
-    pub fn survives_until(&self, age: Duration) -> bool {
-        let rest = age.saturating_sub(self.began.elapsed());
-        let waited = self.alarm.wait_timeout_while(self.lock(), rest, |state| !state.is_over());
-        waited.is_ok_and(|(state, _)| !state.is_over())
+    /// Waits until an instance is due and there is room for it, and gives its share of that.
+    /// Gives nothing if the run is cut short.
+    pub fn enter<R>(&self, launch: &Launch<R>) -> Option<usize> {
+        let rest = launch.arrival.saturating_sub(self.began.elapsed());
+        let due = self.alarm.wait_timeout_while(self.lock(), rest, |state| !state.is_over());
+        let is_full = |state: &mut State| !state.is_over() && !state.room.fits(launch);
+        let mut state = self.alarm.wait_while(due.ok()?.0, is_full).ok()?;
+        (!state.is_over()).then(|| state.room.enter(launch))
+    }
+
+    /// Hears that an instance has ended.
+    pub fn leave(&self, app: usize, started: u64, share: usize) {
+        let mut state = self.lock();
+        state.scheduler.books.app(app, started..self.now());
+        state.room.leave(share);
+        self.alarm.notify_one();
     }
 
     pub fn outcome(&self) -> Result<Statistics, Error> {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use ferrogate_runtime::policy::{self, Assignment, Ready};
 use ferrogate_runtime::tasks::{Fft, Matmul, Operation, Shape, Stage, Zip};
 use ferrogate_runtime::{
-    Array, Complex32, Context, Costs, Error, Event, Launch, Placement, Platform, Policy, Runtime,
+    Array, Complex32, Context, Costs, Error, Event, Launch, Placement, Platform, Policy,
+    ROOM_BYTES, Runtime,
 };
 use ferrogate_spec::design::Design;
 
@@ -160,4 +161,26 @@ fn a_calibration_replaces_the_costs_that_it_names() {
         let error = Costs::calibrated(text).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+#[test]
+fn instances_wait_in_order_for_room_and_one_that_is_too_large_runs_alone() {
+    everywhere(|platform| {
+        let (is_virtual, mut spans) = (platform.is_virtual(), vec![0..0; 5]);
+        let observer = &mut |event: Event| {
+            if let Event::App(app) = event {
+                spans[app.app] = app.span_ns;
+            }
+        };
+        let nap =
+            |context: &Context| context.call(stage(|| thread::sleep(Duration::from_millis(5))));
+        let apps = [1, 1, 1, 3, 1]
+            .map(|halves| Launch::new("nap", nap).needing(halves * (ROOM_BYTES / 2)));
+        Runtime { observer: Some(observer), ..Runtime::new(platform) }.run(apps.into()).unwrap();
+        let beside =
+            |app: usize| spans[..app].iter().filter(|it| it.end > spans[app].start).count();
+        let crowds = [1, 2, 3, 4].map(beside);
+        assert!(matches!(crowds, [0 | 1, 0 | 1, 0, 0]), "{spans:?}");
+        assert!(spans.is_sorted_by_key(|span| span.start) && (crowds[0] == 1 || !is_virtual));
+    });
 }

@@ -229,7 +229,7 @@ fn apps(table: &Table) -> Result<Vec<Series>, Mistake> {
             Program::load(app, None, &mut drop).or_else(|e| mistake(key, e.to_string()))?;
         let instances = number(entry, 1..=MAX_INSTANCES)?;
         apps.push(Series { program, instances, period: Duration::ZERO });
-        Workload::new(apps.clone(), Arrivals::Periodic, 0)
+        Workload::check_count(apps.iter().map(|series| series.instances))
             .or_else(|e| mistake(key, e.to_string()))?;
     }
     let fix = "add a line `[apps]`, then one such as `radar = 5`";
