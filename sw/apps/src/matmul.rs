@@ -1,7 +1,7 @@
 //! A product of int32 matrices, which wraps as the hardware's does.
 
 use ferrogate_runtime::tasks::{self, Shape, Stage};
-use ferrogate_runtime::{Context, Error};
+use ferrogate_runtime::{Array, Context, Error};
 use rand::Rng;
 
 use crate::numbers::{Table, write_rows};
@@ -12,6 +12,11 @@ const SCENE_SHAPE: Shape = Shape { m: 128, k: 128, n: 128 };
 /// The most elements in the product, and the most multiplications to get it.
 const MAX_ELEMENTS: u64 = 1 << 25;
 const MAX_MULTIPLICATIONS: u64 = 1 << 36;
+/// A is cut into bands of rows, so that CPUs share the product and a unit starts on the first band
+/// while the next is being copied. Each band reads all of B, so none is made very small.
+const MOST_BANDS: usize = 8;
+const LEAST_BAND_ROWS: usize = 32;
+const LEAST_BAND_MULTIPLICATIONS: usize = 1 << 19;
 
 /// Reads A from `a.txt` and B from `b.txt`, a row to a line. Answers with `rows`, `columns` and
 /// `checksum`.
@@ -32,7 +37,7 @@ impl App for Matmul {
             let [a, b, _] = SCENE_SHAPE.lengths();
             let (a, b) = (noise(rng, a), noise(rng, b));
             let expected = expected_checksum(SCENE_SHAPE, &a, &b);
-            let mut answer = multiply(context, SCENE_SHAPE, a, b)?;
+            let mut answer = multiply(context, SCENE_SHAPE, &a, &b)?;
             answer.expect_exactly("checksum", expected);
             Ok(answer)
         })
@@ -57,9 +62,7 @@ impl App for Matmul {
             ));
         }
         let (a, b) = (a.integers()?, b.integers()?);
-        Ok(Body::new(bytes(shape), move |context, _| {
-            multiply(context, shape, a.clone(), b.clone())
-        }))
+        Ok(Body::new(bytes(shape), move |context, _| multiply(context, shape, &a, &b)))
     }
 }
 
@@ -73,11 +76,16 @@ fn noise(rng: &mut SceneRng, length: usize) -> Vec<i32> {
     numbers
 }
 
-fn multiply(context: &Context, shape: Shape, a: Vec<i32>, b: Vec<i32>) -> Result<Answer, Error> {
-    let Shape { m, n, .. } = shape;
-    let c = context.submit(tasks::Matmul::of(shape, a, b));
-    let sum = move |c: &[&[i32]]| (checksum(c[0], n), c[0].to_vec());
-    let (checksum, c) = context.call(Stage::reading("checksum", 2 * m * n, [c], sum))?;
+fn multiply(context: &Context, shape: Shape, a: &[i32], b: &[i32]) -> Result<Answer, Error> {
+    let (Shape { m, k, n }, b) = (shape, Array::from(b.to_vec()));
+    let rows = m.div_ceil(MOST_BANDS).max(LEAST_BAND_MULTIPLICATIONS / (k * n)).max(1);
+    let band = |a: &[i32]| tasks::Matmul::of(Shape { m: a.len() / k, k, n }, a.to_vec(), &b);
+    let bands = context.submit_all(a.chunks(rows.next_multiple_of(LEAST_BAND_ROWS) * k).map(band));
+    let (checksum, c) =
+        context.call(Stage::reading("checksum", 2 * m * n, bands, move |bands| {
+            let c = bands.concat();
+            (checksum(&c, n), c)
+        }))?;
     let answer = Answer::new(
         format!("a {m}×{n} product with checksum {checksum}"),
         [("rows", m.into()), ("columns", n.into()), ("checksum", checksum.into())],
