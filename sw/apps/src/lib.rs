@@ -33,6 +33,7 @@ mod workload;
 use std::path::PathBuf;
 
 pub use answer::{Answer, OutputFile};
+pub use ferrogate_runtime::{Arrivals, MAX_PERIOD};
 use ferrogate_runtime::{Context, Error};
 pub use filter::Filter;
 pub use input::{AppOption, Given, Input, InputError, MAX_FILE_MIB};
@@ -45,9 +46,7 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 pub use sar::Sar;
 pub use temporal_mitigation::TemporalMitigation;
-pub use workload::{
-    Arrivals, Instance, MAX_INSTANCES, MAX_PERIOD, Program, Series, Workload, WorkloadError,
-};
+pub use workload::{Instance, MAX_INSTANCES, Program, Series, Workload, WorkloadError};
 
 /// The built-in applications.
 pub const BUILT_IN: &[&dyn App] = &[

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrogate_runtime::{Context, Error, Launch, ROOM_BYTES};
+use ferrogate_runtime::{Arrivals, Context, Error, Launch, MAX_PERIOD, ROOM_BYTES};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -15,8 +15,6 @@ use crate::{Answer, App, Body, Given, InputError};
 pub const MAX_INSTANCES: usize = 100_000;
 /// The most that run at once. Each is a thread, and more would only wait for the same units.
 const MAX_RUNNING: usize = 256;
-/// The longest period.
-pub const MAX_PERIOD: Duration = Duration::from_secs(3600);
 
 /// An application with its input in memory, which its instances and its clones share.
 #[derive(Clone)]
@@ -67,38 +65,6 @@ pub struct Series {
     pub instances: usize,
     /// The mean time from one to the next. The first starts with the run.
     pub period: Duration,
-}
-
-/// How the instances of a series are spaced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arrivals {
-    /// A period apart.
-    Periodic,
-    /// By exponential gaps whose mean is the period.
-    Poisson,
-}
-
-impl Arrivals {
-    /// Every kind, the default first.
-    pub const ALL: &[Self] = &[Self::Periodic, Self::Poisson];
-
-    /// Its name on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Periodic => "periodic",
-            Self::Poisson => "poisson",
-        }
-    }
-
-    /// The time from one instance to the next.
-    pub fn gap(self, period: Duration, rng: &mut Pcg64) -> Duration {
-        // Both kinds draw, so that the scenes of a seed do not depend on the kind.
-        let exponential = -(1.0 - rng.random::<f64>()).ln();
-        match self {
-            Self::Periodic => period,
-            Self::Poisson => period.mul_f64(exponential.abs()),
-        }
-    }
 }
 
 /// A workload past the limits.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, process};
 
-use ferrogate_apps::MAX_PERIOD;
 use ferrogate_instance::Setup;
+use ferrogate_runtime::MAX_PERIOD;
 use ferrogate_runtime::remote::Service;
 use ferrogate_trace::{About, Name};
 use rand::SeedableRng;

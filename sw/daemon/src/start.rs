@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{panic, thread};
 
-use ferrogate_apps::Arrivals;
 use ferrogate_runtime::remote::Service;
-use ferrogate_runtime::{Event, Runtime};
+use ferrogate_runtime::{Arrivals, Event, Runtime};
 use ferrogate_spec::design::Unit;
 use ferrogate_trace::{About, Logs, Totals};
 use tokio::runtime;

@@ -19,6 +19,7 @@
 //! ```
 
 mod array;
+mod arrivals;
 mod context;
 mod costs;
 mod demand;
@@ -39,6 +40,7 @@ mod task;
 pub mod tasks;
 
 pub use array::{Array, Element};
+pub use arrivals::{Arrivals, MAX_PERIOD};
 pub use context::{Context, Handle};
 pub use costs::Costs;
 pub use demand::{Demand, Flow, Phase, Step};
