@@ -13,10 +13,10 @@ const SCENE_SHAPE: Shape = Shape { m: 128, k: 128, n: 128 };
 const MAX_ELEMENTS: u64 = 1 << 25;
 const MAX_MULTIPLICATIONS: u64 = 1 << 36;
 /// A is cut into bands of rows, so that CPUs share the product and a unit starts on the first band
-/// while the next is being copied. Each band reads all of B, so none is made very small.
+/// while the next is being copied. Each band is a job that reads all of B, so none is small.
 const MOST_BANDS: usize = 8;
 const LEAST_BAND_ROWS: usize = 32;
-const LEAST_BAND_MULTIPLICATIONS: usize = 1 << 19;
+const LEAST_BAND_MULTIPLICATIONS: usize = 1 << 21;
 
 /// Reads A from `a.txt` and B from `b.txt`, a row to a line. Answers with `rows`, `columns` and
 /// `checksum`.
