@@ -1,7 +1,7 @@
 //! Processes that are forked ahead of need.
 
 use std::cell::{Cell, RefCell};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -72,22 +72,17 @@ impl Pool {
     pub fn start(&self, start: &[u8]) -> io::Result<(Process, Receiver)> {
         self.last_taken.set(Instant::now());
         self.taken.notify_one();
-        loop {
+        let (process, socket) = loop {
             let spare = self.spares.borrow_mut().pop();
-            let is_fresh = spare.is_none();
-            let (process, mut socket) = spare.map_or_else(|| self.fork(), Ok)?;
-            match io::Write::write_all(&mut socket, start) {
-                Ok(()) => return Ok((process, Receiver::from_owned_fd_unchecked(socket.into())?)),
-                // Something has killed it while it waited.
-                Err(cause) => {
-                    process.kill();
-                    self.reap(&process)?;
-                    if is_fresh {
-                        return Err(cause);
-                    }
-                }
+            let Some((process, mut socket)) = spare else { break self.fork(start)? };
+            if socket.write_all(start).is_ok() {
+                break (process, socket);
             }
-        }
+            // Something has killed it while it waited.
+            process.kill();
+            self.reap(&process)?;
+        };
+        Ok((process, Receiver::from_owned_fd_unchecked(socket.into())?))
     }
 
     /// Gives the status of a process that has ended, and frees what it held.
@@ -113,7 +108,7 @@ impl Pool {
                 continue;
             }
             // If no more can be forked, the instance that needs one will say why.
-            match (spares < wanted).then(|| self.fork()) {
+            match (spares < wanted).then(|| self.fork(&[])) {
                 Some(Ok(spare)) => self.spares.borrow_mut().push(spare),
                 _ => self.taken.notified().await,
             }
@@ -121,11 +116,13 @@ impl Pool {
         }
     }
 
-    fn fork(&self) -> io::Result<(Process, UnixStream)> {
-        let ((ours, theirs), (journal, file)) = (UnixStream::pair()?, Shared::new()?);
+    /// A process that finds `start` in its socket. That is empty for a spare.
+    fn fork(&self, start: &[u8]) -> io::Result<(Process, UnixStream)> {
+        let ((mut ours, theirs), (journal, file)) = (UnixStream::pair()?, Shared::new()?);
+        ours.set_nonblocking(true)?;
+        ours.write_all(start)?;
         let id = self.nursery.spawn(&theirs, &file)?;
         drop((theirs, file));
-        ours.set_nonblocking(true)?;
         // A process's file is readable once it has ended, like a pipe whose writer has gone.
         let exit = Receiver::from_owned_fd_unchecked(pidfd_open(id, PidfdFlags::empty())?)?;
         Ok((Process { id, journal, exit }, ours))
