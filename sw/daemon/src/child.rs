@@ -115,7 +115,8 @@ pub(crate) fn live(
         }
     };
     dispatcher.drain();
-    process::exit(status)
+    // SAFETY: the process ends as a C program does. Rust's own tidying up would only cost time.
+    unsafe { libc::exit(status) }
 }
 
 /// Runs as the process exits, however it came to.

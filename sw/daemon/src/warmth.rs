@@ -16,8 +16,12 @@ use libloading::os::unix::Library;
 use rustix::mm::{Advice, madvise};
 
 const POINTS: usize = 512;
-/// Small enough that the allocator neither maps them apart nor gives them back.
+/// Touched memory for small allocations. They are small enough to come from the heap.
 const HEAP_PIECES: [usize; 32] = [3000; 32];
+/// Once it has freed a block this large, glibc takes smaller ones from the heap and keeps them.
+const LARGE_BLOCK_BYTES: usize = 16 << 20;
+/// More than the used end of the heap.
+const PLUG_BYTES: usize = 1 << 20;
 const STACK_BYTES: usize = 48 << 10;
 
 type Transform = unsafe extern "C" fn(*mut Complex32, *mut Complex32, usize, bool);
@@ -54,7 +58,13 @@ impl Warmth {
                 if is_written { Advice::LinuxPopulateWrite } else { Advice::LinuxPopulateRead };
             Some((start?, end? - start?, advice))
         };
-        Ok(Self(fs::read_to_string("/proc/self/maps")?.lines().filter_map(pages).collect()))
+        let pieces = black_box(HEAP_PIECES.map(|bytes| vec![1_u8; bytes]));
+        let ranges = fs::read_to_string("/proc/self/maps")?.lines().filter_map(pages).collect();
+        black_box(Vec::<u8>::with_capacity(LARGE_BLOCK_BYTES));
+        // Beyond this, large blocks start as zeros, which careless applications count on.
+        black_box(Vec::<u8>::with_capacity(PLUG_BYTES).leak());
+        drop(pieces);
+        Ok(Self(ranges))
     }
 
     /// For a new instance, before its calls have a host.
@@ -64,7 +74,7 @@ impl Warmth {
             // SAFETY: this changes no contents. Linux before 5.14 refuses, which only costs time.
             let _ = unsafe { madvise(ptr::without_provenance_mut(start), length, advice) };
         }
-        black_box((&mut [1_u8; STACK_BYTES], HEAP_PIECES.map(|bytes| vec![1_u8; bytes])));
+        black_box(&mut [1_u8; STACK_BYTES]);
         let mut frame = [Complex32::ZERO; POINTS];
         let frame = frame.as_mut_ptr();
         // SAFETY: the frame has that many points.

@@ -50,6 +50,17 @@ fn each_fault_ends_its_own_instance_and_is_reported() {
 }
 
 #[test]
+fn a_new_instance_finds_its_large_blocks_empty() {
+    let folder = Folder::new();
+    folder.faults(&["trust_malloc"]);
+    let daemon = folder.daemon("cedr --platform cpu");
+    // More than there are spares, so that some are forked on demand.
+    assert_eq!(folder.json("sub_dag -a trust_malloc.so -n 150 --wait", 0)["passed"], true);
+    folder.json("kill_daemon", 0);
+    daemon.ends_well();
+}
+
+#[test]
 fn an_instance_that_is_killed_in_mid_job_leaves_the_units_to_the_others() {
     let folder = Folder::new();
     folder.faults(&["call_for_ever", "none"]);

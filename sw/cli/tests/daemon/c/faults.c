@@ -16,6 +16,15 @@ void absurd_size(void) { DASH_GEMM_flt(frame, frame, frame, (size_t)-1, 2, 2); }
 void spin(void) { for (volatile int turn = 0;; turn = !turn) {} }
 void sleep_for_ever(void) { pause(); }
 
+/* It works under CEDR, where a new large block comes from the kernel. */
+void trust_malloc(void) {
+  enum { BYTES = 128 << 10 };
+  for (int block = 0; block < 4; block++) {
+    const volatile char *bytes = malloc(BYTES);
+    for (int at = 0; at < BYTES; at++) CHECK(bytes[at] == 0);
+  }
+}
+
 void call_for_ever(void) {
   for (;;) {
     BARRIER;
