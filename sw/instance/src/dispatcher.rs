@@ -17,6 +17,8 @@ use crate::{Seat, lock};
 
 /// A worker looks for more calls this long before it sleeps. Waking it would take about as long.
 const LINGER: Duration = Duration::from_micros(50);
+/// A second worker is woken only for more work than this. Less is done sooner by the first alone.
+const WORTH_SHARING_NS: u64 = 100_000;
 
 /// The [`Host`] of an instance's process.
 pub struct Dispatcher {
@@ -38,8 +40,10 @@ pub struct Dispatcher {
 struct Queues {
     /// Waiting for a round.
     gathered: VecDeque<(Box<dyn Call>, Ticket)>,
-    /// Waiting for a CPU, each with the one that it was given.
-    placed: VecDeque<(Box<dyn Call>, Ticket, usize)>,
+    /// Waiting for a CPU.
+    placed: VecDeque<Placed>,
+    /// The estimated time of those, and of the calls that are running.
+    load_ns: u64,
     workers: usize,
     /// The workers that are about to look at the queues.
     seeking: usize,
@@ -47,6 +51,13 @@ struct Queues {
     asleep: usize,
     /// Those that are to wake.
     rung: usize,
+}
+
+struct Placed {
+    call: Box<dyn Call>,
+    ticket: Ticket,
+    cpu: usize,
+    cost_ns: u64,
 }
 
 type Guard = MutexGuard<'static, Queues>;
@@ -75,12 +86,16 @@ impl Dispatcher {
         self.seat.ticket(self.calls.fetch_add(1, Relaxed))
     }
 
-    /// Sees to it that a worker will look at the queues.
+    /// Sees to it that a worker will soon look at the queues.
     fn ring(&'static self, queues: &mut Queues) {
-        if queues.seeking == 0 && queues.asleep > 0 {
+        let is_nearly_free = queues.workers > queues.asleep && queues.load_ns < WORTH_SHARING_NS;
+        if queues.seeking > 0 || is_nearly_free {
+            return;
+        }
+        if queues.asleep > 0 {
             (queues.asleep, queues.rung, queues.seeking) = (queues.asleep - 1, queues.rung + 1, 1);
             self.bell.notify_one();
-        } else if queues.seeking == 0 && queues.workers < self.seat.setup.workers {
+        } else if queues.workers < self.seat.setup.workers {
             (queues.workers, queues.seeking) = (queues.workers + 1, 1);
             thread::spawn(|| self.work());
         }
@@ -96,14 +111,18 @@ impl Dispatcher {
         loop {
             queues = if self.wants_round(&queues) {
                 self.hold_round(queues)
-            } else if let Some((mut call, ticket, cpu)) = queues.placed.pop_front() {
+            } else if let Some(Placed { mut call, ticket, cpu, cost_ns }) =
+                queues.placed.pop_front()
+            {
                 if !queues.placed.is_empty() {
                     self.ring(&mut queues);
                 }
                 drop(queues);
                 self.seat.run(&mut *call, cpu, ticket, 0);
                 self.end(call);
-                lock(&self.queues)
+                let mut queues = lock(&self.queues);
+                queues.load_ns = queues.load_ns.wrapping_sub(cost_ns);
+                queues
             } else {
                 self.seek(queues)
             };
@@ -146,8 +165,10 @@ impl Dispatcher {
         for (position, route) in routes {
             let Some((call, ticket)) = calls[position].take() else { continue };
             match route {
-                Route::Here(cpu) => {
-                    queues.placed.push_back((call, Ticket { placed_ns, ..ticket }, cpu))
+                Route::Here { cpu, cost_ns } => {
+                    let ticket = Ticket { placed_ns, ..ticket };
+                    queues.load_ns = queues.load_ns.wrapping_add(cost_ns);
+                    queues.placed.push_back(Placed { call, ticket, cpu, cost_ns });
                 }
                 Route::Away(placed) => away.push((call, ticket.number, placed)),
             }
@@ -207,7 +228,7 @@ impl Host for Dispatcher {
         let (_, route) = self.seat.place(iter::once(&*call), ticket.submitted_ns)[0];
         ticket.placed_ns = self.seat.now();
         match route {
-            Route::Here(cpu) => self.seat.run(call, cpu, ticket, 1),
+            Route::Here { cpu, .. } => self.seat.run(call, cpu, ticket, 1),
             Route::Away(placed) => {
                 self.seat.record_round(1, ticket.submitted_ns, ticket.placed_ns);
                 let (reply, replied) = sync_channel(1);

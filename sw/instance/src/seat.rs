@@ -110,8 +110,8 @@ impl Setup {
 /// Where a task goes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Route {
-    /// To a CPU, if it is free this one.
-    Here(usize),
+    /// To a CPU, if it is free this one, for about that long.
+    Here { cpu: usize, cost_ns: u64 },
     /// To the daemon, with its unit and batch if it has been placed.
     Away(Option<(usize, usize)>),
 }
@@ -226,17 +226,23 @@ impl Seat {
 
         let Setup { commons, policy, cpus, .. } = self.setup;
         let mut routes = Vec::with_capacity(end);
+        let here = |cpu, group: usize| Route::Here {
+            cpu,
+            cost_ns: groups.get(group).map_or(0, |group| group.cpu_ns as u64),
+        };
         for assignment in commons.placement.assign(*policy, &groups, &self.idle, now) {
             let route = match assignment.target {
                 Target::Unit(unit) if unit >= *cpus => Route::Away(Some((unit, assignment.batch))),
-                Target::Unit(cpu) => Route::Here(cpu),
-                Target::AnyCpu => Route::Here(0),
+                Target::Unit(cpu) => here(cpu, assignment.group),
+                Target::AnyCpu => here(0, assignment.group),
             };
             let calls = spans.get_mut(assignment.group).into_iter().flatten();
             routes.extend(calls.take(assignment.count).map(|call| (call, route)));
         }
         // What a policy leaves out is still done.
-        routes.extend(spans.into_iter().flatten().map(|call| (call, Route::Here(0))));
+        for (group, calls) in spans.into_iter().enumerate() {
+            routes.extend(calls.map(|call| (call, here(0, group))));
+        }
         routes
     }
 
