@@ -135,7 +135,8 @@ impl Server {
             }
             (1, None) if is_seed => Some(options.nkey(text.into())),
             (1, None) => Some(options.token(text.into())),
-            _ => options.credentials(text).ok(),
+            // The parser needs the last line to be ended.
+            _ => options.credentials(&format!("{text}\n")).ok(),
         };
         authorized.ok_or_else(|| {
             let forms =

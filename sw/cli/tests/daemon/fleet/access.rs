@@ -2,6 +2,10 @@
 
 use std::process::Command;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use nkeys::KeyPair;
+use serde_json::{Value, json};
+
 use super::{Fleet, boards};
 use crate::Folder;
 
@@ -38,6 +42,61 @@ fn a_password_lets_in_and_reaches_no_instance_and_no_message() {
         fleet.json(&fleet.line("submit snoop.so --wait"), status);
     }
     assert!(!(fleet.ask("status").to_string() + &fleet.text("a.said")).contains("sesame"));
+}
+
+#[test]
+fn a_token_or_a_seed_lets_in() {
+    let user = KeyPair::new_user();
+    let by_key = format!("users: [{{ nkey: {} }}]", user.public_key());
+    for (rule, secret) in [("token: sesame", "sesame"), (&by_key, &user.seed().unwrap())] {
+        let folder = Folder::new();
+        folder.write("server.conf", &format!("authorization {{ {rule} }}"));
+        folder.write("secret", &format!("{secret}\n"));
+        let fleet = Fleet::with(folder, "-c server.conf");
+        fleet.fails(&fleet.line("status"), 1, "cannot connect");
+        fleet.ask("status --credentials secret");
+    }
+}
+
+/// What `issuer` says of `subject`, signed.
+fn jwt(issuer: &KeyPair, subject: &KeyPair, mut claims: Value) -> String {
+    claims["version"] = 2.into();
+    let body = json!({ "iss": issuer.public_key(), "sub": subject.public_key(), "nats": claims });
+    let header = json!({ "typ": "JWT", "alg": "ed25519-nkey" });
+    let text = [header, body].map(|part| BASE64.encode(part.to_string())).join(".");
+    format!("{text}.{}", BASE64.encode(issuer.sign(text.as_bytes()).unwrap()))
+}
+
+#[test]
+fn a_creds_file_lets_in_however_it_was_saved() {
+    let (operator, user) = (KeyPair::new_operator(), KeyPair::new_user());
+    let (system, lab) = (KeyPair::new_account(), KeyPair::new_account());
+    let account = |key: &KeyPair, storage: i64| {
+        let limits = json!({
+            "conn": -1, "subs": -1, "data": -1, "payload": -1,
+            "mem_storage": storage, "disk_storage": storage,
+        });
+        (key.public_key(), jwt(&operator, key, json!({ "type": "account", "limits": limits })))
+    };
+    let config = json!({
+        "operator": jwt(&operator, &operator, json!({ "type": "operator" })),
+        "system_account": system.public_key(),
+        "resolver": "MEMORY",
+        "resolver_preload": Value::from_iter([account(&system, 0), account(&lab, -1)]),
+    });
+    let rights = json!({ "type": "user", "subs": -1, "data": -1, "payload": -1 });
+    let block = |name, text| format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n");
+    let creds = block("NATS USER JWT", jwt(&lab, &user, rights))
+        + &block("USER NKEY SEED", user.seed().unwrap());
+
+    let folder = Folder::new();
+    folder.write("server.conf", &format!("{config:#}"));
+    folder.write("lab.creds", &creds);
+    folder.write("edited.creds", &format!("\u{feff}{}", creds.trim().replace('\n', "\r\n")));
+    let fleet = Fleet::with(folder, "-c server.conf");
+    fleet.fails(&fleet.line("status"), 1, "authorization");
+    let _board = fleet.board("a", "--platform cpu --credentials lab.creds");
+    assert_eq!(boards(&fleet.ask("submit radar --wait --credentials edited.creds")), ["a"]);
 }
 
 #[test]
