@@ -20,7 +20,7 @@ void sleep_for_ever(void) { pause(); }
 void trust_malloc(void) {
   enum { BYTES = 128 << 10 };
   for (int block = 0; block < 4; block++) {
-    const volatile char *bytes = malloc(BYTES);
+    char *volatile bytes = malloc(BYTES);
     for (int at = 0; at < BYTES; at++) CHECK(bytes[at] == 0);
   }
 }
