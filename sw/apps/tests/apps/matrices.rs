@@ -69,6 +69,18 @@ fn a_product_wraps() {
 }
 
 #[test]
+fn a_product_of_several_bands_keeps_its_rows_in_order() {
+    let (rows, side) = (100, 256);
+    let element = |row: usize, column: usize| (row * side + column) as f64;
+    let mirror = |row, column| f64::from(row + column == side - 1);
+    let mut folder = Folder::new();
+    folder.write("a.txt", table(rows, side, element)).write("b.txt", table(side, side, mirror));
+    let product = text(&folder.run(&Matmul).unwrap(), "c.txt");
+    let mirrored = (0..rows).flat_map(|row| (0..side).rev().map(move |at| element(row, at)));
+    assert!(product.split_whitespace().map(|it| it.parse::<f64>().unwrap()).eq(mirrored));
+}
+
+#[test]
 fn matrices_that_cannot_be_multiplied_are_refused() {
     let tall = "1\n".repeat(6000);
     for (a, b, words) in [
