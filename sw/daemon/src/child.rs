@@ -26,6 +26,7 @@ use serde_json::{Map, Value};
 
 use crate::Guest;
 use crate::protocol::Program;
+use crate::warmth::Warmth;
 
 /// Runs the built-in application of that name, with those settings, as that instance of its series.
 pub type RunBuiltIn = fn(&str, &str, usize, &Context) -> Finding;
@@ -72,6 +73,7 @@ pub(crate) fn load_mathematics() -> io::Result<()> {
 pub(crate) fn live(
     nursery: Pid,
     setup: &'static Setup,
+    warmth: &Warmth,
     socket: UnixStream,
     journal: OwnedFd,
     built_in: RunBuiltIn,
@@ -84,7 +86,11 @@ pub(crate) fn live(
         // Ending its group then ends whatever it has started.
         setpgid(None, None)?;
         let dispatcher = Dispatcher::new(Seat::new(setup, socket, Shared::open(&{ journal })?));
-        dispatcher.seat.rehearse();
+        // One that has work already is quicker to fault in only what it uses.
+        if rustix::io::ioctl_fionread(&dispatcher.seat.socket) == Ok(0) {
+            warmth.spread();
+            dispatcher.seat.rehearse();
+        }
         dash::attach(dispatcher);
         SEAT.get_or_init(|| &dispatcher.seat);
         // SAFETY: it may run at any exit. Being the first, it runs after the application's own.

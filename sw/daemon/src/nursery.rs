@@ -101,11 +101,7 @@ fn serve(mut requests: UnixStream, setup: &'static Setup, built_in: RunBuiltIn) 
                 Ok(ForkResult::Parent { child }) => child.as_raw(),
                 Ok(ForkResult::Child) => {
                     drop(requests);
-                    // One that has work already is quicker to fault in only what it uses.
-                    if rustix::io::ioctl_fionread(&socket) == Ok(0) {
-                        warmth.spread();
-                    }
-                    child::live(parent, setup, socket.into(), journal, built_in)
+                    child::live(parent, setup, &warmth, socket.into(), journal, built_in)
                 }
                 Err(cause) => -(cause as i32),
             },
