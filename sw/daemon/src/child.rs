@@ -5,7 +5,7 @@
 use std::ffi::{c_char, c_int};
 use std::fs::File;
 use std::hint::black_box;
-use std::io;
+use std::io::{self, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -117,6 +117,8 @@ pub(crate) fn live(
         Program::BuiltIn { name, settings } => {
             let found =
                 remote::run_on(dispatcher, |context| built_in(&name, &settings, number, context));
+            // The exit below flushes only C's streams.
+            let _ = io::stdout().flush();
             conclude(found.unwrap_or_else(Finding::failure))
         }
     };
