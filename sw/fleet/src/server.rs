@@ -127,7 +127,7 @@ impl Server {
         };
         let text = ferrogate_files::read_text(path, ferrogate_files::MAX_SETTINGS_MIB)
             .map_err(|cause| Error::Refused(cause.to_string()))?;
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let text = text.trim();
         let is_seed = text.len() == 58 && text.starts_with("SU");
         let authorized = match (text.lines().count(), text.split_once(':')) {
             (1, Some((user, password))) => {
