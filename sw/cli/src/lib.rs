@@ -27,7 +27,6 @@ mod commands;
 pub mod designs;
 pub mod exercise;
 mod logs;
-pub mod npy;
 pub mod output;
 pub mod prelude;
 pub mod progress;
@@ -39,6 +38,7 @@ mod terminal;
 pub use commands::{Command, DesignOption, cedr};
 pub use ferrogate_apps as apps;
 pub use ferrogate_driver as driver;
+pub use ferrogate_files::npy;
 #[cfg(feature = "sim")]
 pub use ferrogate_hdl as hdl;
 #[cfg(feature = "sim")]

@@ -5,6 +5,8 @@
 //! assert_eq!(refusal.to_string(), "cannot read /dev/zero: it is a device; name a file or a pipe");
 //! ```
 
+pub mod npy;
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileTypeExt;

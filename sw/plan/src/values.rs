@@ -3,46 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use ferrogate_runtime::{Complex32, Element};
-
-/// The type of an array's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dtype {
-    /// [`Complex32`].
-    Complex64,
-    /// `f32`.
-    F32,
-    /// `i32`.
-    I32,
-}
-
-impl Dtype {
-    /// Every type, the default first.
-    pub const ALL: [Self; 3] = [Self::Complex64, Self::F32, Self::I32];
-
-    /// Its name in graph files.
-    pub const fn name(self) -> &'static str {
-        ["complex64", "f32", "i32"][self as usize]
-    }
-}
-
-/// An element that has a [`Dtype`].
-pub trait Typed: Element {
-    /// That type.
-    const DTYPE: Dtype;
-}
-
-impl Typed for Complex32 {
-    const DTYPE: Dtype = Dtype::Complex64;
-}
-
-impl Typed for f32 {
-    const DTYPE: Dtype = Dtype::F32;
-}
-
-impl Typed for i32 {
-    const DTYPE: Dtype = Dtype::I32;
-}
+use ferrogate_runtime::Element;
+pub use ferrogate_spec::dtype::{Dtype, Typed};
 
 /// What is known of an array before the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +23,7 @@ impl Data {
 
     /// Its size in 32-bit words.
     pub fn words(self) -> usize {
-        self.len.saturating_mul(if self.dtype == Dtype::Complex64 { 2 } else { 1 })
+        self.len.saturating_mul(self.dtype.bytes()).div_ceil(size_of::<u32>())
     }
 }
 
@@ -78,13 +40,13 @@ pub struct Values(pub(crate) BTreeMap<String, (Dtype, Vec<u32>)>);
 impl Values {
     /// Adds an array.
     #[must_use]
-    pub fn with<T: Typed>(mut self, name: impl Into<String>, elements: Vec<T>) -> Self {
+    pub fn with<T: Typed + Element>(mut self, name: impl Into<String>, elements: Vec<T>) -> Self {
         self.0.insert(name.into(), (T::DTYPE, bytemuck::cast_vec(elements)));
         self
     }
 
     /// The array of that name, if it holds `T`s.
-    pub fn get<T: Typed>(&self, name: &str) -> Option<&[T]> {
+    pub fn get<T: Typed + Element>(&self, name: &str) -> Option<&[T]> {
         let (dtype, words) = self.0.get(name)?;
         (*dtype == T::DTYPE).then(|| bytemuck::cast_slice(words))
     }

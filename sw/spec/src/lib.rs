@@ -14,6 +14,7 @@
 //! ```
 
 pub mod design;
+pub mod dtype;
 pub mod kernel;
 pub mod kernels;
 pub mod registers;

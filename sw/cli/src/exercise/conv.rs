@@ -103,15 +103,15 @@ fn read_frames(file: Input) -> Result<Frames> {
     let ([height, width, CHANNELS] | [_, height, width, CHANNELS]) = shape[..] else {
         bail!("{}, but conv takes RGBA as (h, w, 4) or (frames, h, w, 4)", file.describe());
     };
-    let pixels = bytemuck::pod_collect_to_vec(&file.read::<u8>()?);
+    let pixels = bytemuck::pod_collect_to_vec(&super::read::<u8>(file)?);
     Ok(Frames { shape, size: Size { width, height }, pixels })
 }
 
 fn read_mask(file: Input) -> Result<Mask> {
     let is_square = matches!(file.shape[..], [rows, columns] if rows == columns);
     ensure!(is_square, "{}, but a mask is (k, k)", file.describe());
-    let path = file.path().to_owned();
-    let coefficients = file.read()?;
+    let path = file.path.clone();
+    let coefficients = super::read(file)?;
     Mask::new(&coefficients).with_context(|| format!("cannot use {}", path.display()))
 }
 

@@ -39,7 +39,7 @@ impl Exercise for Fft {
                 ensure!(matches!(shape.len(), 1 | 2), "{}, but {wanted}", file.describe());
                 job::check_points(shape[shape.len() - 1], MAX_DECOMPOSED_POINTS)
                     .with_context(|| file.describe())?;
-                (shape, file.read()?, ANY_FRAME_SNR_DB)
+                (shape, super::read(file)?, ANY_FRAME_SNR_DB)
             }
             None => {
                 let default_points = DEFAULT_POINTS.min(longest(units[0]));

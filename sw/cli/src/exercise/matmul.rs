@@ -11,7 +11,7 @@ use num_complex::Complex32;
 use rand::Rng;
 
 use super::{Dtype, Exercise, Noise, Pcg64, Request, Trial, Workload};
-use crate::npy::{self, Array, Input, MAX_ELEMENTS};
+use crate::npy::{Array, Input, MAX_ELEMENTS};
 
 /// 4096³, which is hours of simulation already.
 const MAX_MULTIPLICATIONS: u64 = 1 << 36;
@@ -39,7 +39,7 @@ impl Exercise for Matmul {
         let files = request.files(KERNEL.name)?;
         let dtype = match (request.dtype, &files) {
             (Some(dtype), _) => dtype,
-            (None, Some(files)) => dtype_of(files)?,
+            (None, Some(files)) => dtype_of(files),
             (None, None) if job::check_unit::<i32>(first).is_ok() => Dtype::I32,
             (None, None) => Dtype::F32,
         };
@@ -47,6 +47,7 @@ impl Exercise for Matmul {
             Dtype::I32 => trial::<i32>(request, design, files),
             Dtype::F32 => trial::<f32>(request, design, files),
             Dtype::Complex64 => trial::<Complex32>(request, design, files),
+            other => bail!("--dtype cannot be {other}; the choices are i32, f32, complex64"),
         }
     }
 
@@ -76,24 +77,21 @@ fn complex(unit: &Unit) -> Option<Dtype> {
 }
 
 /// The type of the product: the richer of the operands' families.
-fn dtype_of(files: &[Input; 2]) -> Result<Dtype> {
-    let families = [("complex", Dtype::Complex64), ("float", Dtype::F32), ("int", Dtype::I32)];
-    let is_held = |family: &str| files.iter().any(|file| file.dtype.contains(family));
-    match families.into_iter().find(|(family, _)| is_held(family)) {
-        Some((_, dtype)) => Ok(dtype),
-        None => {
-            let (path, held) = (files[0].path().display(), &files[0].dtype);
-            bail!("{path} holds {held}; save it as int32, float32 or complex64")
-        }
+fn dtype_of(files: &[Input; 2]) -> Dtype {
+    let any = |is: fn(Dtype) -> bool| files.iter().any(|file| is(file.dtype));
+    match (any(Dtype::is_complex), any(Dtype::is_float)) {
+        (true, _) => Dtype::Complex64,
+        (_, true) => Dtype::F32,
+        _ => Dtype::I32,
     }
 }
 
 fn trial<T>(request: &Request, design: &Design, files: Option<[Input; 2]>) -> Result<Trial>
 where
-    T: npy::Element + job::Element + ferrogate_kernels::matmul::Element,
+    T: super::Typed + job::Element + ferrogate_kernels::matmul::Element,
     T: ferrogate_runtime::Element + Noise,
 {
-    let dtype = <T as npy::Element>::DTYPE;
+    let dtype = <T as super::Typed>::DTYPE.numpy();
     let wanted = format!("{dtype} matmul");
     let unit = request.units(design, &wanted, |unit| job::check_unit::<T>(unit).is_ok())?[0];
     let shape = match (&files, request.sides("MxKxN")?) {
@@ -111,7 +109,7 @@ where
     );
 
     let [a, b]: [Vec<T>; 2] = match files {
-        Some([a, b]) => [a.read()?, b.read()?],
+        Some([a, b]) => [super::read(a)?, super::read(b)?],
         None => request.noise([a_length, b_length]),
     };
     let workload = Workload {

@@ -14,10 +14,11 @@ mod zip;
 use anyhow::Result;
 use ferrogate_runtime::remote::Portable;
 use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::dtype::{Dtype, Typed};
 use ferrogate_spec::kernel::Kernel;
 use rand::Rng;
 pub use rand_pcg::Pcg64;
-pub use request::{Dtype, Noise, Request};
+pub use request::{Noise, Request};
 pub use trial::{Layout, Measurement, Trial, Verdict, Workload};
 
 /// The exercise of each built-in kernel.
@@ -54,4 +55,15 @@ impl Trial {
         let request = Request { unit: Some(unit.name.clone()), ..request };
         crate::registry::exercise(unit.kernel.name)?.prepare(&request, design)
     }
+}
+
+/// The elements of a file. A conversion gives a notice.
+fn read<T: Typed + bytemuck::Pod>(file: crate::npy::Input) -> Result<Vec<T>> {
+    let (path, from) = (file.path.clone(), file.dtype);
+    let elements = file.read()?;
+    if from != T::DTYPE {
+        let (path, from, to) = (path.display(), from.numpy(), T::DTYPE.numpy());
+        crate::notice(format!("note: {path} holds {from}; converted to {to}"));
+    }
+    Ok(elements)
 }

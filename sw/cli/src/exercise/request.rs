@@ -4,15 +4,16 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::dtype::{Dtype, Typed};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::suggest::advice;
 use num_complex::Complex32;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::npy::{Array, Element, Input, MAX_ELEMENTS};
+use crate::npy::{Array, Input, MAX_ELEMENTS};
 
 const DEFAULT_ELEMENTS: usize = 65_536;
 const BRIEF_ELEMENTS: usize = 256;
@@ -50,20 +51,6 @@ pub struct Request {
     pub brief: bool,
 }
 
-/// The element type of a matmul.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Dtype {
-    /// 32-bit integers, wrapping
-    #[value(alias = "int32")]
-    I32,
-    /// 32-bit floats
-    #[value(alias = "float32")]
-    F32,
-    /// Pairs of 32-bit floats
-    #[value(aliases = ["complex", "c32", "c64", "cf32"])]
-    Complex64,
-}
-
 impl Request {
     /// As with `--size`.
     pub fn sized(size: impl Display) -> Self {
@@ -87,11 +74,10 @@ impl Request {
 
     /// The words of a command line that asks for the same, and for those of `more` that have a value.
     pub fn words<const N: usize>(&self, more: [(&str, Option<String>); N]) -> Vec<String> {
-        let dtype = self.dtype.and_then(|dtype| dtype.to_possible_value());
         let options = [
             ("--size", self.size.clone()),
             ("--batch", self.batch.map(|batch| batch.to_string())),
-            ("--dtype", dtype.map(|dtype| dtype.get_name().to_owned())),
+            ("--dtype", self.dtype.map(|dtype| dtype.to_string())),
             ("--op", self.op.clone()),
             ("--unit", self.unit.clone()),
             ("--seed", Some(self.seed.to_string())),
@@ -169,7 +155,7 @@ impl Request {
 
     /// `N` operands of one shape, for a kernel that works element by element: the input files, or
     /// else noise of `--batch` rows of `--size`.
-    pub fn operands<T: Element + Noise, const N: usize>(
+    pub fn operands<T: Typed + bytemuck::Pod + Noise, const N: usize>(
         &self,
         kernel: &str,
     ) -> Result<[Array<T>; N]> {
@@ -185,7 +171,7 @@ impl Request {
         }
         let mut operands = std::array::from_fn(|_| Array { shape: vec![], elements: vec![] });
         for (operand, file) in operands.iter_mut().zip(files) {
-            *operand = Array { shape: file.shape.clone(), elements: file.read()? };
+            *operand = Array { shape: file.shape.clone(), elements: super::read(file)? };
         }
         Ok(operands)
     }
@@ -194,7 +180,8 @@ impl Request {
     pub fn files<const N: usize>(&self, kernel: &str) -> Result<Option<[Input; N]>> {
         let given = self.input.len();
         ensure!(given == 0 || given == N, "{kernel} takes {N} --input, not {given}");
-        let files = self.input.iter().map(|path| Input::open(path)).collect::<Result<Vec<_>>>()?;
+        let files =
+            self.input.iter().map(|path| Input::open(path)).collect::<Result<Vec<_>, _>>()?;
         Ok(files.try_into().ok())
     }
 

@@ -7,7 +7,8 @@ use ferrogate_kernels::compare::{self, Accuracy, Exact, Mismatch};
 use ferrogate_runtime::{Element, Routine};
 use ferrogate_spec::design::Unit;
 
-use crate::npy::{self, Array, Save};
+use super::Typed;
+use crate::npy::{Array, Tensor};
 
 /// Fills an output before its job, to show what the job leaves out. As a float it is a NaN.
 const UNWRITTEN: u32 = 0x7FED_BEEF;
@@ -56,7 +57,7 @@ type Inputs = [(Layout, Vec<u32>)];
 type MakeJob = Box<dyn Fn(&[View<u32>], View<u32>) -> Box<dyn Job>>;
 type Judge = Box<dyn Fn(&Inputs, &[u32]) -> Verdict>;
 type Split = Box<dyn Fn(&mut Driver, usize, &Inputs) -> Result<Vec<u32>, Error>>;
-type Wrap = Box<dyn Fn(&[u32]) -> Box<dyn Save>>;
+type Wrap = Box<dyn Fn(&[u32]) -> Tensor>;
 
 /// Operands that are ready to run. It holds them as words, so that a tool can lay them out in its
 /// own way, whatever the kernel.
@@ -84,12 +85,12 @@ pub struct Measurement {
     /// How the result compares with the golden model.
     pub verdict: Verdict,
     /// The result.
-    pub output: Box<dyn Save>,
+    pub output: Tensor,
 }
 
 impl Trial {
     /// `job` makes an output of `shape` from the `inputs`, and `judge` holds it to the golden model.
-    pub fn new<I: Element, O: Element + npy::Element, const N: usize>(
+    pub fn new<I: Element, O: Element + Typed, const N: usize>(
         workload: Workload,
         inputs: [Array<I>; N],
         shape: Vec<usize>,
@@ -116,7 +117,7 @@ impl Trial {
         inputs: [Array<R::Input>; N],
     ) -> Result<Self>
     where
-        R: Routine<Output: npy::Element + Exact>,
+        R: Routine<Output: Typed + Exact>,
     {
         let arrays = inputs.each_ref().map(|input| input.elements[..].into());
         let length = routine.check(&arrays).map_err(|problem| anyhow!(problem))?;
@@ -150,7 +151,7 @@ impl Trial {
     }
 
     /// Gives the output another type and shape in `.npy` files.
-    pub fn saved_as<T: npy::Element + Pod>(self, shape: Vec<usize>) -> Self {
+    pub fn saved_as<T: Typed + Pod>(self, shape: Vec<usize>) -> Self {
         Self { wrap: wrap::<T>(shape), ..self }
     }
 
@@ -200,10 +201,8 @@ fn typed<T: Element, const N: usize>(inputs: &Inputs) -> [&[T]; N] {
     std::array::from_fn(|input| cast_slice(&inputs[input].1))
 }
 
-fn wrap<T: npy::Element + Pod>(shape: Vec<usize>) -> Wrap {
-    Box::new(move |words| {
-        Box::new(Array::<T> { shape: shape.clone(), elements: cast_slice(words).to_vec() })
-    })
+fn wrap<T: Typed + Pod>(shape: Vec<usize>) -> Wrap {
+    Box::new(move |words| Tensor { dtype: T::DTYPE, shape: shape.clone(), words: words.to_vec() })
 }
 
 /// Checks the `words` that follow an output's `end`.

@@ -91,14 +91,14 @@ fn an_unusable_file_is_refused_and_the_old_output_kept() {
         ("fft --input short.npy", "ends before its data"),
         ("fft --input vast.npy", "over the limit"),
         ("fft --input truths.npy", "holds bool, not complex64"),
-        ("fft --input objects.npy", "not complex64"),
+        ("fft --input objects.npy", "not a .npy file of numbers"),
         ("fft --input huge.npy", "1e300 does not fit float32"),
         ("fft --input row.npy --size 8", "cannot be used with"),
         ("zip --input row.npy", "takes 2 --input"),
         ("zip --input row.npy --input cube.npy", "operands of one shape"),
         ("matmul --input flat.npy --input flat.npy", "(m, k) and (k, n)"),
         ("matmul --input wide.npy --input flat.npy", "2147483648 does not fit int32"),
-        ("matmul --input truths.npy --input truths.npy", "save it as int32"),
+        ("matmul --input truths.npy --input truths.npy", "holds bool, not int32"),
     ];
     for (arguments, words) in cases {
         folder.refuses(&[(&format!("sim {arguments} --output c.npy"), words)]);

@@ -1,6 +1,6 @@
 //! `ferrogate plan`.
 
-use ferrogate::npy::{self, Save};
+use ferrogate::npy::{self, Tensor};
 use num_complex::Complex32;
 use serde_json::json;
 
@@ -18,7 +18,7 @@ fn folder() -> Folder {
     folder.write("pair.json", PAIR);
     folder.write("square.toml", SQUARE);
     let (elements, mut file) = (vec![Complex32::I; 4], Vec::new());
-    npy::Array { shape: vec![2, 2], elements }.save(&mut file).unwrap();
+    Tensor::from(npy::Array { shape: vec![2, 2], elements }).save(&mut file).unwrap();
     folder.write("x.npy", file);
     folder
 }

@@ -11,7 +11,7 @@ use clap::Parser;
 use ferrogate::apps::numbers::Table;
 use ferrogate::board::manifest;
 use ferrogate::driver::linux::Bitstream;
-use ferrogate::npy::{Array, Input, Save};
+use ferrogate::npy::{Array, Input, Tensor};
 use ferrogate::{Command, Failure, designs};
 use ferrogate_trace::{Summary, Trace, charts, page};
 use num_complex::Complex32;
@@ -92,7 +92,7 @@ pub fn samples() -> Vec<Sample> {
             Ok(table.shape().and(table.integers()).map(drop)?)
         }),
         given("array.npy", &fortran_array(), |path| {
-            Input::open(path.as_ref())?.read::<Complex32>().map(drop)
+            Ok(Input::open(path.as_ref())?.read::<Complex32>().map(drop)?)
         }),
         given("design.bit", &tree::bit_file("7z020clg484", 0x1234), |path| {
             Ok(Bitstream::parse(&fs::read(path)?).map(drop)?)
@@ -129,7 +129,9 @@ fn report(_: &str) -> Result<()> {
 
 fn fortran_array() -> Vec<u8> {
     let mut file = Vec::new();
-    Array { shape: vec![2, 3, 2], elements: vec![1.5_f32; 12] }.save(&mut file).unwrap();
+    Tensor::from(Array { shape: vec![2, 3, 2], elements: vec![1.5_f32; 12] })
+        .save(&mut file)
+        .unwrap();
     let order = file.windows(5).position(|word| word == b"False").unwrap();
     file[order..][..5].copy_from_slice(b"True ");
     file

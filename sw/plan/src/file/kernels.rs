@@ -72,5 +72,7 @@ fn direction(fields: &Fields) -> Result<Direction, Error> {
 }
 
 pub(super) fn dtype(fields: &Fields) -> Result<Dtype, Error> {
-    Ok(fields.choice("dtype", &Dtype::ALL, Dtype::name)?.unwrap_or(Dtype::Complex64))
+    Ok(fields
+        .choice("dtype", &[Dtype::Complex64, Dtype::F32, Dtype::I32], Dtype::name)?
+        .unwrap_or(Dtype::Complex64))
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrogate_runtime::Task;
 use ferrogate_runtime::tasks::Stage;
+use ferrogate_runtime::{Element, Task};
 
 use super::{Layout, Tile, Words, Work};
 use crate::{Data, Typed};
@@ -40,7 +40,7 @@ impl<I, O> Code<I, O> {
     }
 }
 
-impl<I: Typed, O: Typed> Work for Code<I, O> {
+impl<I: Typed + Element, O: Typed + Element> Work for Code<I, O> {
     fn layout(&self, operands: &[Data]) -> Result<Layout, String> {
         if let Some(other) = operands.iter().find(|operand| operand.dtype != I::DTYPE) {
             return Err(format!("takes arrays of {}, not {other}", I::DTYPE.name()));

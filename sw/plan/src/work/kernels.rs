@@ -105,7 +105,7 @@ impl Work for Matmul {
         match self.dtype {
             Dtype::Complex64 => tasks::Matmul::<Complex32>::of(shape, a.cast(), b.cast()).cast(),
             Dtype::F32 => tasks::Matmul::<f32>::of(shape, a.cast(), b.cast()).cast(),
-            Dtype::I32 => tasks::Matmul::<i32>::of(shape, a.cast(), b.cast()).cast(),
+            _ => tasks::Matmul::<i32>::of(shape, a.cast(), b.cast()).cast(),
         }
     }
 }

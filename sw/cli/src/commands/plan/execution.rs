@@ -15,7 +15,7 @@ use serde_json::{Map, json};
 use super::assignment;
 use super::summary::{miss, number, rounded};
 use crate::commands::board_options::Setup;
-use crate::npy::{self, Save};
+use crate::npy::{self, Tensor};
 use crate::{Classify, Failure, Outcome, logs, notice, output, progress};
 
 #[derive(Args)]
@@ -66,6 +66,7 @@ impl Execution {
                 }
                 Dtype::F32 => inputs.with(name, fill(file, len, real)?),
                 Dtype::I32 => inputs.with(name, fill(file, len, || rng.random::<i32>())?),
+                other => bail!("`{name}` cannot hold {other}"),
             };
         }
         Ok(Some(Run { options: self, plan, inputs, folder: logs::folder(self.out.as_deref())? }))
@@ -144,7 +145,7 @@ fn check_names<'a>(
 }
 
 /// The `len` elements of a file, or else noise.
-fn fill<T: npy::Element>(
+fn fill<T: Typed + bytemuck::Pod>(
     file: Option<&Path>,
     len: usize,
     noise: impl FnMut() -> T,
@@ -153,10 +154,10 @@ fn fill<T: npy::Element>(
     let input = npy::Input::open(file)?;
     let is_right = input.shape.iter().product::<usize>() == len;
     ensure!(is_right, "{}, but the graph's input has {len} elements", input.describe());
-    input.read()
+    Ok(input.read()?)
 }
 
-fn saved<T: npy::Element + Typed>(outputs: &Values, name: &str) -> Option<Box<dyn Save>> {
+fn saved<T: Typed + ferrogate_runtime::Element>(outputs: &Values, name: &str) -> Option<Tensor> {
     let elements = outputs.get::<T>(name)?.to_vec();
-    Some(Box::new(npy::Array { shape: vec![elements.len()], elements }))
+    Some(npy::Array { shape: vec![elements.len()], elements }.into())
 }
