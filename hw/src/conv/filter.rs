@@ -19,13 +19,12 @@ pub struct Filter {
     /// A reset drops whatever is under way.
     pub clock: Signal<In, Clock>,
     pub extent: Signal<In, Extent>,
-    /// Two weights to a word, from the top left.
-    pub mask: Vec<Signal<In, U<32>>>,
+    /// Row by row, from the top left.
+    pub weights: Vec<Signal<In, Weight>>,
     pub pixels: Receiver<Beat>,
     pub results: Sender<Beat>,
     advancing: Signal<Local, Clock>,
     fed: Signal<Local, bool>,
-    weights: Vec<Signal<Local, Weight>>,
     raster: Raster,
     /// From the bottom up.
     rows: Vec<MaskRow>,
@@ -43,11 +42,10 @@ pub struct Filter {
 
 impl Filter {
     pub fn new(side: usize) -> Self {
-        let (middle_row, words) = (side / 2, (side * side).div_ceil(2));
+        let middle_row = side / 2;
         let clamped = MaskRow::LEAD + side * side + 1;
         Self {
-            mask: defaults(words),
-            weights: defaults(2 * words),
+            weights: defaults(side * side),
             rows: (0..side).map(|level| MaskRow::new(side, level)).collect(),
             lines: (1..side).map(|_| LineBuffer::new(side)).collect(),
             alphas: Delay::new(clamped - middle_row * side),
@@ -76,10 +74,6 @@ impl Logic for Filter {
             | bits::<32>(self.raster.real.val().get_bit(self.middle_row.val().index()));
 
         // Deal out the weights.
-        for i in 0..self.mask.len() {
-            self.weights[2 * i].next = signed_cast(self.mask[i].val().get_bits::<16>(0));
-            self.weights[2 * i + 1].next = signed_cast(self.mask[i].val().get_bits::<16>(16));
-        }
         for level in 0..self.rows.len() {
             self.rows[level].clock.next = self.advancing.val();
             for i in 0..self.rows.len() {

@@ -92,8 +92,9 @@ impl Logic for Conv {
         self.extent.d.next.last_row = self.job.height.val() - 1;
         self.extent.d.next.last_frame = self.job.frames.val() - 1;
         self.filter.extent.next = self.extent.q.val();
-        for i in 0..self.filter.mask.len() {
-            self.filter.mask[i].next = self.shell.arguments[i].val();
+        for i in 0..self.filter.weights.len() {
+            self.filter.weights[i].next =
+                signed_cast(self.shell.arguments[i].val().get_bits::<24>(0));
         }
         Receiver::<Beat>::link(&mut self.shell.loads[0].beats, &mut self.filter.pixels);
         Sender::<Beat>::link(&mut self.shell.stores[0].beats, &mut self.filter.results);

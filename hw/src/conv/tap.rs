@@ -5,14 +5,14 @@ use ferrogate_spec::kernels::conv::FRACTION_BITS;
 
 /// Red in the lowest byte, then green and blue.
 pub type Colour = U<24>;
-/// A coefficient, in 256ths.
-pub type Weight = S<16>;
+/// A coefficient, in 65,536ths.
+pub type Weight = S<24>;
 /// Holds 25 products exactly. It counts from the middle of its range, so its top bit is set unless
 /// it is negative. In two's complement Yosys 0.69 would narrow the first sum and lose its sign.
-type Sum = U<29>;
+type Sum = U<37>;
 
 bundle! {
-    /// A result so far, in 256ths.
+    /// A result so far, in 65,536ths.
     pub struct Sums { pub red: Sum, pub green: Sum, pub blue: Sum }
 }
 
@@ -25,7 +25,7 @@ impl Sums {
 }
 
 bundle! {
-    struct Products { red: S<25>, green: S<25>, blue: S<25> }
+    struct Products { red: S<33>, green: S<33>, blue: S<33> }
 }
 
 /// Adds one weighted pixel to the sums, in three DSP slices. Taps form a chain, each a cycle behind
@@ -40,7 +40,7 @@ pub struct Tap {
     pub partial: Signal<In, Sums>,
     pub total: Signal<Out, Sums>,
     waiting: Delay<Colour>,
-    factor: Signal<Local, S<25>>,
+    factor: Signal<Local, S<33>>,
     products: Reg<Products>,
     sums: Reg<Sums>,
 }
@@ -58,21 +58,21 @@ impl Logic for Tap {
         self.waiting.d.next = self.colour.val();
 
         // Multiply.
-        self.factor.next = bits_signed::<25>(self.weight.val());
+        self.factor.next = bits_signed::<33>(self.weight.val());
         self.products.d.next.red =
-            self.factor.val() * signed_cast(bits::<25>(self.waiting.q.val().get_bits::<8>(0)));
+            self.factor.val() * signed_cast(bits::<33>(self.waiting.q.val().get_bits::<8>(0)));
         self.products.d.next.green =
-            self.factor.val() * signed_cast(bits::<25>(self.waiting.q.val().get_bits::<8>(8)));
+            self.factor.val() * signed_cast(bits::<33>(self.waiting.q.val().get_bits::<8>(8)));
         self.products.d.next.blue =
-            self.factor.val() * signed_cast(bits::<25>(self.waiting.q.val().get_bits::<8>(16)));
+            self.factor.val() * signed_cast(bits::<33>(self.waiting.q.val().get_bits::<8>(16)));
 
         // Add.
         self.sums.d.next.red =
-            self.partial.val().red + unsigned_cast(bits_signed::<29>(self.products.q.val().red));
+            self.partial.val().red + unsigned_cast(bits_signed::<37>(self.products.q.val().red));
         self.sums.d.next.green = self.partial.val().green
-            + unsigned_cast(bits_signed::<29>(self.products.q.val().green));
+            + unsigned_cast(bits_signed::<37>(self.products.q.val().green));
         self.sums.d.next.blue =
-            self.partial.val().blue + unsigned_cast(bits_signed::<29>(self.products.q.val().blue));
+            self.partial.val().blue + unsigned_cast(bits_signed::<37>(self.products.q.val().blue));
         self.total.next = self.sums.q.val();
     }
 }
@@ -95,10 +95,10 @@ impl Logic for Clamp {
         self.totals[2].next = self.sums.val().blue;
         for i in 0..self.channels.len() {
             self.channels[i].clock.next = self.clock.val();
-            self.channels[i].d.next = self.totals[i].val().get_bits::<8>(8);
-            if !self.totals[i].val().get_bit(28) {
+            self.channels[i].d.next = self.totals[i].val().get_bits::<8>(16);
+            if !self.totals[i].val().get_bit(36) {
                 self.channels[i].d.next = 0.into();
-            } else if self.totals[i].val().get_bits::<12>(16).any() {
+            } else if self.totals[i].val().get_bits::<12>(24).any() {
                 self.channels[i].d.next = 255.into();
             }
         }

@@ -2,7 +2,7 @@
 
 use ferrogate_hdl::prelude::*;
 
-use super::sample::{Plan, Step};
+use super::sample::{Settings, Step};
 use crate::dma::Beat;
 use crate::float::{ComplexFloat, FromBeat};
 use crate::stream::{Fifo, Receiver, Sender};
@@ -28,7 +28,7 @@ bundle! {
 #[derive(LogicBlock, Default)]
 pub struct FrameBuffer {
     pub clock: Signal<In, Clock>,
-    pub plan: Signal<In, Plan>,
+    pub plan: Signal<In, Settings>,
     pub inlets: Vec<Receiver<Beat>>,
     /// Without this the outputs stand still.
     pub advance: Signal<In, bool>,
@@ -183,7 +183,7 @@ impl Logic for PeakFinder {
 #[derive(LogicBlock, Default)]
 struct Shuffle {
     clock: Signal<In, Clock>,
-    plan: Signal<In, Plan>,
+    plan: Signal<In, Settings>,
     exponents: Receiver<U<8>>,
     address: Signal<Out, RamAddress>,
     /// Everything before this has been read.

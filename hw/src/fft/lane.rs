@@ -3,7 +3,7 @@
 use ferrogate_hdl::prelude::*;
 
 use super::butterfly::{Butterfly, QuarterTurn};
-use super::sample::{Plan, Sample, Slot};
+use super::sample::{Sample, Settings, Slot};
 use super::twiddle::Twiddle;
 use ferrogate_spec::kernels::fft::MIN_POINTS;
 
@@ -14,7 +14,7 @@ use ferrogate_spec::kernels::fft::MIN_POINTS;
 #[derive(LogicBlock, Default)]
 pub struct Lane {
     pub clock: Signal<In, Clock>,
-    pub plan: Signal<In, Plan>,
+    pub plan: Signal<In, Settings>,
     pub inlet: Signal<In, Slot>,
     pub outlet: Signal<Out, Slot>,
     stages: Vec<Stage>,
@@ -65,7 +65,7 @@ impl Logic for Lane {
 #[derive(LogicBlock, Default)]
 struct Stage {
     clock: Signal<In, Clock>,
-    plan: Signal<In, Plan>,
+    plan: Signal<In, Settings>,
     inlet: Signal<In, Slot>,
     outlet: Signal<Out, Slot>,
     is_last: Signal<Out, bool>,

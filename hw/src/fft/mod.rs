@@ -24,7 +24,7 @@ use ferrogate_spec::kernels::fft::{self, LANES, MAX_POINTS, MIN_POINTS};
 
 use self::frame_buffer::FrameBuffer;
 use self::pipeline::Pipeline;
-use self::sample::Plan;
+use self::sample::Settings;
 use crate::dma::{Beat, Region, Series};
 use crate::shell::{Datapath, Job, ShellPorts};
 use crate::stream::{Receiver, Sender, Stripe};
@@ -55,7 +55,7 @@ struct Fft {
     shell: ShellPorts,
     clock: Signal<Local, Clock>,
     job: Job<fft::Job<Signal<Out, U<32>>>>,
-    plan: Reg<Plan>,
+    plan: Reg<Settings>,
     log2_stripe: Reg<U<4>>,
     sources: Vec<Series>,
     destinations: Vec<Series>,

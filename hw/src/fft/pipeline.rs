@@ -6,7 +6,7 @@ use super::butterfly::CrossButterfly;
 use super::convert::{Dequantiser, Quantiser, Scale};
 use super::frame_buffer::FrameStep;
 use super::lane::Lane;
-use super::sample::{Plan, Slot, Step};
+use super::sample::{Settings, Slot, Step};
 use crate::dma::Beat;
 use crate::float::{ComplexFloat, Exponent};
 use crate::stream::{Fifo, Validity};
@@ -21,7 +21,7 @@ const FRAMES_UNDER_WAY: usize = 32;
 #[derive(LogicBlock, Default)]
 pub struct Pipeline {
     pub clock: Signal<In, Clock>,
-    pub plan: Signal<In, Plan>,
+    pub plan: Signal<In, Settings>,
     pub step: Signal<In, FrameStep>,
     pub inputs: Vec<Signal<In, ComplexFloat>>,
     pub output_valid: Signal<Out, bool>,
@@ -100,7 +100,7 @@ impl Logic for Pipeline {
 #[derive(LogicBlock, Default)]
 struct Scales {
     clock: Signal<In, Clock>,
-    plan: Signal<In, Plan>,
+    plan: Signal<In, Settings>,
     entering: Signal<In, FrameStep>,
     leaving: Signal<In, bool>,
     scale: Signal<Out, Scale>,

@@ -23,7 +23,7 @@ bundle! {
 
 bundle! {
     /// A job's size and direction.
-    pub struct Plan {
+    pub struct Settings {
         pub log2_points: U<4>,
         /// Clocks per frame, less one.
         pub last_step: Step,

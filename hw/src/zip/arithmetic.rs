@@ -10,7 +10,7 @@
 
 use ferrogate_hdl::prelude::*;
 
-use super::plan::Plan;
+use super::settings::Settings;
 use crate::float::{
     Adder, ComplexFloat, Divider, Float, Multiplier, Narrower, Number, Packer, Rounder, Unpacker,
 };
@@ -26,7 +26,7 @@ pub fn latency(multiply: bool, divide: bool) -> usize {
 #[derive(LogicBlock, Default)]
 struct Term {
     clock: Signal<In, Clock>,
-    plan: Signal<In, Plan>,
+    plan: Signal<In, Settings>,
     left_factor: Signal<In, Number>,
     right_factor: Signal<In, Number>,
     operand: Signal<In, Number>,
@@ -74,7 +74,7 @@ struct Part {
     clock: Signal<In, Clock>,
     /// `clock`, enabled only for div.
     dividing: Signal<In, Clock>,
-    plan: Signal<In, Plan>,
+    plan: Signal<In, Settings>,
     subtract: Signal<In, bool>,
     own_a: Signal<In, Number>,
     other_a: Signal<In, Number>,
@@ -181,7 +181,7 @@ impl Logic for Norm {
 #[derive(LogicBlock, Default)]
 pub struct Arithmetic {
     pub clock: Signal<In, Clock>,
-    pub plan: Signal<In, Plan>,
+    pub plan: Signal<In, Settings>,
     pub a: Signal<In, ComplexFloat>,
     pub b: Signal<In, ComplexFloat>,
     pub result: Signal<Out, ComplexFloat>,

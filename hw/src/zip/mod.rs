@@ -2,8 +2,8 @@
 
 mod arithmetic;
 mod pipeline;
-mod plan;
 mod rows;
+mod settings;
 
 use ferrogate_hdl::prelude::*;
 use ferrogate_spec::design::Unit;
@@ -13,8 +13,8 @@ use crate::dma::{Beat, Region};
 use crate::shell::{Datapath, Job, ShellPorts};
 use crate::stream::{Receiver, Sender};
 use pipeline::Pipeline;
-use plan::Planner;
 use rows::{Layout, LayoutCheck, Rows};
+use settings::Planner;
 
 /// The datapath of a ZIP unit.
 pub fn build(unit: &Unit) -> Box<dyn Datapath> {

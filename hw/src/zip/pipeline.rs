@@ -3,7 +3,7 @@
 use ferrogate_hdl::prelude::*;
 
 use super::arithmetic::Arithmetic;
-use super::plan::Plan;
+use super::settings::Settings;
 use crate::dma::Beat;
 use crate::float::{FromBeat, ToBeat};
 use crate::stream::{Receiver, Sender, SkidBuffer};
@@ -15,7 +15,7 @@ use crate::stream::{Receiver, Sender, SkidBuffer};
 pub struct Pipeline {
     /// A reset drops whatever is under way.
     pub clock: Signal<In, Clock>,
-    pub plan: Signal<In, Plan>,
+    pub plan: Signal<In, Settings>,
     pub a: Receiver<Beat>,
     pub b: Receiver<Beat>,
     pub results: Sender<Beat>,

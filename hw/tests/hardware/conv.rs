@@ -25,10 +25,9 @@ fn setup(side: usize, memory: MemoryModel) -> (Driver, Pcg64) {
 
 /// No two weights are alike, and few results are clamped.
 fn gentle_mask(side: usize, random: &mut Pcg64) -> Mask {
-    let most = 700 / (side * side) as i16;
-    Vec::from_iter((0..side * side).map(|_| random.random_range(-most / 3..most)))
-        .try_into()
-        .unwrap()
+    let most = 2.7 / (side * side) as f64;
+    let draw = |_| random.random_range(-most / 3.0..most);
+    Mask::new(&Vec::from_iter((0..side * side).map(draw))).unwrap()
 }
 
 fn noise(pixels: usize, random: &mut Pcg64) -> Vec<Pixel> {
@@ -67,11 +66,11 @@ fn the_largest_sums_cancel_or_clamp_and_smaller_masks_fit() {
         let size = Size { width: 9, height: 8 };
         let taps = side * side;
         // Inside a flat picture the halves cancel, after the sums have been as large as can be.
-        let halves =
-            (0..taps).map(|tap| (tap as i16 - taps as i16 / 2).signum() * (i16::MAX - 9) + 9);
-        let extremes = [vec![i16::MAX; taps], vec![i16::MIN; taps], halves.collect()];
+        let halves = (0..taps as i32).map(|tap| f64::from((tap - taps as i32 / 2).signum()));
+        let halves = halves.map(|sign| sign * 127.96 + 0.035).collect();
+        let extremes = [vec![127.99999; taps], vec![-128.0; taps], halves];
         let smaller = (1..side).step_by(2).map(|side| gentle_mask(side, &mut random));
-        let masks = extremes.map(|weights| Mask::try_from(weights).unwrap());
+        let masks = extremes.map(|weights| Mask::new(&weights).unwrap());
         for mask in Vec::from_iter(masks.into_iter().chain(smaller)) {
             for pixels in [vec![Pixel::MAX; size.pixels()], noise(size.pixels(), &mut random)] {
                 check(&mut driver, &mask, size, &pixels, &mut random);

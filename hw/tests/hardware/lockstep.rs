@@ -109,7 +109,7 @@ fn the_zip_agrees() {
 
 #[test]
 fn the_convolution_agrees() {
-    let masks = ["mask0", "mask1", "mask2", "mask3", "mask4"].map(|word| (word, 0x0050_FFE0));
+    let masks = [("weight0", 0x5001), ("weight4", 0xFF_E003), ("weight5", 0x9000), ("weight8", 77)];
     let arguments = [&masks[..], &[("width", 8), ("height", 4), ("frames", 2)]].concat();
     datapath_agrees(conv::build, "kernel = 'conv'", &arguments, 32);
 }

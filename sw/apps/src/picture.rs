@@ -31,10 +31,11 @@ pub fn read(path: &Path) -> Result<RgbImage, InputError> {
     decode(path).map(DynamicImage::into_rgb8)
 }
 
-/// Checks all that can be checked without decoding the picture, and gives its size.
-pub fn count_pixels(path: &Path) -> Result<usize, InputError> {
-    let (width, height) = open(path)?.dimensions();
-    Ok(width as usize * height as usize)
+/// Checks all that can be checked without decoding the picture, and gives its size in RGBA: a word
+/// for each pixel, or two if its channels have 16 bits.
+pub fn count_words(path: &Path) -> Result<usize, InputError> {
+    let decoder = open(path)?;
+    Ok((decoder.total_bytes() / u64::from(decoder.color_type().channel_count())) as usize)
 }
 
 fn open(path: &Path) -> Result<impl ImageDecoder + use<>, InputError> {

@@ -17,7 +17,7 @@ pub enum Error {
     /// The hardware was not built from the driver's design.
     #[error(
         "the FPGA does not hold design `{design}`: {register} of {unit} reads {found:#010x}, \
-         not {expected:#010x}; load that design's bitstream"
+         not {expected:#010x}; load that design's bitstream, built by this version of ferrogate"
     )]
     WrongDesign {
         /// The design that the driver was given.

@@ -174,32 +174,30 @@ pub fn fft(
     Ok(Accuracy::Snr { worst_db, excused_frames })
 }
 
-/// Holds each part of each element of `actual` to within K·2⁻²³·Σ|a||b| of `a`·`b`, plus whatever
-/// flushing subnormals can lose. NaN and infinity must propagate.
+/// Holds each part of each element of `actual` to within K·2⁻²³·Σ|a||b| of `a`·`b`, where a
+/// subnormal operand counts as 2⁻¹²⁶. NaN and infinity must propagate.
 pub fn float_matmul<T: Copy + Display + Into<Complex32>>(
     shape: Shape,
     a: &[T],
     b: &[T],
     actual: &[T],
 ) -> Result<Accuracy, Mismatch> {
-    let size = |element: T| widen(element).norm();
-    let subnormal_size = |element: T| {
+    let size = |element: T| {
+        let lift = |part: f32| if part.is_subnormal() { f32::MIN_POSITIVE } else { part };
         let Complex32 { re, im } = element.into();
-        [re, im].into_iter().filter(|part| part.is_subnormal()).map(f32::abs).sum::<f32>() as f64
+        widen(Complex32::new(lift(re), lift(im))).norm()
     };
     let expected = golden::matmul(shape, (a, widen), (b, widen));
     let sizes = golden::matmul(shape, (a, size), (b, size));
-    let flushed_a = golden::matmul(shape, (a, subnormal_size), (b, size));
-    let flushed_b = golden::matmul(shape, (a, size), (b, subnormal_size));
     same_length(expected.len(), actual.len())?;
 
     let k = shape.k as f64;
-    // Each term of a complex sum has two products and two additions that may underflow.
-    let underflow = 4.0 * k * f64::from(f32::MIN_POSITIVE);
+    // Each term of a complex sum has two products that may be rounded to a subnormal.
+    let underflow = k * f64::from(f32::from_bits(1));
     let mut worst = 0.0_f64;
     for (index, (&expected, &actual)) in expected.iter().zip(actual).enumerate() {
         let rounding = k * f64::from(f32::EPSILON) * sizes[index];
-        let bound = rounding + flushed_a[index] + flushed_b[index] + underflow;
+        let bound = rounding + underflow;
         let difference = expected - widen(actual);
         let error = difference.re.abs().max(difference.im.abs());
         let may_overflow = sizes[index] + rounding > f64::from(f32::MAX);

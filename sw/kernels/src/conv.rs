@@ -1,11 +1,12 @@
-//! 2-D convolution of RGBA8 frames, to the bit as the accelerator does it.
+//! 2-D convolution of RGBA frames. With 8-bit colours it gives the accelerator's bits.
 
 use std::ops::{Add, Mul, Shr};
 
-use ferrogate_spec::kernels::conv::{FRACTION_BITS, Mask, Pixel, Size};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use ferrogate_spec::kernels::conv::{FINE_FRACTION_BITS, FRACTION_BITS, Mask, Pixel, Size};
 
-const CHANNELS: usize = size_of::<Pixel>();
-const ALPHA: Pixel = 0xFF00_0000;
+/// Red, green, blue and alpha.
+const CHANNELS: usize = 4;
 /// The taps that share one pass over the sums.
 const GROUP: usize = 3;
 /// The sums that go through all the taps together, and so stay in the nearest cache.
@@ -26,50 +27,73 @@ const STRETCH: usize = 1024;
 ///
 /// If the slices differ in length, or do not hold whole frames.
 pub fn apply(mask: &Mask, size: Size, source: &[Pixel], destination: &mut [Pixel]) {
+    filter::<u8>(mask, FRACTION_BITS, size, cast_slice(source), cast_slice_mut(destination));
+}
+
+/// The same for frames of 16-bit channels, four to a pixel.
+pub fn apply_16(mask: &Mask, size: Size, source: &[u16], destination: &mut [u16]) {
+    filter(mask, FINE_FRACTION_BITS, size, source, destination);
+}
+
+fn filter<C: Integer>(mask: &Mask, bits: u32, size: Size, source: &[C], destination: &mut [C]) {
+    let frame = CHANNELS * size.pixels();
     assert!(
-        source.len() == destination.len() && source.len().is_multiple_of(size.pixels()),
+        source.len() == destination.len() && source.len().is_multiple_of(frame),
         "a convolution needs whole frames in slices of one length"
     );
-    // Without their common power of two, most masks have sums of 16 bits, which is twice as fast.
-    let spare_bits = mask.taps().map(|tap| tap.2.trailing_zeros()).fold(FRACTION_BITS, u32::min);
-    let gain: i32 = mask.taps().map(|tap| i32::from(tap.2).abs() >> spare_bits).sum();
-    let filter = if gain < 128 { filter_frame::<i16> } else { filter_frame::<i32> };
-    let frames = source.chunks(size.pixels().max(1));
-    for (source, destination) in frames.zip(destination.chunks_mut(size.pixels().max(1))) {
-        filter(mask, spare_bits, size.width, source, destination);
+    // Without the weights' common power of two, most masks have narrower sums, which are faster.
+    let spare_bits = mask.weights(bits).map(i32::trailing_zeros).fold(bits, u32::min);
+    let taps = mask.taps(bits).map(|(row, column, weight)| (row, column, weight >> spare_bits));
+    let (mut taps, bits) = (Vec::from_iter(taps), bits - spare_bits);
+    taps.resize(taps.len().next_multiple_of(GROUP), (0, 0, 0));
+    let gain: i64 = taps.iter().map(|&(.., weight)| i64::from(weight).abs()).sum();
+    let filter = match gain.max(1) * C::MAX + (1 << bits) / 2 {
+        ..0x8000 => filter_frame::<C, i16>,
+        0x8000..0x8000_0000 => filter_frame::<C, i32>,
+        _ => filter_frame::<C, i64>,
+    };
+    for (source, destination) in
+        source.chunks(frame.max(1)).zip(destination.chunks_mut(frame.max(1)))
+    {
+        filter(mask, &taps, bits, CHANNELS * size.width, source, destination);
     }
 }
 
-/// An integer that holds every sum of some mask.
-trait Sum:
-    Copy + Ord + From<i16> + Add<Output = Self> + Mul<Output = Self> + Shr<u32, Output = Self>
+/// A channel, or what holds every sum of some mask.
+trait Integer:
+    Pod + Ord + Into<i64> + Add<Output = Self> + Mul<Output = Self> + Shr<u32, Output = Self>
 {
-    fn low_byte(self) -> u8;
+    const MAX: i64;
+    fn wrapping(number: impl Into<i64>) -> Self;
 }
 
-impl Sum for i16 {
-    fn low_byte(self) -> u8 {
-        self as u8
-    }
+macro_rules! integers {
+    ($($Integer:ty),+) => {$(
+        impl Integer for $Integer {
+            const MAX: i64 = Self::MAX as i64;
+
+            #[inline(always)]
+            fn wrapping(number: impl Into<i64>) -> Self {
+                number.into() as Self
+            }
+        }
+    )+};
 }
 
-impl Sum for i32 {
-    fn low_byte(self) -> u8 {
-        self as u8
-    }
-}
+integers!(u8, u16, i16, i32, i64);
 
 /// The rows under the mask, each between margins of zeros, in a ring.
-struct Rows {
-    bytes: Vec<u8>,
+struct Rows<C> {
+    channels: Vec<C>,
     pitch: usize,
     side: usize,
 }
 
-impl Rows {
-    fn new(side: usize, width: usize) -> Self {
-        let pitch = CHANNELS * (width + side - 1);
-        Self { bytes: vec![0; side * pitch], pitch, side }
+impl<C: Integer> Rows<C> {
+    /// `length` is the channels in a row of the frame.
+    fn new(side: usize, length: usize) -> Self {
+        let pitch = length + CHANNELS * (side - 1);
+        Self { channels: vec![C::zeroed(); side * pitch], pitch, side }
     }
 
     /// Where a mask's tap finds the first pixel of the frame's row `y`.
@@ -78,55 +102,54 @@ impl Rows {
     }
 
     /// Takes the frame's row `y`, or zeros below the frame.
-    fn load(&mut self, y: usize, source: &[Pixel], width: usize) {
+    fn load(&mut self, y: usize, source: &[C], length: usize) {
         let start = self.offset(y, self.side / 2, self.side / 2);
-        let place = &mut self.bytes[start..][..CHANNELS * width];
-        match source.chunks(width).nth(y) {
-            Some(row) => place.copy_from_slice(bytemuck::cast_slice(row)),
-            None => place.fill(0),
+        let place = &mut self.channels[start..][..length];
+        match source.chunks(length).nth(y) {
+            Some(row) => place.copy_from_slice(row),
+            None => place.fill(C::zeroed()),
         }
     }
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2", "x86_64+sse4.1"))]
-fn filter_frame<S: Sum>(
+fn filter_frame<C: Integer, S: Integer>(
     mask: &Mask,
-    spare_bits: u32,
-    width: usize,
-    source: &[Pixel],
-    destination: &mut [Pixel],
+    taps: &[(usize, usize, i32)],
+    fraction_bits: u32,
+    length: usize,
+    source: &[C],
+    destination: &mut [C],
 ) {
-    let fraction_bits = FRACTION_BITS - spare_bits;
-    let half = S::from((1 << fraction_bits) / 2);
-    let mut taps = Vec::from_iter(mask.taps());
-    taps.resize(taps.len().next_multiple_of(GROUP), (0, 0, 0));
-    let mut rows = Rows::new(mask.side(), width);
-    let mut colours = vec![0; CHANNELS * width];
-    (0..mask.reach()).for_each(|y| rows.load(y, source, width));
+    let [half, white] = [(1 << fraction_bits) / 2, C::MAX].map(S::wrapping);
+    let mut rows = Rows::new(mask.side(), length);
+    (0..mask.reach()).for_each(|y| rows.load(y, source, length));
 
-    for (y, (before, after)) in source.chunks(width).zip(destination.chunks_mut(width)).enumerate()
+    for (y, (before, after)) in
+        source.chunks(length).zip(destination.chunks_mut(length)).enumerate()
     {
-        rows.load(y + mask.reach(), source, width);
+        rows.load(y + mask.reach(), source, length);
         // Alpha is summed too and then dropped, so that all lanes of a vector do the same.
-        for (stretch, colours) in colours.chunks_mut(STRETCH).enumerate() {
+        for (stretch, (before, after)) in
+            before.chunks(STRETCH).zip(after.chunks_mut(STRETCH)).enumerate()
+        {
             let mut sums = [half; STRETCH];
-            let bytes = |(row, column, _)| {
-                &rows.bytes[rows.offset(y, row, column) + stretch * STRETCH..][..colours.len()]
+            let channels = |(row, column, _)| {
+                &rows.channels[rows.offset(y, row, column) + stretch * STRETCH..][..before.len()]
             };
             for group in taps.as_chunks::<GROUP>().0 {
-                let [a, b, c] = group.map(bytes);
-                let [u, v, w] = group.map(|(.., weight)| S::from(weight >> spare_bits));
+                let [a, b, c] = group.map(channels);
+                let [u, v, w] = group.map(|(.., weight)| S::wrapping(weight));
                 for (sum, ((&a, &b), &c)) in sums.iter_mut().zip(a.iter().zip(b).zip(c)) {
-                    let wide = |byte: u8| S::from(byte.into());
-                    *sum = *sum + u * wide(a) + v * wide(b) + w * wide(c);
+                    *sum = *sum + u * S::wrapping(a) + v * S::wrapping(b) + w * S::wrapping(c);
                 }
             }
-            for (colour, &sum) in colours.iter_mut().zip(&sums) {
-                *colour = (sum >> fraction_bits).max(0.into()).min(255.into()).low_byte();
+            for (at, ((after, &before), &sum)) in
+                after.iter_mut().zip(before).zip(&sums).enumerate()
+            {
+                let colour = C::wrapping((sum >> fraction_bits).max(S::zeroed()).min(white));
+                *after = if at as u8 % 4 == 3 { before } else { colour };
             }
-        }
-        for ((after, before), &colours) in after.iter_mut().zip(before).zip(colours.as_chunks().0) {
-            *after = before & ALPHA | Pixel::from_le_bytes(colours) & !ALPHA;
         }
     }
 }

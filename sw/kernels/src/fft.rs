@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use ferrogate_spec::kernels::fft::Direction;
-use num_complex::Complex32;
+use num_complex::{Complex32, c32};
 use rustc_hash::FxHashMap;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
@@ -26,6 +26,9 @@ thread_local! {
 /// # Panics
 /// If `frames` is not a whole number of frames.
 pub fn transform(direction: Direction, points: usize, frames: &mut [Complex32]) {
+    if may_overflow(points, frames) {
+        return transform_into(direction, points, &Vec::from(&*frames), frames);
+    }
     with_plan(direction, points, |plan, scratch| {
         plan.process_with_scratch(frames, at_least(scratch, plan.get_inplace_scratch_len()));
     });
@@ -47,6 +50,25 @@ pub fn transform_into(
         plan.process_immutable_with_scratch(frames, output, scratch);
     });
     normalise(direction, points, output);
+    for (frame, output) in frames.chunks(points.max(1)).zip(output.chunks_mut(points.max(1))) {
+        if may_overflow(points, frame) {
+            let exact = crate::golden::fft(direction, points, frame).into_iter();
+            output
+                .iter_mut()
+                .zip(exact)
+                .for_each(|(bin, it)| *bin = c32(it.re as f32, it.im as f32));
+        }
+    }
+}
+
+/// Whether a sum inside a transform could overflow, which would spread NaN to bins that are in
+/// range. Such a frame is transformed in double precision. A length with a large prime factor takes
+/// two transforms in a row, hence the square.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn may_overflow(points: usize, samples: &[Complex32]) -> bool {
+    let limit = f32::MAX / (4.0 * points as f32).powi(2);
+    // No short cut, since a branch would stop vectorisation.
+    bytemuck::cast_slice(samples).iter().fold(false, |any, part: &f32| any | (part.abs() > limit))
 }
 
 fn with_plan(

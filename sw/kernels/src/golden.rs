@@ -3,7 +3,7 @@
 use std::num::Wrapping;
 use std::ops::{Add, Mul};
 
-use ferrogate_spec::kernels::conv::{Mask, Pixel, Size};
+use ferrogate_spec::kernels::conv::{FRACTION_BITS, Mask, Pixel, Size};
 use ferrogate_spec::kernels::fft::Direction;
 use ferrogate_spec::shape::Shape;
 use num_complex::{Complex32, Complex64};
@@ -49,11 +49,12 @@ pub fn matmul<T: Copy, Sum: Copy + Default + Add<Output = Sum> + Mul<Output = Su
 
 /// Filters each frame of RGBA pixels. Pixels outside it are zero, and alpha passes through.
 pub fn conv(mask: &Mask, size: Size, frames: &[Pixel]) -> Vec<Pixel> {
+    let (weights, one) = (Vec::from_iter(mask.weights(FRACTION_BITS)), 1 << FRACTION_BITS);
     let filter = |(index, pixel): (usize, &Pixel)| {
         let frame = &frames[index - index % size.pixels()..];
         let (y, x) = (index / size.width % size.height, index % size.width);
-        let mut sums = [0; 3];
-        for (row, weights) in mask.weights().chunks(mask.side()).enumerate() {
+        let mut sums = [0_i64; 3];
+        for (row, weights) in weights.chunks(mask.side()).enumerate() {
             for (column, &weight) in weights.iter().enumerate() {
                 let y = (y + row).checked_sub(mask.reach()).filter(|&y| y < size.height);
                 let x = (x + column).checked_sub(mask.reach()).filter(|&x| x < size.width);
@@ -63,7 +64,8 @@ pub fn conv(mask: &Mask, size: Size, frames: &[Pixel]) -> Vec<Pixel> {
                 }
             }
         }
-        let [red, green, blue] = sums.map(|sum| (sum + 128).div_euclid(256).clamp(0, 255) as u8);
+        let [red, green, blue] =
+            sums.map(|sum| (sum + one / 2).div_euclid(one).clamp(0, 255) as u8);
         Pixel::from_le_bytes([red, green, blue, pixel.to_le_bytes()[3]])
     };
     frames.iter().enumerate().map(filter).collect()

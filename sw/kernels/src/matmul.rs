@@ -52,7 +52,20 @@ macro_rules! float_element {
 
 float_element!(f32: real_product, Complex32: complex_product);
 
-fn real_product(shape @ Shape { m, k, n }: Shape, a: &[f32], b: &[f32], c: &mut [f32]) {
+/// A sum that overflows on its way is taken again in double precision, since the result may not.
+fn real_product(shape @ Shape { k, n, .. }: Shape, a: &[f32], b: &[f32], c: &mut [f32]) {
+    single_product(shape, a, b, c);
+    // No short cut, since a branch would stop vectorisation.
+    if c.iter().fold(true, |all, sum| all & sum.is_finite()) {
+        return;
+    }
+    for (at, sum) in c.iter_mut().enumerate().filter(|(_, sum)| !sum.is_finite()) {
+        let terms = a[at / n * k..][..k].iter().zip(b[at % n..].iter().step_by(n));
+        *sum = terms.map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>() as f32;
+    }
+}
+
+fn single_product(shape @ Shape { m, k, n }: Shape, a: &[f32], b: &[f32], c: &mut [f32]) {
     if m <= UNPACKED_ROWS || b.len() <= UNPACKED_ELEMENTS {
         return unpacked::multiply(shape, a, b, c);
     }

@@ -48,6 +48,18 @@ fn transforms_of_any_length_are_accurate() {
 }
 
 #[test]
+fn only_results_that_are_out_of_range_overflow() {
+    for (direction, first) in [(Forward, f32::INFINITY), (Inverse, 1e37)] {
+        let mut bins = vec![c32(1e37, 0.0); 8192];
+        fft::transform(direction, 8192, &mut bins);
+        assert!(bins[0] == first.into() && bins[1..].iter().all(|bin| bin.norm() == 0.0));
+    }
+    let mut c = [0.0; 2];
+    f32::multiply(Shape { m: 1, k: 2, n: 2 }, &[f32::MAX; 2], &[3.0, 3.0, -2.0, 2.0], &mut c);
+    assert_eq!(c, [f32::MAX, f32::INFINITY]);
+}
+
+#[test]
 fn the_fft_comparison_judges_each_frame() {
     let verdict = |middle: f32, plant: fn(&mut [Complex32])| {
         let mut input = noise(24, complex);
@@ -86,10 +98,11 @@ fn products_of_every_type_and_awkward_shapes_are_accurate() {
 }
 
 #[test]
-fn the_float_bound_allows_flushing_and_overflow_but_no_more() {
+fn the_float_bound_allows_rounding_and_overflow_but_no_more() {
     let passes = |a, b, c| f32::check(Shape { m: 1, k: 1, n: 1 }, &[a], &[b], &[c]).is_ok();
     assert!(passes(1.0, 1.0, 1.0 + f32::EPSILON) && !passes(1.0, 1.0, 1.0 + 2.0 * f32::EPSILON));
-    assert!(passes(1e-40, 1e30, 0.0) && !passes(1e-30, 1e20, 0.0));
+    assert!(passes(1e-39, 1e38, 0.1) && !passes(1e-39, 1e38, 0.0));
+    assert!(passes(1e-30, 1e-30, 0.0) && !passes(1e-20, 1e-20, 0.0));
     assert!(passes(1e30, 1e30, f32::INFINITY) && !passes(1.0, 1.0, f32::NAN));
     assert!(passes(f32::NAN, 0.0, f32::NAN) && !passes(f32::NAN, 0.0, 0.0));
 }

@@ -83,13 +83,13 @@ async def float_products(zynq: Zynq) -> None:
 async def convolution(zynq: Zynq, side: int) -> None:
     frames, height, width = 2, 4, 7
     image = RANDOM.integers(0, 256, (frames, height, width, 4), np.uint8)
-    weights = RANDOM.integers(-200 // side, 300 // side, (side, side), np.int16)
-    words = np.append(weights, np.int16(0)).view(np.uint32)
+    weights = RANDOM.integers(-50_000 // side, 75_000 // side, (side, side), np.int32)
+    words = weights.ravel().view(np.uint32)
     pixels = image.view(np.uint32).reshape(frames, -1)
     result = zynq.reserve(pixels)
     await zynq.run(
         find("conv", side=side),
-        **{f"mask{index}": int(word) for index, word in enumerate(words)},
+        **{f"weight{index}": int(word) for index, word in enumerate(words)},
         source=zynq.put(pixels),
         destination=result,
         width=width,
@@ -102,7 +102,7 @@ async def convolution(zynq: Zynq, side: int) -> None:
         int(weight) * padded[:, y : y + height, x : x + width]
         for (y, x), weight in np.ndenumerate(weights)
     )
-    image[..., :3] = np.clip((sums + 128) >> 8, 0, 255)
+    image[..., :3] = np.clip((sums + 32_768) >> 16, 0, 255)
     np.testing.assert_array_equal(zynq.get(result, pixels).view(np.uint8).ravel(), image.ravel())
 
 

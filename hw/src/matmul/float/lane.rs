@@ -8,7 +8,7 @@ use crate::matmul::column::Operands;
 bundle! {
     /// A float as the lanes want it.
     pub struct Operand {
-        /// With its leading bit, and zero for a subnormal.
+        /// With its leading bit, which is zero for a subnormal.
         pub significand: U<24>,
         /// The biased exponent plus 256, or 0 for a zero. So any product with a zero has a smaller
         /// exponent than any without, and cannot push real terms out of the sum.
@@ -46,11 +46,14 @@ impl Logic for Unpack {
         self.exponent.next = self.word.val().get_bits::<8>(23);
         self.fraction.next = self.word.val().get_bits::<23>(0);
 
-        self.unpacked.d.next.significand = 0.into();
+        // A subnormal has the exponent of the least normal number.
+        self.unpacked.d.next.significand = bits::<24>(self.fraction.val());
         self.unpacked.d.next.exponent = 0.into();
         if self.exponent.val().any() {
             self.unpacked.d.next.significand = bits::<24>(self.fraction.val()) | 0x80_0000;
             self.unpacked.d.next.exponent = bits::<9>(self.exponent.val()) | 0x100;
+        } else if self.fraction.val().any() {
+            self.unpacked.d.next.exponent = 0x101.into();
         }
 
         self.signless.next = !self.exponent.val().any();

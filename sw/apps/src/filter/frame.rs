@@ -3,29 +3,40 @@
 use std::io;
 use std::path::Path;
 
+use bytemuck::pod_collect_to_vec as copy;
 use ferrogate_runtime::tasks::{Pixel, Size};
-use image::{DynamicImage, RgbaImage};
+use image::{DynamicImage, ImageBuffer};
 
 use crate::{InputError, picture};
 
 pub const SCENE_SIZE: Size = Size { width: 320, height: 180 };
 
+/// What a result takes over from its picture.
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub size: Size,
+    pub has_alpha: bool,
+    /// Each channel has 16 bits, so a pixel is two words.
+    pub is_deep: bool,
+}
+
 /// A picture in RGBA.
 pub struct Frame {
-    pub size: Size,
-    /// Its file had an alpha channel, so its result gets one.
-    pub has_alpha: bool,
+    pub format: Format,
     pub pixels: Vec<Pixel>,
 }
 
 impl Frame {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let picture = picture::decode(path)?;
-        Ok(Self {
-            size: Size { width: picture.width() as usize, height: picture.height() as usize },
-            has_alpha: picture.has_alpha(),
-            pixels: bytemuck::pod_collect_to_vec(&picture.into_rgba8()),
-        })
+        let size = Size { width: picture.width() as usize, height: picture.height() as usize };
+        let is_deep = picture.color().bytes_per_pixel() > picture.color().channel_count();
+        let format = Format { size, has_alpha: picture.has_alpha(), is_deep };
+        let pixels = match is_deep {
+            true => copy(&picture.into_rgba16()),
+            false => copy(&picture.into_rgba8()),
+        };
+        Ok(Self { format, pixels })
     }
 
     /// Rings around a point, over a chequerboard and a ramp, fading towards the bottom.
@@ -38,7 +49,8 @@ impl Frame {
             Pixel::from_le_bytes(channels.map(|channel| channel as u8))
         };
         let places = (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
-        Self { size: SCENE_SIZE, has_alpha: true, pixels: places.map(pixel).collect() }
+        let format = Format { size: SCENE_SIZE, has_alpha: true, is_deep: false };
+        Self { format, pixels: places.map(pixel).collect() }
     }
 }
 
@@ -50,12 +62,24 @@ pub struct Png {
 }
 
 impl Png {
-    pub fn of(size: Size, has_alpha: bool, pixels: &[Pixel]) -> io::Result<Self> {
-        let bytes = bytemuck::cast_slice(pixels).to_vec();
-        let rgba = RgbaImage::from_raw(size.width as u32, size.height as u32, bytes);
-        let rgba = DynamicImage::from(rgba.expect("a result has its frame's size"));
+    pub fn of(Format { size, has_alpha, is_deep }: Format, pixels: &[Pixel]) -> io::Result<Self> {
+        let (width, height) = (size.width as u32, size.height as u32);
+        let rgba = match is_deep {
+            true => {
+                ImageBuffer::from_raw(width, height, copy(pixels)).map(DynamicImage::ImageRgba16)
+            }
+            false => {
+                ImageBuffer::from_raw(width, height, copy(pixels)).map(DynamicImage::ImageRgba8)
+            }
+        };
+        let rgba = rgba.expect("a result has its frame's size");
+        let picture = match (has_alpha, is_deep) {
+            (true, _) => rgba,
+            (false, true) => rgba.into_rgb16().into(),
+            (false, false) => rgba.into_rgb8().into(),
+        };
         let mut file = Vec::new();
-        picture::write_png(&mut file, if has_alpha { rgba } else { rgba.into_rgb8().into() })?;
+        picture::write_png(&mut file, picture)?;
         Ok(Self { size, checksum: checksum(pixels), file })
     }
 }

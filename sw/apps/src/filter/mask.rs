@@ -43,9 +43,9 @@ pub fn parse(text: &str) -> Result<(&'static str, Mask), InputError> {
 }
 
 /// A decimal, or a fraction such as 1/9.
-fn number(token: &str) -> Option<f32> {
+fn number(token: &str) -> Option<f64> {
     let (numerator, denominator) = token.split_once('/').unwrap_or((token, "1"));
-    Some((numerator.parse::<f64>().ok()? / denominator.parse::<f64>().ok()?) as f32)
+    Some(numerator.parse::<f64>().ok()? / denominator.parse::<f64>().ok()?)
 }
 
 /// The file has a row to a line, or all on one.
@@ -56,7 +56,6 @@ fn read(path: &Path) -> Result<Mask, InputError> {
         let message = format!("is {rows}×{columns}; pad it with zeros to a square of an odd side");
         return Err(InputError::unsuitable(path, message));
     }
-    let numbers: Vec<_> = table.numbers.iter().map(|&number| number as f32).collect();
-    Mask::new(&numbers)
+    Mask::new(&table.numbers)
         .map_err(|error| InputError::unsuitable(path, format!("is no mask: {error}")))
 }

@@ -8,9 +8,11 @@ mod sources;
 use std::collections::VecDeque;
 use std::io;
 
-use ferrogate_kernels::golden;
+use bytemuck::{cast_slice, cast_slice_mut};
+use ferrogate_kernels::{conv, golden};
 use ferrogate_runtime::tasks::{Conv, Mask, Pixel, Stage};
 use ferrogate_runtime::{Context, Error, Handle};
+use ferrogate_spec::kernels::conv::FINE_FRACTION_BITS;
 use rand::Rng;
 
 use self::frame::{Frame, Png, SCENE_SIZE};
@@ -21,7 +23,7 @@ use crate::{Answer, App, AppOption, Body, Given, InputError};
 const SCENE_OUTPUTS: [&str; 4] = ["scene1.png", "scene2.png", "scene3.png", "scene4.png"];
 /// How many pictures may be loading at once, and how many may wait to be saved.
 const DEPTH: usize = 2;
-/// Estimates of the work of decoding and of encoding a pixel.
+/// Estimates of the work of decoding and of encoding a word of pixels.
 const LOAD_FLOPS: usize = 30;
 const SAVE_FLOPS: usize = 60;
 
@@ -53,13 +55,13 @@ impl App for Filter {
             return Ok(scenes(name, mask));
         }
         let sources = sources::find(given, name)?;
-        let largest = sources.iter().map(|source| source.pixels).max().unwrap_or(0);
+        let largest = sources.iter().map(|source| source.words).max().unwrap_or(0);
         let paths = sources.iter().map(|source| source.path.clone()).collect();
         let outputs = sources.iter().map(|source| source.output.clone()).collect();
         let body = Body::new(bytes(largest, sources.len()), move |context, _| {
-            let picture = |Source { path, pixels, output }: &Source| {
+            let picture = |Source { path, words, output }: &Source| {
                 let (path, output) = (path.clone(), output.clone());
-                Picture { output, pixels: *pixels, load: Box::new(move || Frame::read(&path)) }
+                Picture { output, words: *words, load: Box::new(move || Frame::read(&path)) }
             };
             filter(context, name, &mask, sources.iter().map(picture))
         });
@@ -71,11 +73,11 @@ impl App for Filter {
 fn scenes(name: &'static str, mask: Mask) -> Body {
     Body::new(bytes(SCENE_SIZE.pixels(), SCENE_OUTPUTS.len()), move |context, rng| {
         let frames = SCENE_OUTPUTS.map(|_| Frame::scene(rng.random()));
-        let exact = frames.iter().map(|frame| golden::conv(&mask, frame.size, &frame.pixels));
+        let exact = frames.iter().map(|frame| golden::conv(&mask, SCENE_SIZE, &frame.pixels));
         let expected = exact.fold(0, |all, pixels| all ^ frame::checksum(&pixels));
         let pictures = frames.into_iter().zip(SCENE_OUTPUTS).map(|(frame, output)| Picture {
             output: output.to_owned(),
-            pixels: frame.pixels.len(),
+            words: frame.pixels.len(),
             load: Box::new(|| Ok(frame)),
         });
         let mut answer = filter(context, name, &mask, pictures)?;
@@ -85,14 +87,14 @@ fn scenes(name: &'static str, mask: Mask) -> Body {
 }
 
 /// Each picture under way may be there three times: as read, as filtered and as encoded.
-fn bytes(pixels: usize, pictures: usize) -> usize {
-    pixels.saturating_mul(3 * size_of::<Pixel>() * pictures.min(2 * DEPTH))
+fn bytes(words: usize, pictures: usize) -> usize {
+    words.saturating_mul(3 * size_of::<Pixel>() * pictures.min(2 * DEPTH))
 }
 
 /// A picture that has yet to be loaded.
 struct Picture {
     output: String,
-    pixels: usize,
+    words: usize,
     load: Box<dyn FnOnce() -> Result<Frame, InputError> + Send>,
 }
 
@@ -102,8 +104,8 @@ fn filter(
     mask: &Mask,
     pictures: impl Iterator<Item = Picture>,
 ) -> Result<Answer, Error> {
-    let mut loads = pictures.map(|Picture { output, pixels, load }| {
-        (output, context.submit(Stage::new("load", pixels.saturating_mul(LOAD_FLOPS), load)))
+    let mut loads = pictures.map(|Picture { output, words, load }| {
+        (output, context.submit(Stage::new("load", words.saturating_mul(LOAD_FLOPS), load)))
     });
     let mut loading: VecDeque<_> = loads.by_ref().take(DEPTH).collect();
     let (mut saving, mut results) = (VecDeque::new(), Results::default());
@@ -122,9 +124,23 @@ fn filter(
 }
 
 fn start<'a>(context: &'a Context, mask: &Mask, frame: Frame) -> Handle<'a, io::Result<Png>> {
-    let Frame { size, has_alpha, pixels } = frame;
-    let filtered = context.submit(Conv::of(mask.clone(), size, pixels));
-    let save = move |pixels: &[&[Pixel]]| Png::of(size, has_alpha, pixels[0]);
-    let flops = size.pixels().saturating_mul(SAVE_FLOPS);
-    context.submit(Stage::reading("save", flops, [filtered], save))
+    let (Frame { format, pixels }, mask) = (frame, mask.clone());
+    let (size, words) = (format.size, pixels.len());
+    let filtered = context.submit(match format.is_deep {
+        false => Conv::of(mask, size, pixels),
+        // No accelerator takes 16-bit colours. Each tap is a product and a sum for each of three.
+        true => {
+            let flops = size.pixels().saturating_mul(6 * mask.taps(FINE_FRACTION_BITS).count());
+            Stage::making("conv", flops, [pixels], words, move |source: &[&[u32]], result| {
+                conv::apply_16(
+                    &mask,
+                    size,
+                    cast_slice(source[0]),
+                    cast_slice_mut::<u32, _>(result),
+                );
+            })
+        }
+    });
+    let save = move |pixels: &[&[Pixel]]| Png::of(format, pixels[0]);
+    context.submit(Stage::reading("save", words.saturating_mul(SAVE_FLOPS), [filtered], save))
 }

@@ -13,7 +13,8 @@ const EXTENSIONS: [&str; 3] = ["png", "jpg", "jpeg"];
 /// A picture of which only the header has been checked.
 pub struct Source {
     pub path: PathBuf,
-    pub pixels: usize,
+    /// Its size as a frame.
+    pub words: usize,
     /// The file name of its result.
     pub output: String,
 }
@@ -39,7 +40,7 @@ pub fn find(given: &mut Given, mask: &str) -> Result<Vec<Source>, InputError> {
         if path.exists() && !path.is_file() {
             return Err(InputError::unsuitable(&path, "is not a regular file; save it as one"));
         }
-        Ok(Source { pixels: picture::count_pixels(&path)?, output, path })
+        Ok(Source { words: picture::count_words(&path)?, output, path })
     };
     paths.into_iter().map(source).collect()
 }

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use ferrogate_apps::{Answer, Filter, Given, Program};
-use image::{ColorType, DynamicImage, ImageFormat, RgbaImage};
+use image::{DynamicImage, ImageBuffer, ImageFormat, Luma, RgbaImage};
 
 use crate::{Folder, bytes, run};
 
@@ -47,7 +47,22 @@ fn every_colour_type_comes_through_with_or_without_its_alpha() {
     for (number, picture) in pictures.iter().enumerate() {
         let result = result(&answer, &format!("{number}-custom.png"));
         assert_eq!(result.to_rgba8(), picture.to_rgba8());
-        assert_eq!(result.color() == ColorType::Rgba8, picture.has_alpha());
+        assert_eq!(result.has_alpha(), picture.has_alpha());
+    }
+}
+
+#[test]
+fn a_large_box_blur_keeps_a_flat_picture_at_8_and_16_bits() {
+    let mut folder = Folder::new();
+    let grey = ImageBuffer::from_pixel(15, 15, Luma([200_u8]));
+    let deep = ImageBuffer::from_pixel(15, 15, Luma([40_001_u16]));
+    folder.write("grey.png", encoded(&grey.into(), ImageFormat::Png));
+    folder.write("deep.png", encoded(&deep.into(), ImageFormat::Png));
+    for taps in [9, 169, 225] {
+        let answer = filter(&mut folder, &vec![format!("1/{taps}"); taps].join(",")).unwrap();
+        let [grey, deep] = ["grey-custom.png", "deep-custom.png"].map(|it| result(&answer, it));
+        assert_eq!(grey.as_rgb8().unwrap()[(7, 7)].0, [200; 3]);
+        assert_eq!(deep.as_rgb16().unwrap()[(7, 7)].0, [40_001; 3]);
     }
 }
 

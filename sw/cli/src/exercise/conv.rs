@@ -111,7 +111,7 @@ fn read_mask(file: Input) -> Result<Mask> {
     let is_square = matches!(file.shape[..], [rows, columns] if rows == columns);
     ensure!(is_square, "{}, but a mask is (k, k)", file.describe());
     let path = file.path.clone();
-    let coefficients = super::read(file)?;
+    let coefficients = file.read::<f64>()?;
     Mask::new(&coefficients).with_context(|| format!("cannot use {}", path.display()))
 }
 

@@ -96,15 +96,35 @@ pub fn run(
     let budget = Pieces::<1>::budget::<Complex32>(driver, input.len()).max(MIN_POINTS);
     let passes = points.ilog2().div_ceil(longest.min(budget).ilog2());
 
-    let mut output: Option<Vec<_>> = None;
-    let mut done = 1;
+    if passes == 1 {
+        return Pass { direction, points, done: 1, radix: points }.run(driver, unit, input);
+    }
+
+    // Results between passes are floats, so each frame is scaled until none can overflow or underflow.
+    let exponents: Vec<_> = input.chunks(points).map(exponent_of_peak).collect();
+    let (mut samples, mut done) = (input.to_vec(), 1);
+    scale(&mut samples, points, exponents.iter().map(|exponent| -exponent));
     for passes_left in (1..=passes).rev() {
         let radix = 1 << (points / done).ilog2().div_ceil(passes_left);
-        let pass = Pass { direction, points, done, radix };
-        output = Some(pass.run(driver, unit, output.as_deref().unwrap_or(input))?);
+        samples = Pass { direction, points, done, radix }.run(driver, unit, &samples)?;
         done *= radix;
     }
-    Ok(output.unwrap_or_default())
+    scale(&mut samples, points, exponents.into_iter());
+    Ok(samples)
+}
+
+/// The power of two of a frame's largest part, within the range of normal numbers.
+fn exponent_of_peak(frame: &[Complex32]) -> i32 {
+    let peak = frame.iter().fold(0.0_f32, |peak, it| peak.max(it.re.abs()).max(it.im.abs()));
+    (peak.log2() as i32).clamp(-126, 126)
+}
+
+/// Multiplies each frame by its own power of two.
+fn scale(samples: &mut [Complex32], points: usize, exponents: impl Iterator<Item = i32>) {
+    for (frame, exponent) in samples.chunks_mut(points).zip(exponents) {
+        let factor = 2_f32.powi(exponent);
+        frame.iter_mut().for_each(|sample| *sample *= factor);
+    }
 }
 
 /// Joins transforms of `done` points, `radix` at a time, on the way to transforms of `points`.

@@ -24,6 +24,19 @@ fn transforms_of_every_length_fit_any_unit_and_pool() {
 }
 
 #[test]
+fn a_long_transform_overflows_only_in_the_bins_that_are_out_of_range() {
+    const POINTS: usize = 8192;
+    let frames = [1e37, 1e-44, 1.0].map(|level| vec![Complex32::from(level); POINTS]).concat();
+    for (direction, gain) in [(Forward, POINTS as f32), (Inverse, 1.0)] {
+        let output = fft::run(&mut open(1 << 20), FFT, direction, POINTS, &frames).unwrap();
+        for (frame, bins) in frames.chunks(POINTS).zip(output.chunks(POINTS)) {
+            assert_eq!(bins[0], (gain * frame[0].re).into());
+            assert!(bins[1..].iter().all(|bin| *bin == Complex32::ZERO));
+        }
+    }
+}
+
+#[test]
 fn zips_of_any_size_keep_the_queue_full() {
     for (rows, length) in [(1, 1), (1, 1000), (333, 3), (7, 300)] {
         let mut driver = open(2048);

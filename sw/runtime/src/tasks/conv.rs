@@ -3,7 +3,7 @@
 use ferrogate_driver::kernels::conv as job;
 use ferrogate_driver::{Job, View};
 use ferrogate_spec::design::Unit;
-use ferrogate_spec::kernels::conv::{MAX_WIDTH, SIDE};
+use ferrogate_spec::kernels::conv::{FRACTION_BITS, MAX_WIDTH, SIDE};
 use serde::{Deserialize, Serialize};
 
 use super::{Mask, Pixel, Size, check_lengths};
@@ -67,7 +67,8 @@ impl Routine for Conv {
 
     fn cpu_ns(&self, costs: &Costs) -> f64 {
         // For each of three colours: a multiply-accumulate per tap, then rounding and clamping.
-        let colour = self.mask.taps().count() as f64 * costs.multiply_accumulate + costs.flop;
+        let colour =
+            self.mask.taps(FRACTION_BITS).count() as f64 * costs.multiply_accumulate + costs.flop;
         self.pixels as f64 * 3.0 * colour
     }
 

@@ -9,9 +9,12 @@ use crate::kernel::{Arguments, Count, Kernel, Parameter};
 
 /// The widest frame of one job, in pixels.
 pub const MAX_WIDTH: usize = 1920;
-/// The bits of a weight that follow its binary point.
-pub const FRACTION_BITS: u32 = 8;
-/// The longest side of any mask. With it, every sum still fits an `i32`.
+/// The bits of a unit's weight that follow its binary point. With this many, the rounding of the
+/// largest mask's weights moves a sum of 8-bit colours by less than half a level.
+pub const FRACTION_BITS: u32 = 16;
+/// The same for 16-bit colours, which only a CPU filters.
+pub const FINE_FRACTION_BITS: u32 = 24;
+/// The longest side of any mask.
 pub const MAX_SIDE: usize = 15;
 
 /// The largest mask of one unit.
@@ -25,7 +28,8 @@ pub const SIDE: Parameter = Parameter {
 /// The convolution accelerator.
 pub const KERNEL: Kernel = Kernel {
     name: "conv",
-    id: 4,
+    // Units with the id 4 took their weights in another form, and the driver must refuse them.
+    id: 5,
     parameters: &[SIDE],
     arguments: <Job>::LAYOUT,
     readers: Count::Fixed(1),
@@ -62,13 +66,13 @@ impl fmt::Display for Size {
 /// ```
 /// use ferrogate_spec::kernels::conv::Mask;
 ///
-/// assert_eq!(Mask::new(&[1.0 / 9.0; 9])?.weights(), [28; 9]);
+/// assert!(Mask::new(&[1.0 / 9.0; 9])?.weights(16).eq([7282; 9]));
 /// assert!(Mask::new(&[1.0; 4]).is_err());
 /// # Ok::<(), ferrogate_spec::kernels::conv::MaskError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "Vec<i16>", into = "Vec<i16>")]
-pub struct Mask(Vec<i16>);
+#[serde(try_from = "Vec<i32>", into = "Vec<i32>")]
+pub struct Mask(Vec<i32>);
 
 /// Why some numbers are not a [`Mask`].
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -76,13 +80,13 @@ pub enum MaskError {
     /// There is no such square.
     #[error("a mask is a square with an odd side up to {MAX_SIDE}, such as 3x3, not {0} numbers")]
     Count(usize),
-    /// One does not fit 16 bits.
-    #[error("a coefficient must be from -128 to 127.996, not {0}; scale the mask down")]
-    Coefficient(f32),
+    /// One is too large.
+    #[error("a coefficient must be from -128 to 127.99999, not {0}; scale the mask down")]
+    Coefficient(f64),
 }
 
 /// The name, coefficients and divisor of each standard mask.
-const STANDARD: [(&str, [i8; 9], f32); 4] = [
+const STANDARD: [(&str, [i8; 9], f64); 4] = [
     ("gaussian", [1, 2, 1, 2, 4, 2, 1, 2, 1], 16.0),
     ("sobel", [-1, 0, 1, -2, 0, 2, -1, 0, 1], 1.0),
     ("sharpen", [0, -1, 0, -1, 5, -1, 0, -1, 0], 1.0),
@@ -90,27 +94,28 @@ const STANDARD: [(&str, [i8; 9], f32); 4] = [
 ];
 
 impl Mask {
-    /// Rounds row-major coefficients to the nearest 256th, and a tie to the even one.
-    pub fn new(coefficients: &[f32]) -> Result<Self, MaskError> {
-        let weight = |&coefficient: &f32| {
-            let scaled = (coefficient * (1 << FRACTION_BITS) as f32).round_ties_even();
-            let fits = (i16::MIN.into()..=i16::MAX.into()).contains(&scaled);
-            fits.then_some(scaled as i16).ok_or(MaskError::Coefficient(coefficient))
+    /// Takes row-major coefficients.
+    pub fn new(coefficients: &[impl Copy + Into<f64>]) -> Result<Self, MaskError> {
+        let weight = |coefficient: f64| match (-128.0..=127.99999).contains(&coefficient) {
+            true => Ok((coefficient * f64::from(1 << FINE_FRACTION_BITS)).round() as i32),
+            false => Err(MaskError::Coefficient(coefficient)),
         };
-        coefficients.iter().map(weight).collect::<Result<Vec<_>, _>>()?.try_into()
+        let weights = coefficients.iter().map(|&coefficient| weight(coefficient.into()));
+        weights.collect::<Result<Vec<_>, _>>()?.try_into()
     }
 
     /// The standard 3×3 masks by name: `gaussian`, `sobel`, `sharpen` and `emboss`.
     pub fn standard() -> [(&'static str, Self); 4] {
         STANDARD.map(|(name, coefficients, divisor)| {
-            let mask = Self::new(&coefficients.map(|it| f32::from(it) / divisor));
+            let mask = Self::new(&coefficients.map(|it| f64::from(it) / divisor));
             (name, mask.expect("the standard masks are valid"))
         })
     }
 
-    /// The weights in row-major order, in 256ths.
-    pub fn weights(&self) -> &[i16] {
-        &self.0
+    /// The weights in row-major order, rounded to at most [`FINE_FRACTION_BITS`] after the point.
+    pub fn weights(&self, fraction_bits: u32) -> impl Iterator<Item = i32> {
+        let dropped = FINE_FRACTION_BITS - fraction_bits;
+        self.0.iter().map(move |weight| weight.saturating_add((1 << dropped) / 2) >> dropped)
     }
 
     /// Its rows, which are as many as its columns.
@@ -123,19 +128,19 @@ impl Mask {
         self.side() / 2
     }
 
-    /// The row, column and value of each weight that is not zero.
-    pub fn taps(&self) -> impl Iterator<Item = (usize, usize, i16)> {
+    /// The row, column and value of each of those [`weights`](Self::weights) that is not zero.
+    pub fn taps(&self, fraction_bits: u32) -> impl Iterator<Item = (usize, usize, i32)> {
         let side = self.side();
-        let taps = self.0.iter().enumerate().filter(|(_, weight)| **weight != 0);
-        taps.map(move |(position, &weight)| (position / side, position % side, weight))
+        let taps = self.weights(fraction_bits).enumerate().filter(|&(_, weight)| weight != 0);
+        taps.map(move |(position, weight)| (position / side, position % side, weight))
     }
 }
 
-impl TryFrom<Vec<i16>> for Mask {
+impl TryFrom<Vec<i32>> for Mask {
     type Error = MaskError;
 
-    /// Takes weights that are 256ths already.
-    fn try_from(weights: Vec<i16>) -> Result<Self, MaskError> {
+    /// Takes weights that have [`FINE_FRACTION_BITS`] already.
+    fn try_from(weights: Vec<i32>) -> Result<Self, MaskError> {
         let side = weights.len().isqrt();
         match side * side == weights.len() && side % 2 == 1 && side <= MAX_SIDE {
             true => Ok(Self(weights)),
@@ -144,7 +149,7 @@ impl TryFrom<Vec<i16>> for Mask {
     }
 }
 
-impl From<Mask> for Vec<i16> {
+impl From<Mask> for Vec<i32> {
     fn from(mask: Mask) -> Self {
         mask.0
     }
@@ -155,32 +160,56 @@ crate::arguments! {
     ///
     /// The weights come first, so that software and hardware can reach them by number.
     pub struct Job {
-        /// Weights 0 (low half) and 1 of the unit's square, row by row, as signed 256ths
-        mask0,
-        /// Weights 2 and 3
-        mask1,
-        /// Weights 4 and 5
-        mask2,
-        /// Weights 6 and 7
-        mask3,
-        /// Weights 8 and 9. A 3×3 unit reads no further
-        mask4,
-        /// Weights 10 and 11
-        mask5,
-        /// Weights 12 and 13
-        mask6,
-        /// Weights 14 and 15
-        mask7,
-        /// Weights 16 and 17
-        mask8,
-        /// Weights 18 and 19
-        mask9,
-        /// Weights 20 and 21
-        mask10,
-        /// Weights 22 and 23
-        mask11,
+        /// The top left weight of the unit's square, in 65,536ths, as 24 signed bits
+        weight0,
+        /// Weight 1
+        weight1,
+        /// Weight 2
+        weight2,
+        /// Weight 3
+        weight3,
+        /// Weight 4
+        weight4,
+        /// Weight 5
+        weight5,
+        /// Weight 6
+        weight6,
+        /// Weight 7
+        weight7,
+        /// Weight 8, row by row. A 3×3 unit reads no further
+        weight8,
+        /// Weight 9
+        weight9,
+        /// Weight 10
+        weight10,
+        /// Weight 11
+        weight11,
+        /// Weight 12
+        weight12,
+        /// Weight 13
+        weight13,
+        /// Weight 14
+        weight14,
+        /// Weight 15
+        weight15,
+        /// Weight 16
+        weight16,
+        /// Weight 17
+        weight17,
+        /// Weight 18
+        weight18,
+        /// Weight 19
+        weight19,
+        /// Weight 20
+        weight20,
+        /// Weight 21
+        weight21,
+        /// Weight 22
+        weight22,
+        /// Weight 23
+        weight23,
         /// Weight 24
-        mask12,
+        weight24,
         /// Address of the first input frame
         source,
         /// Bytes from one input frame to the next
@@ -203,9 +232,8 @@ impl Job {
     pub fn with_mask(mut self, mask: &Mask, side: usize) -> Self {
         let margin = side / 2 - mask.reach();
         let mut words = self.words_mut();
-        for (row, column, weight) in mask.taps() {
-            let position = (margin + row) * side + margin + column;
-            *words[position / 2] |= u32::from(weight as u16) << (16 * (position % 2));
+        for (row, column, weight) in mask.taps(FRACTION_BITS) {
+            *words[(margin + row) * side + margin + column] = weight as u32;
         }
         self
     }

@@ -7,7 +7,7 @@ use super::arithmetic::latency;
 
 bundle! {
     /// The settings of the pipeline, steady throughout a job.
-    pub struct Plan {
+    pub struct Settings {
         /// The operation exists.
         pub known: bool,
         /// The adders sum products rather than the operands.
@@ -23,7 +23,7 @@ bundle! {
     }
 }
 
-impl Plan {
+impl Settings {
     fn of(operation: Operation) -> Self {
         use Operation::*;
         let (multiply, divide) = (!matches!(operation, Add | Sub), operation == Div);
@@ -43,11 +43,11 @@ impl Plan {
 pub struct Planner {
     pub clock: Signal<In, Clock>,
     pub operation: Signal<In, U<32>>,
-    pub plan: Signal<Out, Plan>,
+    pub plan: Signal<Out, Settings>,
     codes: [Constant<U<32>>; Operation::ALL.len()],
-    plans: [Constant<Plan>; Operation::ALL.len()],
-    none: Constant<Plan>,
-    chosen: Reg<Plan>,
+    plans: [Constant<Settings>; Operation::ALL.len()],
+    none: Constant<Settings>,
+    chosen: Reg<Settings>,
 }
 
 impl Default for Planner {
@@ -57,7 +57,7 @@ impl Default for Planner {
             operation: Signal::default(),
             plan: Signal::default(),
             codes: Operation::ALL.map(|operation| constant(operation as usize)),
-            plans: Operation::ALL.map(|operation| Constant::new(Plan::of(operation))),
+            plans: Operation::ALL.map(|operation| Constant::new(Settings::of(operation))),
             none: Constant::default(),
             chosen: Reg::default(),
         }
