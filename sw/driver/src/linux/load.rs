@@ -10,7 +10,7 @@ use ferrogate_spec::registers::{Command, MAGIC, Register, Status};
 
 use super::fabric::Fabric;
 use super::problem::SEE_LOG;
-use super::system::{DEVICE_TREE, MANAGER, entries, read_text, write};
+use super::system::{DEVICE_TREE, MANAGER, entries, write};
 use super::uio::{Node, Port};
 use super::{Bitstream, Finding, Problem, System};
 
@@ -101,15 +101,16 @@ impl System {
 
     /// The driver binds only the nodes that its `of_id` parameter names, which it does not show.
     fn check_uio(&self) -> Result<&'static str, Problem> {
-        let argument = format!("{UIO_DRIVER}.of_id=generic-uio");
+        let parameter = format!("{UIO_DRIVER}.of_id");
         let is_module = self.path("sys/module").join(UIO_DRIVER).join("initstate").exists();
         if !self.path("sys/bus/platform/drivers").join(UIO_DRIVER).exists() {
             let fix = format!("`modprobe {UIO_DRIVER} of_id=generic-uio`");
             Err(Problem::new("UIO's platform driver is not loaded", fix))
-        } else if is_module || read_text(&self.path("proc/cmdline"))?.contains(&argument) {
+        } else if is_module || self.boot_parameter(&parameter)?.as_deref() == Some("generic-uio") {
             Ok("present")
         } else {
-            Err(Problem::new("UIO would ignore the units", format!("boot with `{argument}`")))
+            let fix = format!("boot with `{parameter}=generic-uio`");
+            Err(Problem::new("UIO would ignore the units", fix))
         }
     }
 

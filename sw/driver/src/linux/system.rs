@@ -43,6 +43,21 @@ impl System {
         self.is_zynq().then_some(()).ok_or_else(|| Problem::new("this is not a Zynq-7000", fix))
     }
 
+    /// A parameter's value, as the kernel reads its command line: double quotes hold an argument
+    /// together, a name's dashes are underscores, the last value wins, and `--` ends the line.
+    pub(super) fn boot_parameter(&self, name: &str) -> Result<Option<String>, Problem> {
+        let (line, mut is_quoted) = (read_text(&self.path("proc/cmdline"))?, false);
+        let arguments = line.split(|c: char| {
+            is_quoted ^= c == '"';
+            c.is_ascii_whitespace() && !is_quoted
+        });
+        let values = arguments.map(unquote).take_while(|it| *it != "--").filter_map(|argument| {
+            let (key, value) = argument.split_once('=')?;
+            (key.replace('-', "_") == name).then(|| unquote(value).to_owned())
+        });
+        Ok(values.last())
+    }
+
     /// The lock is on a file of the FPGA manager, since a load replaces the units' own.
     pub(super) fn own(&self) -> Result<Ownership, Problem> {
         let path = self.path(MANAGER).join("state");
@@ -56,6 +71,11 @@ impl System {
             Err(TryLockError::Error(error)) => Err(Problem::with(&path)(error)),
         }
     }
+}
+
+/// The kernel does not insist on the closing quote.
+fn unquote(text: &str) -> &str {
+    text.strip_prefix('"').map_or(text, |rest| rest.strip_suffix('"').unwrap_or(rest))
 }
 
 /// The value of an attribute in `/sys`.

@@ -101,3 +101,23 @@ fn a_load_that_the_kernel_does_not_finish_is_an_error() {
     tree.remove("sys/class/uio");
     assert!(load(&tree, &design()).unwrap_err().to_string().contains("dmesg"));
 }
+
+#[test]
+fn the_boot_arguments_are_read_as_the_kernel_reads_them() {
+    for (line, binds) in [
+        (r#"root=/dev/mmcblk0p2 uio_pdrv_genirq.of_id="generic-uio" clk_ignore_unused"#, true),
+        (r#""uio_pdrv_genirq.of_id=generic-uio""#, true),
+        ("quiet\tuio-pdrv-genirq.of-id=generic-uio -- single", true),
+        ("uio_pdrv_genirq.of_id=other uio_pdrv_genirq.of_id=generic-uio", true),
+        ("uio_pdrv_genirq.of_id=generic-uio uio_pdrv_genirq.of_id=other", false),
+        ("uio_pdrv_genirq.of_id=generic-uio2", false),
+        ("my_uio_pdrv_genirq.of_id=generic-uio", false),
+        ("uio_pdrv_genirq.of_id='generic-uio'", false),
+        ("quiet -- uio_pdrv_genirq.of_id=generic-uio", false),
+        (r#"note="try uio_pdrv_genirq.of_id=generic-uio next""#, false),
+    ] {
+        let tree = board();
+        tree.write("proc/cmdline", line);
+        assert_eq!(load(&tree, &design()).is_ok(), binds, "{line}");
+    }
+}
