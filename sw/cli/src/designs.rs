@@ -2,27 +2,34 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
-use ferrogate_spec::design::{Design, SHIPPED};
+pub use ferrogate_spec::design::DEFAULT;
+use ferrogate_spec::design::{Design, NONE, SHIPPED};
 use ferrogate_spec::suggest::advice;
 
 use crate::registry;
 
-/// The design that commands use when none is named.
-pub const DEFAULT: &str = SHIPPED[0].0;
-
-/// The shipped design of that name, or else the design file at that path.
+/// As [`find`], for a command that needs hardware.
 pub fn load(name_or_path: &Path) -> Result<Design> {
+    ensure!(
+        name_or_path != NONE,
+        "design `{NONE}` has no accelerators, which this command needs; try `--design {DEFAULT}`"
+    );
+    find("".as_ref(), name_or_path)
+}
+
+/// The shipped design of that name, or else the design file at that path from `folder`.
+pub fn find(folder: &Path, name_or_path: &Path) -> Result<Design> {
     if let Some(design) = name_or_path.to_str().and_then(Design::shipped) {
         return Ok(design);
     }
-    let shown = name_or_path.display();
-    let name = name_or_path.file_stem().unwrap_or_default().to_string_lossy();
-    if !name_or_path.exists() {
-        let choices = advice(&name, SHIPPED.iter().map(|(name, _)| name));
+    let path = folder.join(name_or_path);
+    let (shown, name) = (path.display(), path.file_stem().unwrap_or_default().to_string_lossy());
+    if !path.exists() {
+        let choices = advice(&name, SHIPPED.iter().map(|(name, _)| *name).chain([NONE]));
         bail!("`{shown}` is neither a file nor a shipped design; {choices}");
     }
-    let text = read_text(name_or_path, MAX_SETTINGS_MIB)?;
-    Design::parse(&name, &text, registry::kernels()).or_else(|mistake| bail!("{shown}, {mistake}"))
+    let text = read_text(&path, MAX_SETTINGS_MIB)?;
+    Design::parse(&name, &text, registry::kernels()).map_err(|error| anyhow!("{shown}, {error}"))
 }

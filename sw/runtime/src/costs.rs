@@ -49,8 +49,9 @@ impl Costs {
     pub fn calibrated(text: &str) -> Result<Self, Error> {
         let refuse = |error: toml::de::Error| Error::Costs(error.to_string().trim_end().to_owned());
         let mut costs: Table = CORTEX_A9.parse().map_err(refuse)?;
-        let given: Table = toml_file::read(text)
-            .map_err(|mistake| Error::Costs(mistake.located_in(text).to_string()))?;
+        let given: Table = toml_file::Place::toml("a cost file", text)
+            .read()
+            .map_err(|mistake| Error::Costs(mistake.to_string()))?;
         for (key, value) in given {
             if !costs.contains_key(&key) {
                 let advice = ferrogate_spec::suggest::advice(&key, costs.keys());

@@ -51,7 +51,8 @@ fn each_mistake_gets_its_line_and_its_fix() {
         ("clock_mhz\u{a0}= 100", 1, "(U+00A0)"),
         ("[[unit]]\nkernel = “fft”", 2, "retype `“`"),
         ("clock_mhz = nan", 1, "from 31 to 250"),
-        ("clock_mhz = '100'", 1, "must be a number"),
+        ("clock_mhz = '100'", 1, "remove the quotes"),
+        ("clock_mhz = 'fast'", 1, "give a number"),
         ("\n[[unit]]\nlanes = 2", 2, "fft, zip, matmul"),
         ("[[unit]]\nkernel = fft", 2, "must be quoted"),
         ("[[unit]]\ndtype = i32", 2, "must be quoted"),
@@ -68,8 +69,9 @@ fn each_mistake_gets_its_line_and_its_fix() {
     ];
     for (text, line, fix) in cases {
         for text in [text.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
-            let error = parse(&text).unwrap_err();
-            assert!(error.line == line && error.message.contains(fix), "{text:?} gave {error}");
+            let error = parse(&text).unwrap_err().to_string();
+            let is_right = error.starts_with(&format!("line {line}: ")) && error.contains(fix);
+            assert!(is_right, "{text:?} gave {error}");
         }
     }
 }

@@ -8,7 +8,7 @@ use ferrogate_driver::Driver;
 use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
 use ferrogate_plan::Machine;
 use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
-use ferrogate_spec::design::Design;
+use ferrogate_spec::design::{Design, NONE};
 
 use super::DesignOption;
 use crate::board::{self, calibration};
@@ -43,6 +43,13 @@ pub enum PlatformName {
     Board,
 }
 
+impl PlatformName {
+    /// The platform of the same cores and the same clock, which needs no circuit and no FPGA.
+    fn cores_alone(self) -> Self {
+        if matches!(self, Self::Cpu | Self::Board) { Self::Cpu } else { Self::Model }
+    }
+}
+
 impl Default for PlatformName {
     fn default() -> Self {
         if board::system().is_zynq() { Self::Board } else { Self::value_variants()[0] }
@@ -60,8 +67,9 @@ pub struct Setup {
 
 impl BoardOptions {
     pub fn load(&self) -> Result<Setup, Failure> {
-        let (design, costs) = (self.design.load()?, self.costs().or_bad_input()?);
+        let (design, costs) = (self.design.load_or_none()?, self.costs().or_bad_input()?);
         let (cpus, platform) = (self.cpus.unwrap_or(2).into(), self.platform.unwrap_or_default());
+        let platform = if design.units.is_empty() { platform.cores_alone() } else { platform };
         Ok(Setup { cpus, costs, platform, design, driver: None })
     }
 
@@ -75,6 +83,13 @@ impl BoardOptions {
 }
 
 impl Setup {
+    /// The same with design `none`.
+    pub fn without_accelerators(&self) -> Self {
+        let design = Design { name: NONE.into(), units: Vec::new(), ..self.design.clone() };
+        let platform = self.platform.cores_alone();
+        Self { cpus: self.cpus, costs: self.costs.clone(), platform, design, driver: None }
+    }
+
     /// Its units and costs, as a planner sees them.
     pub fn machine(&self) -> Result<Machine, ferrogate_plan::Error> {
         let board = |design| Machine::board(design, self.cpus, self.costs.clone());

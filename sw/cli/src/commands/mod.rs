@@ -96,7 +96,7 @@ pub struct DesignOption {
 }
 
 impl DesignOption {
-    /// The design that it names.
+    /// The design that it names, which must have accelerators.
     pub fn load(&self) -> Result<Design, Failure> {
         if self.design.is_none()
             && let Some(loaded) = board::loaded_design().or_failed()?
@@ -104,5 +104,13 @@ impl DesignOption {
             return Ok(loaded);
         }
         designs::load(self.design.as_deref().unwrap_or(designs::DEFAULT.as_ref())).or_bad_input()
+    }
+
+    /// As [`load`](Self::load), for a command that CPUs alone can carry out.
+    fn load_or_none(&self) -> Result<Design, Failure> {
+        match &self.design {
+            Some(name) => designs::find("".as_ref(), name).or_bad_input(),
+            None => self.load(),
+        }
     }
 }

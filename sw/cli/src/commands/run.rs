@@ -9,7 +9,7 @@ use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Series, Worklo
 use ferrogate_runtime::{Error, Policy, Report, Rerun, Runtime};
 use serde_json::{Map, Value, json};
 
-use super::board_options::BoardOptions;
+use super::board_options::{BoardOptions, Setup};
 use super::workload_options::{WorkloadOptions, check_outputs};
 use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress, registry};
 
@@ -30,6 +30,9 @@ pub struct Run {
     /// How an application's instances are spaced
     #[arg(long, default_value = Arrivals::ALL[0].name(), value_parser = one_of(Arrivals::ALL, Arrivals::name))]
     arrivals: Arrivals,
+    /// Also run on design `none`, and give the speed-up over it
+    #[arg(long)]
+    compare: bool,
     /// A folder for the results and the logs [default: the next log_dir/experimentN]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -57,6 +60,10 @@ impl Run {
             logs::record(&folder, runtime, |runtime| launch(runtime, &workload))??;
         reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
 
+        if self.compare {
+            self.compare(&setup, &workload, &mut outcome)?;
+        }
+
         let written = progress::during(files.len(), "files written", |step| {
             files.into_iter().try_for_each(|OutputFile { name, fill }| {
                 output::write(&folder.join(name), fill).inspect(|()| step())
@@ -67,6 +74,30 @@ impl Run {
             .or_failed()?;
         let _ = writeln!(outcome.text, "To chart it: ferrogate report {}", folder.display());
         Ok(outcome)
+    }
+
+    /// Runs the same workload on the CPUs alone, with no logs and no files.
+    fn compare(
+        &self,
+        setup: &Setup,
+        workload: &Workload,
+        outcome: &mut Outcome,
+    ) -> Result<(), Failure> {
+        let mut setup = setup.without_accelerators();
+        let runtime = Runtime { policy: self.scheduler, ..setup.runtime(self.workload.seed)? };
+        let basis = runtime.platform.basis();
+        let Outcome { json, failed_check, .. } = launch(runtime, workload)?.outcome;
+        let [alone_ns, ns] =
+            [&json, &outcome.json].map(|json| json["makespan_ns"].as_f64().unwrap_or(0.0));
+        let (alone_us, speed_up) = (alone_ns / 1e3, alone_ns / ns);
+        outcome.text +=
+            &format!("CPUs alone: {alone_us:.1} µs ({basis}), so the speed-up is {speed_up:.2}×\n");
+        outcome.json["cpu_only_ns"] = json["makespan_ns"].clone();
+        outcome.json["speed_up"] = json!(speed_up);
+        let failed_check = failed_check.map(|line| format!("on the CPUs alone, {line}"));
+        outcome.failed_check = outcome.failed_check.take().or(failed_check);
+        outcome.json["passed"] = json!(outcome.failed_check.is_none());
+        Ok(())
     }
 
     fn series(&self) -> Result<Vec<Series>> {

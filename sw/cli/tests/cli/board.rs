@@ -75,7 +75,12 @@ fn files_that_are_damaged_or_do_not_belong_together_are_never_loaded() {
         ("ferrogate.dtbo", overlay(hash)[..11].to_vec(), "not a whole device tree"),
         ("ferrogate.dtbo", overlay(!hash), "another design"),
         ("manifest.json", manifest.replace(": 111", ": 125").into(), "edited"),
-        ("manifest.json", b"{}".into(), "missing field"),
+        (
+            "manifest.json",
+            manifest.replace("\"hp1\"", "\"hp9\"").into(),
+            "`ports` cannot be \"hp9\"",
+        ),
+        ("manifest.json", b"{}".into(), "line 1: a manifest needs a key `design`"),
     ] {
         let path = format!("bundle/{name}");
         let sound = fs::read(folder.path(&path)).unwrap();

@@ -109,3 +109,29 @@ fn bad_input_is_refused_before_anything_runs() {
     folder.write("time_input.txt", "0\n1 two\n");
     folder.refuses(&[("run radar --input .", "time_input.txt, line 2: `two`")]);
 }
+
+#[test]
+fn design_none_is_the_modelled_cores_alone_and_compare_runs_it_too() {
+    let folder = Folder::new();
+    let run = |options| folder.succeed(&format!("run pulse-doppler --instances 2 {options}"));
+    let alone = run("--design none");
+    assert!(alone["timing"].as_str().unwrap().starts_with("modelled"), "{alone}");
+    assert!(alone["tasks_per_unit"].as_object().unwrap().keys().eq(["cpu1", "cpu2"]));
+    assert_eq!(run("--design none --platform model")["makespan_ns"], alone["makespan_ns"]);
+
+    let compared = run("--platform model --compare");
+    assert_eq!(compared["cpu_only_ns"], alone["makespan_ns"]);
+    assert_eq!(compared["makespan_ns"], run("--platform model")["makespan_ns"]);
+    let [alone_ns, ns, speed_up] =
+        ["cpu_only_ns", "makespan_ns", "speed_up"].map(|key| compared[key].as_f64().unwrap());
+    assert!((speed_up - alone_ns / ns).abs() < 1e-9 && speed_up > 1.0, "{compared}");
+
+    folder.write("sweep.toml", "design = 'none'\nplatform = 'sim'\napps.pulse-doppler = 2");
+    assert_eq!(folder.succeed("sweep sweep.toml")["runs"][0]["makespan_ns"], alone["makespan_ns"]);
+    folder.write("graph.toml", include_str!("../../../plan/graphs/compression.toml"));
+    let planned = folder.succeed("plan graph.toml --design none --algorithm heft --run");
+    assert!(planned["run"]["tasks_per_unit"].as_object().unwrap().keys().eq(["cpu1", "cpu2"]));
+    for command in ["sim", "sim fft", "verilog", "doctor", "selftest"] {
+        folder.refuses(&[(&format!("{command} --design none"), "`none` has no accelerators")]);
+    }
+}

@@ -45,7 +45,7 @@ impl Fabric {
             "the FPGA's clock is stopped"
         } else if self.field(RESETS, 0, 1) == 1 {
             "the FPGA is held in reset"
-        } else if self.field(LEVEL_SHIFTERS, 0, 4) != ALL_FOUR.into() {
+        } else if self.field(LEVEL_SHIFTERS, 0, 4) != u64::from(ALL_FOUR) {
             "the level shifters to the FPGA are off"
         } else {
             return Ok(self.pll_hz(source) / divisor);

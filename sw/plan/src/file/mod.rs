@@ -42,11 +42,11 @@ impl GraphFile {
                 let cause = error.to_string().replace("any valid TOML value", "a value");
                 Error::File(format!("this is not a graph in JSON: {cause}"))
             })?,
-            false => toml_file::read(text).map_err(|mistake| {
+            false => toml_file::Place::toml("a graph file", text).read().map_err(|mistake| {
                 let has_braces = text.lines().any(|line| line.starts_with('{'));
                 let hint =
                     if has_braces { "; if it is JSON, remove all before its `{`" } else { "" };
-                Error::File(format!("{}{hint}", mistake.located_in(text)))
+                Error::File(format!("{mistake}{hint}"))
             })?,
         };
         match matrix::KEYS.iter().any(|key| root.get(key).is_some()) && root.get("task").is_none() {

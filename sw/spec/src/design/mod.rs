@@ -5,7 +5,8 @@ mod parse;
 mod shipped;
 
 pub use engines::Engines;
-pub use shipped::SHIPPED;
+use serde::Deserialize;
+pub use shipped::{DEFAULT, NONE, SHIPPED};
 
 use crate::kernel::{Count, Kernel, Parameter, Setting};
 use crate::registers::{BASE_ADDRESS, UNIT_SPAN};
@@ -37,7 +38,8 @@ pub struct Unit {
 }
 
 /// One of the Zynq's four high-performance ports into DDR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum HpPort {
     /// Shares a DDR controller port with HP1.
     Hp0,

@@ -1,6 +1,7 @@
 //! The design files of `bitstreams/`, built into the program.
 
 use super::Design;
+use super::parse::DEFAULT_CLOCK_MHZ;
 use crate::kernels::BUILT_IN;
 
 // `designs` is a link to `bitstreams/`, which `cargo package` follows.
@@ -10,18 +11,30 @@ macro_rules! embed {
     };
 }
 
-/// The name and text of each shipped design. The first is the default.
+/// The name and text of each shipped design.
 pub const SHIPPED: &[(&str, &str)] =
     embed!("zedboard", "tutorial", "matmul-i32", "matmul-f32", "matmul-naive", "vision");
 
+/// The design that is used when none is named.
+pub const DEFAULT: &str = "zedboard";
+/// The name of the design that has no accelerators, and so no file and no bitstream.
+pub const NONE: &str = "none";
+
 impl Design {
-    /// The shipped design of that name.
+    /// The shipped design of that name, or [`NONE`].
     pub fn shipped(name: &str) -> Option<Self> {
+        if name == NONE {
+            return Some(Self {
+                name: name.into(),
+                clock_mhz: DEFAULT_CLOCK_MHZ,
+                units: Vec::new(),
+            });
+        }
         let (_, text) = SHIPPED.iter().find(|(shipped, _)| *shipped == name)?;
         Some(Self::parse(name, text, BUILT_IN).expect("shipped designs are valid"))
     }
 
-    /// Every shipped design.
+    /// Every shipped design that has accelerators.
     pub fn all_shipped() -> impl Iterator<Item = Self> {
         SHIPPED.iter().filter_map(|(name, _)| Self::shipped(name))
     }

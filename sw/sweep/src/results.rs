@@ -7,12 +7,11 @@ use ferrogate_trace::charts::{Panel, SweepPlot};
 use ferrogate_trace::{PerApp, duration};
 use serde_json::{Value, json};
 
-use super::file::Plan;
-use super::runs::Run;
-use crate::table;
+use crate::{Run, Sweep};
 
+/// Every run of a sweep.
 pub struct Results<'a> {
-    pub plan: &'a Plan,
+    pub(crate) sweep: &'a Sweep,
     /// By pool, then scheduler, then period, then trial.
     pub runs: Vec<Run<'a>>,
 }
@@ -23,7 +22,7 @@ impl Results<'_> {
         let Run { point, .. } = run;
         let [execution, cumulative, scheduling] =
             run.per_app.values().map(|ns| json!(ns.unwrap_or(0.0).round() as u64));
-        let mut cells = vec![("design", json!(self.plan.design.name))];
+        let mut cells = vec![("design", json!(self.sweep.design.name))];
         cells.extend(point.pool.0.iter().map(|&(kind, count)| (kind, json!(count))));
         cells.extend([
             ("scheduler", json!(point.policy.name())),
@@ -45,10 +44,12 @@ impl Results<'_> {
         Vec::from_iter(kinds).join("; ")
     }
 
+    /// An object for each run.
     pub fn json(&self) -> Value {
         self.runs.iter().map(|run| Value::from_iter(self.cells(run))).collect()
     }
 
+    /// Writes a row for each run.
     pub fn write_csv(&self, file: &mut dyn Write) -> io::Result<()> {
         let mut csv = csv::Writer::from_writer(file);
         csv.write_record(self.cells(&self.runs[0]).iter().map(|(name, _)| name))?;
@@ -65,7 +66,7 @@ impl Results<'_> {
 
     /// Plots one of [`PerApp::values`].
     pub fn plot(&self, figure: usize) -> io::Result<String> {
-        let Plan { apps, pools, schedulers, periods_us, arrivals, trials, .. } = self.plan;
+        let Sweep { apps, pools, schedulers, periods_us, arrivals, trials, .. } = self.sweep;
         let panels = self.runs.chunks(self.runs.len() / pools.len()).map(|runs| {
             let series =
                 |runs: &[Run]| runs.chunks(*trials).map(|runs| means(runs)[figure]).collect();
@@ -87,15 +88,16 @@ impl Results<'_> {
         plot.svg()
     }
 
-    pub fn table(&self) -> String {
-        let rows = self.runs.chunks(self.plan.trials).map(|runs| {
+    /// A heading, and for each point a row of means over its trials.
+    pub fn table(&self) -> ([&'static str; 6], Vec<[String; 6]>) {
+        let rows = self.runs.chunks(self.sweep.trials).map(|runs| {
             let point = &runs[0].point;
             let [execution, cumulative, scheduling] = means(runs).map(duration);
             let (policy, period) = (point.policy.name().into(), format!("{} µs", point.period_us));
             [point.pool.title(), policy, period, execution, cumulative, scheduling]
         });
         let heading = ["units", "scheduler", "period", "execution", "cumulative", "scheduling"];
-        table(heading, &rows.collect::<Vec<_>>())
+        (heading, rows.collect())
     }
 }
 

@@ -1,17 +1,14 @@
 //! `ferrogate sweep`.
 
-mod file;
-mod results;
-mod runs;
-
 use std::path::PathBuf;
 
+use anyhow::{Result, anyhow};
 use clap::Args;
+use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
+use ferrogate_sweep::Catalogue;
 use serde_json::json;
 
-use self::file::Plan;
-use self::results::Results;
-use crate::{Classify, Failure, Outcome, logs, output};
+use crate::{Classify, Failure, Outcome, designs, logs, output, progress, registry, table};
 
 /// The CSV, then a plot for each figure of merit.
 const FILES: [&str; 4] = ["sweep.csv", "execution.svg", "cumulative.svg", "scheduling.svg"];
@@ -27,11 +24,12 @@ pub struct Sweep {
 
 impl Sweep {
     pub fn execute(self) -> Result<Outcome, Failure> {
-        let plan = &Plan::load(&self.file).or_bad_input()?;
+        let sweep = self.load().or_bad_input()?;
         let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
         let paths = output::prepare(&folder, FILES).or_bad_input()?;
 
-        let results = Results { plan, runs: runs::all(plan).or_failed()? };
+        let results =
+            progress::during(sweep.run_count(), "runs", |step| sweep.run(step)).or_failed()?;
         let [csv, plots @ ..] = &paths;
         output::write(csv, |file| results.write_csv(file)).or_failed()?;
         for (figure, path) in plots.iter().enumerate() {
@@ -40,13 +38,32 @@ impl Sweep {
         }
 
         let (runs, timing) = (results.runs.len(), results.timing());
+        let (heading, rows) = results.table();
         let text = format!(
             "{}Means per application over {runs} runs ({timing})\nWrote {} and three plots\n",
-            results.table(),
+            table(heading, &rows),
             csv.display()
         );
         let files = paths.map(|path| path.display().to_string());
         let json = json!({ "timing": timing, "runs": results.json(), "files": files });
         Ok(Outcome { text, json, failed_check: None })
+    }
+
+    fn load(&self) -> Result<ferrogate_sweep::Sweep> {
+        let folder = self.file.parent().unwrap_or(&self.file);
+        let catalogue = Catalogue {
+            kernels: registry::kernels(),
+            apps: registry::apps(),
+            policies: registry::policies(),
+            design: &|name| designs::find(folder, name.as_ref()).map_err(|e| format!("{e:#}")),
+            simulator: cfg_select! {
+                feature = "sim" => Some(|design, seed| {
+                    Ok(crate::simulator::open(design, Default::default(), seed)?)
+                }),
+                _ => None,
+            },
+        };
+        ferrogate_sweep::Sweep::parse(&read_text(&self.file, MAX_SETTINGS_MIB)?, &catalogue)
+            .map_err(|mistake| anyhow!("{}, {mistake}", self.file.display()))
     }
 }
