@@ -1,14 +1,19 @@
 //! Finds and reads a user's files.
 
+use std::borrow::Borrow;
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
-use ferrogate_files::ReadError;
+use ferrogate_files::{ReadError, npy};
 use ferrogate_runtime::Complex32;
 
-use crate::numbers::Table;
+use crate::numbers::{Layout, Table};
 
 /// The largest input file, in MiB.
 pub const MAX_FILE_MIB: u64 = 128;
+
+/// The option, with no value, that has number files filled, repeated and cut as CEDR's programs do.
+pub const PAD_LIKE_CEDR: &str = "pad-like-cedr";
 
 /// An input that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +21,9 @@ pub enum InputError {
     /// It cannot be read.
     #[error(transparent)]
     Unreadable(#[from] ReadError),
+    /// It is not a whole `.npy` file.
+    #[error(transparent)]
+    Array(#[from] npy::Error),
     /// It is not what the application takes.
     #[error("{} {message}", .path.display())]
     Unsuitable {
@@ -80,65 +88,103 @@ impl Given<'_> {
 pub struct Input<'a> {
     pub(crate) app: &'static str,
     pub(crate) path: &'a Path,
+    pub(crate) pads: bool,
     pub(crate) warn: &'a mut dyn FnMut(String),
 }
 
 impl Input<'_> {
     /// Finds a file by any of its `names`: in a subfolder named for the application, in `input` as
     /// CEDR keeps it, or in the folder itself.
-    pub fn file(&self, names: &[&str]) -> Result<PathBuf, InputError> {
-        let mut places = [self.app, "input", ""]
-            .into_iter()
-            .flat_map(|folder| names.iter().map(move |name| self.path.join(folder).join(name)));
-        places.find(|place| place.exists()).ok_or_else(|| {
-            let (app, names) = (self.app, names.join(" or "));
-            let message = match self.path.is_dir() {
-                true => format!("has no {names}; put it there, or in a subfolder `{app}`"),
-                false => format!("is not a folder; `{app}` takes the one that holds {names}"),
-            };
-            InputError::unsuitable(self.path, message)
-        })
+    pub fn file(&mut self, names: &[impl Borrow<str>]) -> Result<PathBuf, InputError> {
+        for folder in [self.app, "input", ""].map(|folder| self.path.join(folder)) {
+            let mut found =
+                names.iter().map(|it| folder.join(it.borrow())).filter(|it| it.exists());
+            if let Some(first) = found.next() {
+                for other in found {
+                    (self.warn)(format!(
+                        "reading {}, and not {}",
+                        first.display(),
+                        other.display()
+                    ));
+                }
+                return Ok(first);
+            }
+        }
+        let (app, names) = (self.app, names.join(" or "));
+        let message = match self.path.is_dir() {
+            true => format!("has no {names}; put it there, or in a subfolder `{app}`"),
+            false => format!("is not a folder; `{app}` takes the one that holds {names}"),
+        };
+        Err(InputError::unsuitable(self.path, message))
     }
 
     /// As [`file`](Self::file), for an application with one input, which the user may name itself.
-    pub fn only_file(&self, names: &[&str]) -> Result<PathBuf, InputError> {
+    pub fn only_file(&mut self, names: &[&str]) -> Result<PathBuf, InputError> {
         if self.path.is_dir() { self.file(names) } else { Ok(self.path.to_owned()) }
     }
 
-    /// Takes exactly `wanted` numbers. A short table is filled with zeros and a long one is cut,
-    /// each with a warning.
-    pub fn exactly(&mut self, wanted: usize, table: Table) -> Result<Vec<f64>, InputError> {
-        let rest = if table.numbers.len() < wanted { "are taken as zero" } else { "are ignored" };
-        self.check_count(wanted, &table, rest)?;
-        let mut numbers = table.numbers;
-        numbers.resize(wanted, 0.0);
-        Ok(numbers)
+    /// Finds and reads the number file whose name is `stem` and an extension.
+    pub fn table(&mut self, stem: &str) -> Result<Table, InputError> {
+        Table::read(&self.file(&["txt", "csv", "npy"].map(|ending| format!("{stem}.{ending}")))?)
     }
 
-    /// Takes exactly `wanted` pairs of real and imaginary parts, as [`exactly`](Self::exactly) does.
-    pub fn pairs(&mut self, wanted: usize, table: Table) -> Result<Vec<Complex32>, InputError> {
-        let parts = self.exactly(2 * wanted, table)?;
+    /// Takes `rows` of `columns` real samples.
+    pub fn reals(
+        &mut self,
+        table: Table,
+        [rows, columns]: [usize; 2],
+    ) -> Result<Vec<f64>, InputError> {
+        self.fit(table, Layout { rows, columns, is_complex: false }, Padding::Zeros)
+    }
+
+    /// Takes `rows` of `columns` complex samples.
+    pub fn samples(
+        &mut self,
+        table: Table,
+        [rows, columns]: [usize; 2],
+        padding: Padding,
+    ) -> Result<Vec<Complex32>, InputError> {
+        let parts = self.fit(table, Layout { rows, columns, is_complex: true }, padding)?;
         Ok(parts.chunks(2).map(|pair| Complex32::new(pair[0] as f32, pair[1] as f32)).collect())
     }
 
-    /// Warns of what becomes of the `rest`, unless the table has the `wanted` count of numbers. A
-    /// short table with an empty column is an error: its numbers may all be out of place.
-    pub fn check_count(
+    fn fit(
         &mut self,
-        wanted: usize,
-        table: &Table,
-        rest: &str,
-    ) -> Result<(), InputError> {
-        let found = table.numbers.len();
-        let counts = format!("has {found} numbers and {wanted} are wanted");
-        if let Some(column) = table.empty_column().filter(|_| found < wanted) {
-            let fix = "write 0 in each of its cells, or remove the spare separators";
-            let message = format!("{counts}, and its column {column} is empty; {fix}");
-            return Err(InputError::unsuitable(&table.path, message));
+        table: Table,
+        layout: Layout,
+        padding: Padding,
+    ) -> Result<Vec<f64>, InputError> {
+        let Some(misfit) = table.misfit(layout) else { return Ok(table.numbers) };
+        let (found, wanted, width) = (table.numbers.len(), layout.numbers(), layout.width());
+        // Filling a table that lacks a column would leave all its numbers out of place.
+        if found < wanted && table.empty_column().is_some() {
+            return Err(table.unsuitable(misfit));
         }
-        if found != wanted {
-            (self.warn)(format!("{} {counts}; the rest {rest}", table.path.display()));
+        if !self.pads {
+            let fix = format!("To fill or cut it as CEDR's programs do, add --{PAD_LIKE_CEDR}");
+            return Err(table.unsuitable(format!("{misfit}. {fix}")));
         }
-        Ok(())
+        let mut numbers = table.numbers;
+        let outcome = match found.cmp(&wanted) {
+            Ordering::Less if padding == Padding::LastRow && found >= width => {
+                (found..wanted).for_each(|position| numbers.push(numbers[position - width]));
+                "The rest repeat the last echo as in CEDR, which looks like a target at rest"
+            }
+            Ordering::Less => "The rest are taken as zero",
+            Ordering::Equal => "They are taken in the order written",
+            Ordering::Greater => "The rest are ignored",
+        };
+        (self.warn)(format!("{} {misfit}. {outcome}", table.path.display()));
+        numbers.resize(wanted, 0.0);
+        Ok(numbers)
     }
+}
+
+/// What fills a short file under [`PAD_LIKE_CEDR`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Padding {
+    /// Zeros.
+    Zeros,
+    /// Its last row's worth of numbers, again and again.
+    LastRow,
 }

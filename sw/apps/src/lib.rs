@@ -30,13 +30,11 @@ mod signal;
 mod temporal_mitigation;
 mod workload;
 
-use std::path::PathBuf;
-
 pub use answer::{Answer, OutputFile};
 pub use ferrogate_runtime::{Arrivals, MAX_PERIOD};
 use ferrogate_runtime::{Context, Error};
 pub use filter::Filter;
-pub use input::{AppOption, Given, Input, InputError, MAX_FILE_MIB};
+pub use input::{AppOption, Given, Input, InputError, MAX_FILE_MIB, PAD_LIKE_CEDR, Padding};
 pub use lane_detection::LaneDetection;
 pub use matmul::Matmul;
 pub use polarization::Polarization;
@@ -88,11 +86,11 @@ pub trait App: Sync {
 
     /// Chooses between [`built_in`](Self::built_in) and [`read`](Self::read). An application that
     /// has options, or takes several paths, does its own loading here.
-    fn load(&self, Given { paths, warn, .. }: &mut Given) -> Result<Body, InputError> {
-        let app = self.name();
+    fn load(&self, Given { paths, options, warn }: &mut Given) -> Result<Body, InputError> {
+        let (app, pads) = (self.name(), options.iter().any(|(name, _)| *name == PAD_LIKE_CEDR));
         match paths {
             [] => Ok(self.built_in()),
-            [path] => self.read(&mut Input { app, path, warn }),
+            [path] => self.read(&mut Input { app, path, pads, warn }),
             _ => {
                 let message = format!("`{app}` takes one, not {}", paths.len());
                 Err(InputError::Option { name: "input", message })
@@ -110,7 +108,6 @@ type Run = Box<dyn Fn(&Context, u64) -> Result<Answer, Error> + Send + Sync>;
 pub struct Body {
     bytes: usize,
     run: Run,
-    sources: Vec<PathBuf>,
     outputs: Vec<String>,
 }
 
@@ -121,12 +118,11 @@ impl Body {
         run: impl Fn(&Context, &mut SceneRng) -> Result<Answer, Error> + Send + Sync + 'static,
     ) -> Self {
         let run = move |context: &Context, seed| run(context, &mut SceneRng::seed_from_u64(seed));
-        Self { bytes, run: Box::new(run), sources: Vec::new(), outputs: Vec::new() }
+        Self { bytes, run: Box::new(run), outputs: Vec::new() }
     }
 
-    /// Names the `sources` that it reads, which no result may replace, and the `outputs` that follow
-    /// from them, in place of [`App::outputs`].
-    pub fn with_files(self, sources: Vec<PathBuf>, outputs: Vec<String>) -> Self {
-        Self { sources, outputs, ..self }
+    /// Names the files in its answers, in place of [`App::outputs`].
+    pub fn with_outputs(self, outputs: Vec<String>) -> Self {
+        Self { outputs, ..self }
     }
 }

@@ -2,9 +2,10 @@
 
 use ferrogate_runtime::tasks::{self, Shape, Stage};
 use ferrogate_runtime::{Array, Context, Error};
+use ferrogate_spec::dtype::Dtype;
 use rand::Rng;
 
-use crate::numbers::{Table, write_rows};
+use crate::numbers::write_rows;
 use crate::{Answer, App, Body, Input, InputError, SceneRng};
 
 const OUTPUT: &str = "c.txt";
@@ -44,16 +45,18 @@ impl App for Matmul {
     }
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
-        let a = Table::read(&input.file(&["a.txt", "a.csv"])?)?;
-        let b = Table::read(&input.file(&["b.txt", "b.csv"])?)?;
-        let ((m, k), (depth, n)) = (a.shape()?, b.shape()?);
+        let (a, b) = (input.table("a")?, input.table("b")?);
+        let ((m, k), (depth, n)) = (a.free_shape()?, b.free_shape()?);
         let (shape, elements) = (Shape { m, k, n }, m as u64 * n as u64);
         let refuse = |problem: String| {
             let message = format!("is {depth}×{n} and {} is {m}×{k}; {problem}", a.path.display());
-            Err(InputError::unsuitable(&b.path, message))
+            Err(b.unsuitable(message))
         };
         if depth != k {
-            return refuse("B needs a row for each column of A".to_owned());
+            return refuse(
+                "B needs a row for each column of A, and neither a numbered header nor an index"
+                    .to_owned(),
+            );
         }
         if elements > MAX_ELEMENTS || elements * k as u64 > MAX_MULTIPLICATIONS {
             return refuse(format!(
@@ -61,9 +64,27 @@ impl App for Matmul {
                  {MAX_MULTIPLICATIONS} multiplications"
             ));
         }
+        let wide =
+            [&a, &b].into_iter().find(|table| table.dtype.is_some_and(|it| it != Dtype::I32));
         let (a, b) = (a.integers()?, b.integers()?);
+        if can_wrap(&a, &b, n) {
+            let cause = "the product's sums can leave the range of an int32";
+            if let Some(table) = wide {
+                let fix = "scale it down, or save both matrices as int32 to have them wrap";
+                return Err(table.unsuitable(format!("is not int32, and {cause}; {fix}")));
+            }
+            (input.warn)(format!("{cause}, and then they wrap"));
+        }
         Ok(Body::new(bytes(shape), move |context, _| multiply(context, shape, &a, &b)))
     }
+}
+
+/// Bounds each sum by the largest element in each row of B.
+fn can_wrap(a: &[i32], b: &[i32], n: usize) -> bool {
+    let size = |element: &i32| u128::from(element.unsigned_abs());
+    let peaks: Vec<_> = b.chunks(n).filter_map(|row| row.iter().map(size).max()).collect();
+    let bound = |row: &[i32]| row.iter().zip(&peaks).map(|(a, peak)| size(a) * peak).sum::<u128>();
+    a.chunks(peaks.len()).any(|row| bound(row) > i32::MAX as u128)
 }
 
 fn bytes(shape: Shape) -> usize {

@@ -7,9 +7,8 @@ use ferrogate_runtime::tasks::{Direction, Fft, Stage};
 use ferrogate_runtime::{Complex32, Context, Error};
 use rand::Rng;
 
-use crate::numbers::Table;
 use crate::signal::{self, Banded, Filter};
-use crate::{Answer, App, Body, Input, InputError, SceneRng};
+use crate::{Answer, App, Body, Input, InputError, Padding, SceneRng};
 
 const OUTPUT: &str = "pulse_doppler_output.txt";
 const PULSES: usize = 128;
@@ -59,19 +58,11 @@ impl App for PulseDoppler {
     }
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
-        let pulse = input.pairs(SAMPLES, Table::read(&input.file(&["input_pd_pulse.txt"])?)?)?;
-        let mut table = Table::read(&input.file(&["input_pd_ps.txt"])?)?;
+        let (pulse, echoes) = (input.table("input_pd_pulse")?, input.table("input_pd_ps")?);
+        let pulse = input.samples(pulse, [1, SAMPLES], Padding::Zeros)?;
         // CEDR's own sample file is short, and its published answer rests on what CEDR does then.
-        let (echo, wanted) = (2 * SAMPLES, 2 * SAMPLES * PULSES);
-        if (echo..wanted).contains(&table.numbers.len()) {
-            let rest = "repeat the last echo as in CEDR, which looks like a target at rest; pad the \
-                        file with zeros to avoid that";
-            input.check_count(wanted, &table, rest)?;
-            for position in table.numbers.len()..wanted {
-                table.numbers.push(table.numbers[position - echo]);
-            }
-        }
-        let scene = Arc::new(Scene { pulse, echoes: input.pairs(PULSES * SAMPLES, table)? });
+        let echoes = input.samples(echoes, [PULSES, SAMPLES], Padding::LastRow)?;
+        let scene = Arc::new(Scene { pulse, echoes });
         Ok(Body::new(BYTES, move |context, _| locate(context, scene.clone())))
     }
 }

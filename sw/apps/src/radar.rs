@@ -6,8 +6,7 @@ use ferrogate_runtime::tasks::{Fft, Operation, Stage, Zip};
 use ferrogate_runtime::{Complex32, Context, Error};
 use rand::Rng;
 
-use crate::numbers::Table;
-use crate::{Answer, App, Body, Input, InputError, SceneRng, signal};
+use crate::{Answer, App, Body, Input, InputError, Padding, SceneRng, signal};
 
 /// Samples in the chirp, and in a received signal.
 const SAMPLES: usize = 256;
@@ -48,8 +47,9 @@ impl App for Radar {
     }
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
-        let times = input.exactly(SAMPLES, Table::read(&input.file(&["time_input.txt"])?)?)?;
-        let received = input.pairs(SAMPLES, Table::read(&input.file(&["received_input.txt"])?)?)?;
+        let (times, received) = (input.table("time_input")?, input.table("received_input")?);
+        let times = input.reals(times, [1, SAMPLES])?;
+        let received = input.samples(received, [1, SAMPLES], Padding::Zeros)?;
         let scene = Scene { times, received };
         Ok(Body::new(BYTES, move |context, _| correlate(context, scene.clone())))
     }

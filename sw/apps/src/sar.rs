@@ -17,7 +17,7 @@ use rand::Rng;
 
 use crate::numbers::{SixDecimals, Table, write_rows};
 use crate::signal::{self, Banded, Filter};
-use crate::{Answer, App, Body, Input, InputError, SceneRng, picture};
+use crate::{Answer, App, Body, Input, InputError, Padding, SceneRng, picture};
 
 const TEXT_OUTPUT: &str = "SAR_output.txt";
 const PNG_OUTPUT: &str = "SAR_output.png";
@@ -73,8 +73,9 @@ impl App for Sar {
     }
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
-        let table = Table::read(&input.only_file(&["rawdata_rda.txt"])?)?;
-        let raw = Arc::new(input.pairs(ROWS * COLUMNS, table)?);
+        let table =
+            if input.path.is_dir() { input.table("rawdata_rda") } else { Table::read(input.path) };
+        let raw = Arc::new(input.samples(table?, [ROWS, COLUMNS], Padding::Zeros)?);
         Ok(Body::new(BYTES, move |context, _| focus(context, raw.clone())))
     }
 }

@@ -10,11 +10,11 @@ use ferrogate_runtime::tasks::{Matmul, Shape, Stage};
 use ferrogate_runtime::{Array, Complex32, Context, Error};
 use num_complex::Complex64;
 
-use crate::numbers::{SixDecimals, Table, write_rows};
+use crate::numbers::{SixDecimals, write_rows};
 use crate::{Answer, App, Body, Input, InputError, SceneRng, signal};
 
 const OUTPUT: &str = "temporal_mitigation_output.txt";
-/// CEDR's rows and samples. A file with more numbers gives its own shape.
+/// CEDR's rows and samples, which `--pad-like-cedr` gives to a file of no more numbers.
 const CEDR_SHAPE: (usize, usize) = (4, 64);
 /// CEDR divides its inputs by this.
 const INPUT_DIVISOR: f64 = 10.0;
@@ -57,8 +57,8 @@ impl App for TemporalMitigation {
 
     fn read(&self, input: &mut Input) -> Result<Body, InputError> {
         let mut samples = None;
-        let received = read_matrix(input, ["z.txt", "zimag.txt"], &mut samples)?;
-        let interference = read_matrix(input, ["s.txt", "simag.txt"], &mut samples)?;
+        let received = read_matrix(input, ["z", "zimag"], &mut samples)?;
+        let interference = read_matrix(input, ["s", "simag"], &mut samples)?;
         let bytes = bytes(received.len() + interference.len());
         let samples = samples.unwrap_or(CEDR_SHAPE.1);
         let scene = Scene { samples, received, interference, wanted: None };
@@ -79,9 +79,9 @@ fn read_matrix(
 ) -> Result<Vec<Complex32>, InputError> {
     let mut first_rows = None;
     let [re, im] = names.map(|name| {
-        let table = Table::read(&input.file(&[name])?)?;
-        let is_cedrs = table.numbers.len() <= CEDR_SHAPE.0 * CEDR_SHAPE.1;
-        let (rows, columns) = if is_cedrs { CEDR_SHAPE } else { table.shape()? };
+        let table = input.table(name)?;
+        let is_cedrs = input.pads && table.numbers.len() <= CEDR_SHAPE.0 * CEDR_SHAPE.1;
+        let (rows, columns) = if is_cedrs { CEDR_SHAPE } else { table.free_shape()? };
         let wanted = (*first_rows.get_or_insert(rows), *samples.get_or_insert(columns));
         let problem = match wanted {
             (height, width) if (rows, columns) != wanted => {
@@ -90,9 +90,12 @@ fn read_matrix(
             _ if rows > MAX_ROWS => {
                 format!("over the limit of {MAX_ROWS} rows; put time along the lines")
             }
-            _ => return input.exactly(rows * columns, table),
+            _ if rows > columns && name == "s" => {
+                "which is more interferers than samples; put time along the lines".to_owned()
+            }
+            _ => return input.reals(table, [rows, columns]),
         };
-        Err(InputError::unsuitable(&table.path, format!("is taken as {rows}×{columns}, {problem}")))
+        Err(table.unsuitable(format!("is taken as {rows}×{columns}, {problem}")))
     });
     let join = |(re, im)| narrow(Complex64::new(re, im) / INPUT_DIVISOR);
     Ok(re?.into_iter().zip(im?).map(join).collect())

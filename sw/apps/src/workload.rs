@@ -1,7 +1,6 @@
 //! Which applications run, how often, and when.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +21,7 @@ pub struct Program {
     /// The application's name.
     pub name: &'static str,
     body: Arc<Body>,
+    warnings: Vec<String>,
 }
 
 impl Program {
@@ -37,17 +37,18 @@ impl Program {
 
     /// As [`load`](Self::load), with any number of inputs, and with options.
     pub fn of(app: &dyn App, given: &mut Given) -> Result<Self, InputError> {
-        let mut body = app.load(given)?;
-        body.sources.extend_from_slice(given.paths);
+        let mut warnings = Vec::new();
+        let mut body = app.load(&mut Given { warn: &mut |line| warnings.push(line), ..*given })?;
+        warnings.iter().cloned().for_each(&mut given.warn);
         if body.outputs.is_empty() {
             body.outputs.extend(app.outputs().iter().map(|&name| name.to_owned()));
         }
-        Ok(Self { name: app.name(), body: Arc::new(body) })
+        Ok(Self { name: app.name(), body: Arc::new(body), warnings })
     }
 
-    /// The files and folders that it was given, and those that it names in them.
-    pub fn sources(&self) -> &[PathBuf] {
-        &self.body.sources
+    /// The warnings that its inputs gave.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The names of the files in its answers.
@@ -83,20 +84,21 @@ pub enum WorkloadError {
 pub struct Instance {
     /// The application's name.
     pub name: &'static str,
+    /// Its series' position in the workload.
+    pub series: usize,
     /// Its position in its series.
     pub number: usize,
     /// When it is due, after the run starts.
     pub arrival: Duration,
     body: Arc<Body>,
     seed: u64,
-    keeps_files: bool,
 }
 
 impl Instance {
-    /// Runs it. Of instances whose files have the same names, only the first keeps them.
+    /// Runs it. Only the first of a series keeps its files.
     pub fn run(&self, context: &Context) -> Result<Answer, Error> {
         let mut answer = (self.body.run)(context, self.seed)?;
-        answer.files.retain(|_| self.keeps_files);
+        answer.files.retain(|_| self.number == 0);
         Ok(answer)
     }
 }
@@ -112,16 +114,15 @@ impl Workload {
     pub fn new(series: Vec<Series>, arrivals: Arrivals, seed: u64) -> Result<Self, WorkloadError> {
         Self::check_count(series.iter().map(|series| series.instances))?;
         let (mut seeds, mut instances) = (Pcg64::seed_from_u64(seed), Vec::new());
-        let mut programs = HashSet::new();
-        for Series { program: Program { name, body }, instances: count, period } in series {
+        for (series, Series { program, instances: count, period }) in series.into_iter().enumerate()
+        {
             if period > MAX_PERIOD {
                 return Err(WorkloadError::Period(period));
             }
             let (mut rng, mut arrival) = (Pcg64::from_rng(&mut seeds), Duration::ZERO);
             for number in 0..count {
-                let (body, seed) = (body.clone(), rng.random());
-                let keeps_files = number == 0 && programs.insert((name, body.outputs.clone()));
-                instances.push(Instance { name, number, arrival, body, seed, keeps_files });
+                let (name, body, seed) = (program.name, program.body.clone(), rng.random());
+                instances.push(Instance { name, series, number, arrival, body, seed });
                 arrival += arrivals.gap(period, &mut rng);
             }
         }

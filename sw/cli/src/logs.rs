@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use ferrogate_daemon::to_record;
+use ferrogate_files::ledger;
 use ferrogate_runtime::{Event, Runtime};
 use ferrogate_trace::{About, Logs, new_experiment};
 
@@ -12,8 +13,15 @@ use crate::{Classify, Failure, output};
 /// Where CEDR keeps its logs.
 pub const DEFAULT_PARENT: &str = "log_dir";
 
-/// Makes the folder for a run's files: the given one, or else the next `log_dir/experimentN`.
+/// Makes the folder for a run's logs, and sees that they would replace no other file of the command.
 pub fn folder(given: Option<&Path>) -> Result<PathBuf> {
+    let folder = experiment(given)?;
+    Logs::FILES.iter().try_for_each(|name| ledger::reserve(&folder.join(name)))?;
+    Ok(folder)
+}
+
+/// Makes the given folder, or else the next `log_dir/experimentN`.
+pub fn experiment(given: Option<&Path>) -> Result<PathBuf> {
     match given {
         Some(folder) => output::make_folder(folder).map(|()| folder.into()),
         None => new_experiment(DEFAULT_PARENT.as_ref()).context("the logs need another --out"),

@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
+use ferrogate_files::ledger;
 
-/// Checks that [`write()`] could write `path`, so that a long run does not end in vain.
+/// Checks that [`write()`] could write `path`, so that a long run does not end in vain, and
+/// that it is neither an input of the command nor an output that was checked before.
 pub fn check(path: &Path) -> Result<()> {
     open(path)?.discard().with_context(|| cannot_write(path))
 }
 
 /// Replaces `path` by what `fill` writes. If that fails, `path` stays as it was.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut writer = BufWriter::new(open(path)?);
+    let mut writer = BufWriter::new(create(path)?);
     let filled = fill(&mut writer).and_then(|()| Ok(writer.into_inner()?));
     filled.and_then(AtomicWriteFile::commit).with_context(|| cannot_write(path))
 }
@@ -32,8 +34,13 @@ pub fn prepare<const N: usize>(folder: &Path, names: [&str; N]) -> Result<[PathB
 }
 
 /// A file that takes the place of `path` once it is committed, for a writer that [`write()`] does
-/// not suit.
+/// not suit. This takes the place of a [`check`].
 pub fn open(path: &Path) -> Result<AtomicWriteFile> {
+    ledger::reserve(path)?;
+    create(path)
+}
+
+fn create(path: &Path) -> Result<AtomicWriteFile> {
     // Renaming a file into place would destroy a device or a pipe.
     ensure!(path.is_file() || !path.exists(), "{}: it is not a regular file", cannot_write(path));
     AtomicWriteFile::open(path).with_context(|| cannot_write(path))

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const SHOW_AFTER: Duration = Duration::from_secs(2);
 const REDRAW: Duration = Duration::from_millis(100);
 
 static SHOWN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
@@ -56,7 +56,7 @@ fn show<T>(bar: &ProgressBar, update: impl Fn() + Send, work: impl FnOnce() -> T
         let (_working, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
             let outlasts = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-            if outlasts(PATIENCE) {
+            if outlasts(SHOW_AFTER) {
                 SHOWN.add(bar.clone());
                 while outlasts(REDRAW) {
                     update();

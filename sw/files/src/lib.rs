@@ -5,6 +5,7 @@
 //! assert_eq!(refusal.to_string(), "cannot read /dev/zero: it is a device; name a file or a pipe");
 //! ```
 
+pub mod ledger;
 pub mod npy;
 
 use std::fs::File;
@@ -31,6 +32,9 @@ pub enum Cause {
     /// The system refused.
     #[error(transparent)]
     System(#[from] io::Error),
+    /// The command would write over it.
+    #[error(transparent)]
+    Output(#[from] ledger::Conflict),
     /// It is a folder.
     #[error("it is a folder; name a file")]
     Folder,
@@ -57,7 +61,10 @@ pub fn open(path: &Path) -> Result<File, ReadError> {
     let open = || match path.metadata()?.file_type() {
         kind if kind.is_dir() => Err(Cause::Folder),
         kind if kind.is_char_device() || kind.is_block_device() => Err(Cause::Device),
-        _ => Ok(File::open(path)?),
+        _ => {
+            ledger::enter_input(path)?;
+            Ok(File::open(path)?)
+        }
     };
     open().map_err(|cause| cause.at(path))
 }

@@ -1,7 +1,7 @@
 //! What can go wrong with a log.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Why logs could not be written or read.
 #[derive(Debug, thiserror::Error)]
@@ -9,6 +9,9 @@ pub enum Error {
     /// The system refused to write this file.
     #[error("cannot write {}", .0.display())]
     Write(PathBuf, #[source] io::Error),
+    /// Another process is writing logs in this folder.
+    #[error("a live run or daemon has its logs in {}; give another --out, or let it end", .0.display())]
+    InUse(PathBuf),
     /// A log cannot be read.
     #[error(transparent)]
     Read(#[from] ferrogate_files::ReadError),
@@ -31,4 +34,11 @@ pub enum Error {
         /// What is wrong with it.
         message: String,
     },
+}
+
+impl Error {
+    /// For `map_err`, on an attempt to write `path`.
+    pub(crate) fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        |cause| Self::Write(path.into(), cause)
+    }
 }

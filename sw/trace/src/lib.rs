@@ -15,6 +15,7 @@
 
 pub mod charts;
 mod error;
+mod folder;
 mod lanes;
 mod lines;
 mod logs;
@@ -27,7 +28,8 @@ mod totals;
 mod trace;
 
 pub use error::Error;
-pub use logs::{Logs, Recorder, Writer, new_experiment};
+pub use folder::{list_results, new_experiment};
+pub use logs::{Logs, Recorder, Writer};
 pub use page::page;
 pub use record::{About, App, Detail, Driving, Name, Record, Round, Task};
 pub use summary::{Percentiles, Summary, UnitUse, median};

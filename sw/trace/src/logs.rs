@@ -13,7 +13,7 @@ use atomic_write_file::AtomicWriteFile;
 
 use crate::lines::{Line, TOTAL, start_ns};
 use crate::perfetto::{self, Tracks};
-use crate::{About, App, Driving, Error, Record, Round, Task, Totals};
+use crate::{About, App, Driving, Error, Record, Round, Task, Totals, folder};
 
 pub(crate) const ABOUT_FILE: &str = "about.json";
 /// The most records that wait for the writer. A run that outpaces it waits too.
@@ -24,20 +24,6 @@ const FLUSH_PERIOD: Duration = Duration::from_millis(250);
 const FLUSH_BYTES: usize = 1 << 18;
 /// Sorting takes as much memory, and a board has little. That is about half a million tasks.
 const MAX_SORTED_BYTES: u64 = 128 << 20;
-
-/// Makes `parent/experimentN` with the lowest free N, as CEDR does.
-pub fn new_experiment(parent: &Path) -> Result<PathBuf, Error> {
-    fs::create_dir_all(parent).map_err(|cause| Error::Write(parent.into(), cause))?;
-    let mut number = 0;
-    loop {
-        let folder = parent.join(format!("experiment{number}"));
-        match fs::create_dir(&folder) {
-            Ok(()) => return Ok(folder),
-            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            Err(cause) => return Err(Error::Write(folder, cause)),
-        }
-    }
-}
 
 /// The open logs of one run.
 pub struct Logs {
@@ -50,14 +36,20 @@ pub struct Logs {
     totals: Totals,
     last_start_ns: u64,
     is_in_order: bool,
+    _lock: File,
 }
 
 impl Logs {
-    /// Starts the logs in a folder that exists, in place of any that it holds.
+    /// The names of the files that it writes.
+    pub const FILES: [&str; 6] =
+        [Task::FILE, Round::FILE, App::FILE, Driving::FILE, perfetto::FILE, ABOUT_FILE];
+
+    /// Starts the logs in a folder that exists, in place of those of a run that has ended.
     pub fn create(folder: &Path, about: &About) -> Result<Self, Error> {
+        let lock = folder::take(folder)?;
         let log = |name| Log::create(folder.join(name), "", "");
         let path = folder.join(ABOUT_FILE);
-        write_about(&path, about).map_err(|cause| Error::Write(path, cause))?;
+        write_about(&path, about).map_err(Error::writing(&path))?;
         Ok(Self {
             tasks: log(Task::FILE)?,
             rounds: log(Round::FILE)?,
@@ -68,6 +60,7 @@ impl Logs {
             totals: Totals::default(),
             last_start_ns: 0,
             is_in_order: true,
+            _lock: lock,
         })
     }
 
@@ -109,8 +102,7 @@ impl Logs {
             .add(|out| write!(out, "{TOTAL}: {ready}, total_scheduling_overhead: {ns} ns"))?;
         self.flush()?;
         if !self.is_in_order {
-            sort_by_start(&self.tasks.path)
-                .map_err(|cause| Error::Write(self.tasks.path, cause))?;
+            sort_by_start(&self.tasks.path).map_err(Error::writing(&self.tasks.path))?;
         }
         Ok(self.totals)
     }
@@ -198,13 +190,17 @@ struct Log {
 
 impl Log {
     fn create(path: PathBuf, header: &str, trailer: &'static str) -> Result<Self, Error> {
-        let file = File::create(&path).map_err(|cause| Error::Write(path.clone(), cause))?;
+        // The old log may be a link to a copy that is meant to be kept.
+        if path.is_file() {
+            fs::remove_file(&path).map_err(Error::writing(&path))?;
+        }
+        let file = File::create(&path).map_err(Error::writing(&path))?;
         let mut log = Self { path, file, pending: header.into(), trailer };
         log.flush().map(|()| log)
     }
 
     fn add(&mut self, fill: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<(), Error> {
-        fill(&mut self.pending).map_err(|cause| Error::Write(self.path.clone(), cause))
+        fill(&mut self.pending).map_err(Error::writing(&self.path))
     }
 
     fn add_line(&mut self, line: &impl Line) -> Result<(), Error> {
@@ -220,6 +216,6 @@ impl Log {
         self.pending.clear();
         written
             .and_then(|()| self.file.seek_relative(-(self.trailer.len() as i64)))
-            .map_err(|cause| Error::Write(self.path.clone(), cause))
+            .map_err(Error::writing(&self.path))
     }
 }

@@ -56,7 +56,6 @@ impl App for Filter {
         }
         let sources = sources::find(given, name)?;
         let largest = sources.iter().map(|source| source.words).max().unwrap_or(0);
-        let paths = sources.iter().map(|source| source.path.clone()).collect();
         let outputs = sources.iter().map(|source| source.output.clone()).collect();
         let body = Body::new(bytes(largest, sources.len()), move |context, _| {
             let picture = |Source { path, words, output }: &Source| {
@@ -65,7 +64,7 @@ impl App for Filter {
             };
             filter(context, name, &mask, sources.iter().map(picture))
         });
-        Ok(body.with_files(paths, outputs))
+        Ok(body.with_outputs(outputs))
     }
 }
 

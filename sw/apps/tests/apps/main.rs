@@ -11,8 +11,13 @@ mod workloads;
 use std::fs;
 use std::time::Duration;
 
-use ferrogate_apps::{Answer, App, Arrivals, BUILT_IN, Program, Series, Workload};
+use bytemuck::NoUninit;
+use ferrogate_apps::{
+    Answer, App, Arrivals, BUILT_IN, Given, PAD_LIKE_CEDR, Program, Series, Workload,
+};
+use ferrogate_files::npy::{Array, Tensor};
 use ferrogate_runtime::{Platform, Runtime};
+use ferrogate_spec::dtype::Typed;
 use tempfile::TempDir;
 
 /// Each instance's answer or error.
@@ -31,11 +36,27 @@ fn built_in(app: &dyn App) -> Program {
 struct Folder {
     root: TempDir,
     warnings: Vec<String>,
+    options: Vec<(&'static str, String)>,
 }
 
 impl Folder {
     fn new() -> Self {
-        Self { root: tempfile::tempdir().unwrap(), warnings: Vec::new() }
+        Self { root: tempfile::tempdir().unwrap(), warnings: Vec::new(), options: Vec::new() }
+    }
+
+    fn padded(self) -> Self {
+        Self { options: vec![(PAD_LIKE_CEDR, String::new())], ..self }
+    }
+
+    fn save<T: Typed + NoUninit>(
+        &mut self,
+        name: &str,
+        shape: &[usize],
+        elements: Vec<T>,
+    ) -> &mut Self {
+        let mut file = Vec::new();
+        Tensor::from(Array { shape: shape.into(), elements }).save(&mut file).unwrap();
+        self.write(name, file)
     }
 
     fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> &mut Self {
@@ -52,7 +73,8 @@ impl Folder {
     fn run_on(&mut self, name: &str, app: &dyn App) -> Result<Answer, String> {
         let path = self.root.path().components().chain(std::path::Path::new(name).components());
         let warn = &mut |warning| self.warnings.push(warning);
-        let program = Program::load(app, Some(&path.collect::<std::path::PathBuf>()), warn);
+        let program =
+            Program::of(app, &mut Given { paths: &[path.collect()], options: &self.options, warn });
         run(program.map_err(|error| error.to_string())?, 1).remove(0)
     }
 

@@ -25,7 +25,7 @@ fn jammed(channels: usize, interferers: usize, samples: usize, loudness: f64) ->
 #[test]
 fn every_value_follows_the_formula_at_any_shape_and_loudness() {
     for (channels, interferers, samples, loudness) in
-        [(4, 4, 64, 1.0), (4, 4, 64, 1e30), (4, 4, 64, 1e-30), (5, 3, 101, 1.0)]
+        [(4, 4, 64, 1.0), (4, 4, 64, 1e30), (4, 4, 64, 1e-30), (5, 3, 101, 1.0), (8, 8, 32, 1.0)]
     {
         let answer =
             jammed(channels, interferers, samples, loudness).run(&TemporalMitigation).unwrap();
@@ -66,6 +66,33 @@ fn a_product_wraps() {
     let mut folder = Folder::new();
     folder.write("a.csv", "1,2,3\n65536,0,-1\n").write("b.txt", "65536 1\n0 2.0\n7 -3e0");
     assert_eq!(text(&folder.run(&Matmul).unwrap(), "c.txt"), "65557 -4 \n-7 65539 \n");
+    assert!(matches!(&folder.warnings[..], [warning] if warning.contains("wrap")));
+}
+
+#[test]
+fn arrays_of_a_wider_type_are_multiplied_exactly_or_refused() {
+    let mut folder = Folder::new();
+    folder.save("a.npy", &[1, 2], vec![100_000_i64; 2]).save("b.npy", &[2, 1], vec![3.0, 4.0]);
+    assert_eq!(text(&folder.run(&Matmul).unwrap(), "c.txt"), "700000 \n");
+    folder.save("b.npy", &[2, 1], vec![100_000_i64; 2]).refuses(&Matmul, "range of an int32");
+    folder.save("b.npy", &[2, 1], vec![0.5, 1.0]).refuses(&Matmul, "0.5, which is no int32");
+    folder.write("b.txt", "1\n1").run(&Matmul).unwrap();
+    assert!(folder.warnings[0].contains("b.txt, and not"), "{:?}", folder.warnings);
+}
+
+#[test]
+fn labels_that_are_numbers_are_never_taken_for_a_matrixs_data() {
+    for (a, words) in [("0,1,2\n5,9,7", "like a header"), ("0,5,9\n1,9,7\n2,4,4", "like an index")]
+    {
+        Folder::new().write("a.csv", a).write("b.txt", "1\n1\n1").refuses(&Matmul, words);
+    }
+    for (a, c) in [("0,1,2\n3,4,5", "3 \n12 \n"), (",0,1,2\n0,5,9,7", "21 \n")] {
+        let answer = Folder::new().write("a.csv", a).write("b.txt", "1\n1\n1").run(&Matmul);
+        assert_eq!(text(&answer.unwrap(), "c.txt"), c);
+    }
+    let mut folder = jammed(2, 1, 3, 1.0);
+    folder.write("z.txt", "0 1 2\n0.5 3 1").refuses(&TemporalMitigation, "like a header");
+    folder.write("z.txt", "0 0.5 3\n1 7 1").refuses(&TemporalMitigation, "like an index");
 }
 
 #[test]
@@ -87,6 +114,7 @@ fn matrices_that_cannot_be_multiplied_are_refused() {
         ("1 2\n\n3", "1\n2", "a.txt, line 3: 1 numbers, but line 1 has 2"),
         ("1 2", "1\n2.5", "b.txt, line 2: 2.5 is not an int32"),
         ("2147483648", "1", "line 1: 2147483648 is not an int32"),
+        ("1 2", "x,y\n1,\n2,", "its column 2 is empty"),
         ("1 2", "1 2", "B needs a row for each column of A"),
         (&tall, &tall.replace('\n', " "), "at most 33554432 elements"),
     ] {

@@ -31,15 +31,27 @@ fn pulse_doppler_reports_a_target_as_cedr_does() {
 }
 
 #[test]
-fn missing_echoes_repeat_the_last_with_a_warning() {
-    let mut folder = echoes(20);
+fn echoes_that_are_too_few_or_transposed_are_refused() {
+    echoes(60).refuses(&PulseDoppler, "as 60×128, but should hold 128 lines of 64 complex samples");
+    for sample in ["1 0 ", "1+0j "] {
+        let transposed = (sample.repeat(128) + "\n").repeat(64);
+        echoes(1).write("input_pd_ps.txt", transposed).refuses(&PulseDoppler, " 64×");
+    }
+    let transposed = vec![1.0_f32; 512 * 256 * 2];
+    let mut folder = Folder::new();
+    folder.save("rawdata_rda.npy", &[512, 256, 2], transposed).refuses(&Sar, "has 512×256 complex");
+}
+
+#[test]
+fn missing_echoes_repeat_the_last_like_cedr_with_a_warning() {
+    let mut folder = echoes(20).padded();
     assert_eq!(folder.run(&PulseDoppler).unwrap().values["doppler_bin"], 65);
     assert!(matches!(&folder.warnings[..], [warning] if warning.contains("repeat the last echo")));
 }
 
 #[test]
 fn silence_has_no_peak_and_an_overflow_is_an_error() {
-    let mut folder = echoes(1);
+    let mut folder = echoes(1).padded();
     let answer = folder.write("input_pd_ps.txt", "0").run(&PulseDoppler).unwrap();
     assert_eq!(answer.values["doppler_shift"], Value::Null);
     folder.write("input_pd_ps.txt", "3e38 ".repeat(128)).refuses(&PulseDoppler, "overflows");
@@ -53,7 +65,7 @@ fn silence_has_no_peak_and_an_overflow_is_an_error() {
 /// which are worked out here as CEDR states them, with every swap of halves.
 #[test]
 fn sar_spreads_an_impulse_as_its_filters_do() {
-    let mut folder = Folder::new();
+    let mut folder = Folder::new().padded();
     let answer = folder.write("impulse.csv", "100, 0").run_on("impulse.csv", &Sar).unwrap();
     let rate = 2.0 * 150.0 * 150.0 / (0.0566 * 10_000_f64.hypot(5000.0));
     let azimuth = |row: usize| {

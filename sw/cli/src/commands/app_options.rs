@@ -1,8 +1,8 @@
 //! The options that applications declare for themselves, as part of a command line.
 
 use anyhow::{Result, bail};
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
-use ferrogate_apps::{App, AppOption};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use ferrogate_apps::{App, AppOption, PAD_LIKE_CEDR};
 
 use crate::registry;
 
@@ -17,7 +17,8 @@ impl AppOptions {
     /// Refuses an option that none of `apps` takes, since ignoring it would mislead.
     pub fn check(&self, apps: &[&dyn App]) -> Result<()> {
         let taken = || apps.iter().flat_map(|app| app.options());
-        match self.0.iter().find(|(name, _)| taken().all(|option| option.name != *name)) {
+        let is_taken = |name| name == PAD_LIKE_CEDR || taken().any(|option| option.name == name);
+        match self.0.iter().find(|(name, _)| !is_taken(*name)) {
             Some((name, _)) => bail!("--{name} does not apply to these applications"),
             None => Ok(()),
         }
@@ -26,7 +27,9 @@ impl AppOptions {
 
 impl Args for AppOptions {
     fn augment_args(command: Command) -> Command {
-        command.args(declared().map(|(app, &AppOption { name, help })| {
+        let help = "Fill, repeat and cut number files that do not fit, as CEDR's programs do";
+        let pad = Arg::new(PAD_LIKE_CEDR).long(PAD_LIKE_CEDR).help(help).action(ArgAction::SetTrue);
+        command.arg(pad).args(declared().map(|(app, &AppOption { name, help })| {
             let help = format!("For {}: {help}", app.name());
             Arg::new(name).long(name).value_name("VALUE").help(help).allow_hyphen_values(true)
         }))
@@ -40,7 +43,8 @@ impl Args for AppOptions {
 impl FromArgMatches for AppOptions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let value = |name| Some((name, matches.get_one::<String>(name)?.clone()));
-        Ok(Self(declared().filter_map(|(_, option)| value(option.name)).collect()))
+        let pad = matches.get_flag(PAD_LIKE_CEDR).then(|| (PAD_LIKE_CEDR, String::new()));
+        Ok(Self(declared().filter_map(|(_, option)| value(option.name)).chain(pad).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -64,6 +64,7 @@ pub enum Command {
 impl Command {
     /// Does what it says.
     pub fn execute(self) -> Result<Outcome, Failure> {
+        ferrogate_files::ledger::clear();
         match self {
             #[cfg(feature = "sim")]
             Self::Sim(sim) => sim.execute(),

@@ -1,12 +1,14 @@
 //! `ferrogate report`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use ferrogate_trace::{Summary, Trace, UnitUse, charts, duration, page};
 use serde_json::json;
 
 use crate::{Classify, Failure, Outcome, notice, output, progress, table};
+
+const FILES: [&str; 2] = ["report.html", "gantt.svg"];
 
 #[derive(Args)]
 pub struct Report {
@@ -30,11 +32,14 @@ impl Report {
 
         let beside = self.logs.parent().filter(|_| !self.logs.is_dir()).unwrap_or(&self.logs);
         let folder = self.out.as_deref().unwrap_or(beside);
-        let [html, svg] = output::prepare(folder, ["report.html", "gantt.svg"]).or_bad_input()?;
+        let [html, svg] = output::prepare(folder, FILES).or_bad_input()?;
         output::write(&html, |file| file.write_all(page(&trace, &summary)?.as_bytes()))
             .or_failed()?;
         output::write(&svg, |file| file.write_all(charts::overview(&trace, &summary).as_bytes()))
             .or_failed()?;
+        if folder.canonicalize().ok() == Path::new(".").join(beside).canonicalize().ok() {
+            ferrogate_trace::list_results(folder, &FILES).or_failed()?;
+        }
 
         let units: Vec<_> = summary.units.iter().map(row).collect();
         let text = format!(

@@ -1,16 +1,18 @@
 //! `ferrogate run`.
 
+use std::collections::HashSet;
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use ferrogate_apps::{Answer, App, Arrivals, Instance, OutputFile, Series, Workload};
 use ferrogate_runtime::{Error, Policy, Report, Rerun, Runtime};
+use ferrogate_trace::list_results;
 use serde_json::{Map, Value, json};
 
 use super::board_options::{BoardOptions, Setup};
-use super::workload_options::{WorkloadOptions, check_outputs};
+use super::workload_options::WorkloadOptions;
 use crate::{Classify, Failure, Outcome, logs, notice, one_of, output, progress, registry};
 
 const RESULTS_FILE: &str = "results.json";
@@ -41,8 +43,10 @@ pub struct Run {
 /// A run that has ended.
 struct Ended {
     outcome: Outcome,
+    makespan_ns: u64,
     reruns: Vec<Rerun>,
-    files: Vec<OutputFile>,
+    /// Each with the position of its application.
+    files: Vec<(usize, OutputFile)>,
 }
 
 impl Run {
@@ -52,52 +56,42 @@ impl Run {
         let workload =
             Workload::new(series.clone(), self.arrivals, self.workload.seed).or_bad_input()?;
         let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
-        let programs: Vec<_> = series.into_iter().map(|series| series.program).collect();
-        check_outputs(&folder, &programs, &[RESULTS_FILE]).or_bad_input()?;
+        let prefixes = check_outputs(&folder, &series).or_bad_input()?;
+        let warnings: Vec<_> = series.iter().flat_map(|it| it.program.warnings()).collect();
+        let alone = self.compare.then(|| setup.without_accelerators());
 
-        let runtime = Runtime { policy: self.scheduler, ..setup.runtime(self.workload.seed)? };
-        let Ended { mut outcome, reruns, files } =
-            logs::record(&folder, runtime, |runtime| launch(runtime, &workload))??;
-        reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
-
-        if self.compare {
-            self.compare(&setup, &workload, &mut outcome)?;
-        }
-
-        let written = progress::during(files.len(), "files written", |step| {
-            files.into_iter().try_for_each(|OutputFile { name, fill }| {
-                output::write(&folder.join(name), fill).inspect(|()| step())
-            })
-        });
-        written.or_failed()?;
-        output::write(&folder.join(RESULTS_FILE), |file| writeln!(file, "{:#}", outcome.json))
-            .or_failed()?;
-        let _ = writeln!(outcome.text, "To chart it: ferrogate report {}", folder.display());
-        Ok(outcome)
+        // The folder is this run's for as long as its logs are open, so the results are written then.
+        logs::record(&folder, self.runtime(&mut setup)?, |runtime| {
+            let mut ended = launch(runtime, &workload)?;
+            if let Some(mut setup) = alone {
+                ended.compare(launch(self.runtime(&mut setup)?, &workload)?);
+            }
+            ended.reruns.iter().for_each(|rerun| notice(format!("warning: {}", describe(rerun))));
+            ended.outcome.json["warnings"] = json!(warnings);
+            self.save(ended, &folder, &prefixes).or_failed()
+        })?
     }
 
-    /// Runs the same workload on the CPUs alone, with no logs and no files.
-    fn compare(
-        &self,
-        setup: &Setup,
-        workload: &Workload,
-        outcome: &mut Outcome,
-    ) -> Result<(), Failure> {
-        let mut setup = setup.without_accelerators();
-        let runtime = Runtime { policy: self.scheduler, ..setup.runtime(self.workload.seed)? };
-        let basis = runtime.platform.basis();
-        let Outcome { json, failed_check, .. } = launch(runtime, workload)?.outcome;
-        let [alone_ns, ns] =
-            [&json, &outcome.json].map(|json| json["makespan_ns"].as_f64().unwrap_or(0.0));
-        let (alone_us, speed_up) = (alone_ns / 1e3, alone_ns / ns);
-        outcome.text +=
-            &format!("CPUs alone: {alone_us:.1} µs ({basis}), so the speed-up is {speed_up:.2}×\n");
-        outcome.json["cpu_only_ns"] = json["makespan_ns"].clone();
-        outcome.json["speed_up"] = json!(speed_up);
-        let failed_check = failed_check.map(|line| format!("on the CPUs alone, {line}"));
-        outcome.failed_check = outcome.failed_check.take().or(failed_check);
-        outcome.json["passed"] = json!(outcome.failed_check.is_none());
-        Ok(())
+    fn runtime<'a>(&self, setup: &'a mut Setup) -> Result<Runtime<'a>, Failure> {
+        Ok(Runtime { policy: self.scheduler, ..setup.runtime(self.workload.seed)? })
+    }
+
+    fn save(&self, ended: Ended, folder: &Path, prefixes: &[String]) -> Result<Outcome> {
+        let (Ended { mut outcome, files, .. }, mut names) = (ended, Vec::new());
+        progress::during(files.len(), "files written", |step| {
+            files.into_iter().try_for_each(|(app, OutputFile { name, fill })| {
+                let prefixed = format!("{}{name}", prefixes[app]);
+                output::write(&folder.join(&prefixed), fill).inspect(|()| step())?;
+                // One that is named after its input is meant to gather there over several runs.
+                names.extend(self.apps[app].outputs().contains(&&*name).then_some(prefixed));
+                anyhow::Ok(())
+            })
+        })?;
+        list_results(folder, &names)?;
+        output::write(&folder.join(RESULTS_FILE), |file| writeln!(file, "{:#}", outcome.json))?;
+        list_results(folder, &[RESULTS_FILE])?;
+        let _ = writeln!(outcome.text, "To chart it: ferrogate report {}", folder.display());
+        Ok(outcome)
     }
 
     fn series(&self) -> Result<Vec<Series>> {
@@ -110,6 +104,40 @@ impl Run {
         };
         self.apps.iter().zip(inputs).zip(paces).map(series).collect()
     }
+}
+
+impl Ended {
+    /// Adds what the same workload took on the CPUs `alone`.
+    fn compare(&mut self, alone: Self) {
+        let Outcome { text, json, failed_check } = &mut self.outcome;
+        let speed_up = alone.makespan_ns as f64 / self.makespan_ns as f64;
+        let (us, basis) = (alone.makespan_ns as f64 / 1e3, alone.outcome.json["timing"].as_str());
+        let _ = writeln!(text, "CPUs alone: {us:.1} µs ({})", basis.unwrap_or_default());
+        let _ = writeln!(text, "Speed-up: {speed_up:.2}×");
+        (json["cpu_only_ns"], json["speed_up"]) = (json!(alone.makespan_ns), json!(speed_up));
+        if let Some(line) = alone.outcome.failed_check {
+            failed_check.get_or_insert(format!("on the CPUs alone, {line}"));
+            json["passed"] = json!(false);
+        }
+    }
+}
+
+/// Checks every output. Gives what starts the names of each application's files: nothing, or its
+/// position if one before it has a file of the same name.
+fn check_outputs(folder: &Path, series: &[Series]) -> Result<Vec<String>> {
+    output::check(&folder.join(RESULTS_FILE))?;
+    let mut taken = HashSet::<&String>::new();
+    let mut prefixes = Vec::new();
+    for (position, Series { program, .. }) in (1..).zip(series) {
+        let clashes = program.outputs().iter().any(|name| taken.contains(name));
+        let prefix = if clashes { format!("{position}-") } else { String::new() };
+        for name in program.outputs() {
+            output::check(&folder.join(format!("{prefix}{name}")))?;
+            taken.insert(name);
+        }
+        prefixes.push(prefix);
+    }
+    Ok(prefixes)
 }
 
 /// A few radar instances, placed in turn so that every unit that can help does. Here a job that had
@@ -141,12 +169,12 @@ fn launch(runtime: Runtime, workload: &Workload) -> Result<Ended, Failure> {
 
     let (mut text, mut objects, mut failed_check) = (String::new(), Vec::new(), None);
     let mut files = Vec::new();
-    for (Instance { name, number, arrival, .. }, result) in instances.iter().zip(results) {
+    for (Instance { name, series, number, arrival, .. }, result) in instances.iter().zip(results) {
         let mut answer = result.flatten().unwrap_or_else(failure);
         let line = format!("{name} {number}: {}", answer.summary);
         let _ = writeln!(text, "{line}");
         failed_check = failed_check.or((answer.passed == Some(false)).then_some(line));
-        files.append(&mut answer.files);
+        files.extend(answer.files.drain(..).map(|file| (*series, file)));
         let mut object = Value::Object(answer.values);
         object["app"] = json!(name);
         object["instance"] = json!(number);
@@ -156,22 +184,23 @@ fn launch(runtime: Runtime, workload: &Workload) -> Result<Ended, Failure> {
         }
         objects.push(object);
     }
-    let counts = &statistics.tasks_per_unit;
+    let (counts, makespan_ns) = (&statistics.tasks_per_unit, statistics.makespan_ns());
     let shares: Vec<_> = counts.iter().map(|(unit, count)| format!("{unit} {count}")).collect();
     let _ = writeln!(text, "Tasks under `{scheduler}`: {}", shares.join(", "));
-    let _ = writeln!(text, "Makespan: {:.1} µs ({basis})", statistics.makespan_ns() as f64 / 1e3);
+    let _ = writeln!(text, "Makespan: {:.1} µs ({basis})", makespan_ns as f64 / 1e3);
 
     let json = json!({
         "platform": platform,
         "scheduler": scheduler,
         "timing": basis,
-        "makespan_ns": statistics.makespan_ns(),
+        "makespan_ns": makespan_ns,
         "tasks_per_unit": counts.iter().map(|(unit, count)| (unit.clone(), json!(count))).collect::<Map<_, _>>(),
         "reruns": statistics.reruns.iter().map(describe).collect::<Vec<_>>(),
         "results": objects,
         "passed": failed_check.is_none(),
     });
-    Ok(Ended { outcome: Outcome { text, json, failed_check }, reruns: statistics.reruns, files })
+    let outcome = Outcome { text, json, failed_check };
+    Ok(Ended { outcome, makespan_ns, reruns: statistics.reruns, files })
 }
 
 /// What an instance that ended in an error has to say.

@@ -25,7 +25,7 @@ pub struct Sweep {
 impl Sweep {
     pub fn execute(self) -> Result<Outcome, Failure> {
         let sweep = self.load().or_bad_input()?;
-        let folder = logs::folder(self.out.as_deref()).or_bad_input()?;
+        let folder = logs::experiment(self.out.as_deref()).or_bad_input()?;
         let paths = output::prepare(&folder, FILES).or_bad_input()?;
 
         let results =

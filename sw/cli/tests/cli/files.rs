@@ -90,3 +90,83 @@ fn a_run_that_is_killed_as_it_writes_leaves_the_old_file_and_no_other() {
     child.wait().unwrap();
     assert_eq!((folder.names(), folder.text("job.vcd")), (before, "old".into()));
 }
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let folder = Folder::new();
+    folder.write("g.toml", "task = [{ name = 'x', input = 16 }, { name = 'y', kernel = 'fft', points = 16, after = 'x' }]");
+    folder.succeed("sim fft --design fft.toml --size 16 --output y.npy");
+    fs::create_dir(folder.path("out")).unwrap();
+    std::os::unix::fs::symlink("g.toml", folder.path("link.toml")).unwrap();
+    fs::hard_link(folder.path("g.toml"), folder.path("twin.toml")).unwrap();
+    folder.write("out/about.json", "flop = 3");
+    folder.write("out/results.json", folder.text("zip.toml"));
+    folder.write("out/manifest.json", folder.text("zip.toml"));
+    folder.write("out/sweep.csv", "apps.radar = 1");
+    for name in ["out/a.txt", "out/b.txt"] {
+        folder.write(name, "2");
+    }
+    std::os::unix::fs::symlink("a.txt", folder.path("out/c.txt")).unwrap();
+    let contents = || {
+        ["g.toml", "y.npy", "fft.toml", "out/about.json"]
+            .map(|it| fs::read(folder.path(it)).unwrap())
+    };
+    let (before, input, twice) = (contents(), "would replace the input", "two outputs");
+    folder.refuses(&[
+        ("plan g.toml --chart g.toml", input),
+        ("plan link.toml --chart out/../g.toml", input),
+        ("plan g.toml --chart twin.toml", input),
+        ("plan g.toml --design fft.toml --chart fft.toml", input),
+        ("plan g.toml --run --out out --input x=y.npy --output y=y.npy", input),
+        ("plan g.toml --run --out out --chart new --output y=./new", twice),
+        ("plan g.toml --run --out out --chart out/trace.json", twice),
+        ("sim fft --design fft.toml --input y.npy --vcd y.npy", input),
+        ("sim fft --design fft.toml --input y.npy --output y.npy", input),
+        ("sim fft --design fft.toml --vcd fft.toml", input),
+        ("sim fft --design fft.toml --vcd new --output out/../new", twice),
+        ("run radar --costs out/about.json --out out", input),
+        ("run radar --design out/results.json --out out", input),
+        ("run matmul --input out --out out", input),
+        ("verilog --design out/manifest.json --out out", input),
+        ("sweep out/sweep.csv --out out", input),
+    ]);
+    assert_eq!(contents(), before);
+}
+
+#[test]
+fn a_live_run_keeps_its_folder_until_it_is_killed() {
+    let folder = Folder::new();
+    let mut live =
+        spawn(&folder, "run radar --platform cpu --instances 2 --period-us 600000000 --out out");
+    let log = || fs::read_to_string(folder.path("out/appruntime_trace.log")).unwrap_or_default();
+    while log().is_empty() {
+        assert_eq!(live.try_wait().unwrap(), None);
+        thread::sleep(Duration::from_millis(10));
+    }
+    let (before, second) = (log(), "run matmul --platform cpu --out out/.");
+    let refusal = folder.ferrogate(second);
+    let after = log();
+    live.kill().unwrap();
+    live.wait().unwrap();
+    assert_eq!((refusal.status.code(), after), (Some(2), before));
+    assert!(String::from_utf8(refusal.stderr).unwrap().contains("a live run or daemon"));
+    folder.succeed(second);
+}
+
+#[test]
+fn a_reused_folder_keeps_the_users_files_and_none_of_the_last_runs() {
+    let folder = Folder::new();
+    folder.succeed("run matmul pulse-doppler matmul --platform cpu --out out");
+    assert_ne!(folder.text("out/c.txt"), folder.text("out/3-c.txt"));
+    folder.succeed("report out");
+    folder.write("out/pulse_doppler_output.txt", "edited");
+    folder.write("out/SAR_output.txt", "never ours");
+    folder.succeed("run radar --platform cpu --out out");
+    for name in ["report.html", "gantt.svg", "c.txt", "3-c.txt"] {
+        assert!(!folder.path("out").join(name).exists(), "{name}");
+        assert!(folder.path("out/previous-results").join(name).exists(), "{name}");
+    }
+    assert_eq!(folder.text("out/pulse_doppler_output.txt"), "edited");
+    assert_eq!(folder.text("out/SAR_output.txt"), "never ours");
+    assert!(folder.text("out/results.json").contains("radar"));
+}

@@ -21,13 +21,16 @@ fn write_echo(folder: &Folder, delay: usize) {
 fn radar_finds_a_users_echo_on_cpus_and_accelerators() {
     let folder = Folder::new();
     write_echo(&folder, 23);
-    let (json, notices) = folder.json("run radar --input . --instances 10 --scheduler rr", 0);
+    folder.refuses(&[("run radar --input .", "add --pad-like-cedr")]);
+    let options = "--input . --pad-like-cedr --instances 10 --scheduler rr";
+    let (json, notices) = folder.json(&format!("run radar {options}"), 0);
     let lags: Vec<_> = json["results"].as_array().unwrap().iter().map(|one| &one["lag"]).collect();
     assert_eq!(lags, [&Value::from(0.023); 10]);
     for unit in ["cpu1", "cpu2", "fft1", "zip1"] {
         assert!(json["tasks_per_unit"][unit].as_u64() > Some(0), "{json}");
     }
-    assert!(notices.contains("time_input.txt has 200 numbers"), "{notices}");
+    let warning = json["warnings"][0].as_str().unwrap();
+    assert!(warning.contains("time_input.txt has 200 numbers") && notices.contains(warning));
 }
 
 #[test]
@@ -83,10 +86,10 @@ fn the_cpu_platform_has_only_cpus() {
 fn silence_has_no_lag_and_an_overflow_fails_the_run() {
     let folder = Folder::new();
     write_echo(&folder, 200);
-    let json = folder.succeed("run radar --platform cpu --input .");
+    let json = folder.succeed("run radar --platform cpu --input . --pad-like-cedr");
     assert_eq!(json["results"][0].get("lag"), Some(&Value::Null));
     folder.write("received_input.txt", "3e38 ".repeat(512));
-    let (json, _) = folder.json("run radar --platform cpu --input .", 1);
+    let (json, _) = folder.json("run radar --platform cpu --input . --pad-like-cedr", 1);
     assert!(json["results"][0]["error"].as_str().unwrap().contains("overflows"), "{json}");
 }
 

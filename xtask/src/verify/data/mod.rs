@@ -16,6 +16,8 @@ use super::Check;
 use crate::tools;
 
 const PLATFORMS: [&str; 3] = ["cpu", "model", "sim"];
+/// The applications whose sample files are not of the sizes that CEDR reads.
+const MISSHAPEN: [&str; 2] = ["radar", "pulse-doppler"];
 
 // What CEDR's own programs find.
 const RADAR_LAG: f64 = -0.037;
@@ -103,6 +105,7 @@ impl Case {
         let (app, design, folder) = (self.app, self.design, out.path());
         let run =
             cmd!(shell, "{xtask} run {app} --platform {platform} --design {design} {options...}");
+        let run = run.args(MISSHAPEN.contains(&app).then_some("--pad-like-cedr"));
         let json =
             tools::read(run.arg("--json").arg("--input").arg(input).arg("--out").arg(folder))?;
         Ok(Run { input: input.to_owned(), report: serde_json::from_str(&json)?, out })
