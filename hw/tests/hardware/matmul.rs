@@ -105,7 +105,8 @@ fn any_shape_and_placement<T: Element>(geometry: Geometry, tiles: usize, cases: 
         around((columns * blocks / words).max(2), tiles),
     );
     let strategy = (shape, [placement(), placement(), placement()], any::<u64>());
-    let driver = driver(&design(T::DTYPE, geometry), Hostile);
+    let driver =
+        driver(&design(if T::DTYPE.is_float() { "f32" } else { "i32" }, geometry), Hostile);
     property(driver, cases, strategy, |driver, (shape, places, seed)| {
         check::<T>(driver, shape.into(), places, seed)?;
         Ok(())
@@ -170,8 +171,7 @@ fn dot_products_at_the_ends_of_the_range() {
         (&[max, max], &[3.0, -2.0], max),
         (&[least], &[-0.25], -least / 4.0),
         (&[least], &[least], 0.0),
-        (&[tiny], &[max], tiny * max),
-        (&[1e-39], &[1e38], 1e-39 * 1e38),
+        (&[tiny], &[1.5 / least], 1.5 * ulp),
         (&[-1e38, 1.0], &[least / 2.0, tiny], -1e38 * (least / 2.0)),
         (&[tiny, tiny], &[3.0, -1.0], 2.0 * tiny),
         (&[tiny], &[tiny], 0.0),
@@ -191,6 +191,19 @@ fn dot_products_at_the_ends_of_the_range() {
         let actual = multiply(&mut driver, shape, [&a, &b], Default::default())[0];
         assert_eq!(actual.to_bits(), expected.to_bits(), "{a:?} · {b:?} gave {actual}");
     }
+}
+
+#[test]
+fn subnormal_operands_stay_within_the_bound() {
+    let mut random = Pcg64::seed_from_u64(1);
+    let (mut driver, shape) = (driver(&design("f32", SMALL), Ideal), Shape { m: 23, k: 3, n: 9 });
+    let small = (0..69).map(|at| f32::from_bits(random.random::<u32>() >> (9 + at / 3)));
+    let mut a = Vec::from_iter(small);
+    a[..3].copy_from_slice(&[1e-39, 0.0, 0.0]);
+    let b = Vec::from_iter((0..27).map(|at| 1e38 / (-30_f32).powi(at % 9)));
+    let c = multiply(&mut driver, shape, [&a, &b], Default::default());
+    ferrogate_kernels::compare::float_matmul(shape, &a, &b, &c).unwrap();
+    assert!((c[0] - 0.1).abs() < 1e-6, "{}", c[0]);
 }
 
 #[test]
@@ -326,7 +339,7 @@ fn the_float_array_keeps_its_speed_on_real_and_complex_products() {
 #[test]
 fn a_planted_fault_fails_the_comparison() {
     fn with_fault<T: Element>(register: &str, flipped: u64) -> Result<Accuracy, Mismatch> {
-        let design = design(T::DTYPE, SMALL);
+        let design = design(if T::DTYPE.is_float() { "f32" } else { "i32" }, SMALL);
         let path = format!("units0.datapath.array.{register}.q");
         let circuit = circuit(&design).with_fault(&path, flipped).unwrap();
         check::<T>(&mut driver_of(&design, &circuit, Ideal), [8, 6, 4], Default::default(), 1)

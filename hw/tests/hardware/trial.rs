@@ -25,7 +25,7 @@ impl Trial {
         let unit = driver.unit(unit).unwrap();
         let request = registry::exercise(unit.kernel.name).unwrap().draw(unit, size, random);
         let request = Request { seed: random.random(), ..request };
-        let problem = exercise::Trial::on(unit, driver.design(), request).unwrap();
+        let problem = registry::trial(unit, driver.design(), request).unwrap();
 
         let hold = |(layout, words): &(Layout, Vec<u32>)| {
             Guarded::holding(driver, words, layout.row_words, Placement::random(random))

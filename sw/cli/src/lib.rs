@@ -25,7 +25,6 @@
 pub mod board;
 mod commands;
 pub mod designs;
-pub mod exercise;
 mod logs;
 pub mod output;
 pub mod prelude;
@@ -35,9 +34,10 @@ pub mod registry;
 pub mod simulator;
 mod terminal;
 
-pub use commands::{Command, DesignOption, cedr};
+pub use commands::{Command, DesignOption, RequestOptions, cedr};
 pub use ferrogate_apps as apps;
 pub use ferrogate_driver as driver;
+pub use ferrogate_exercise as exercise;
 pub use ferrogate_files::npy;
 #[cfg(feature = "sim")]
 pub use ferrogate_hdl as hdl;

@@ -12,10 +12,11 @@ use ferrogate_apps::App;
 use ferrogate_hw::soc::{self, Accelerator};
 use ferrogate_runtime::Policy;
 use ferrogate_runtime::remote::Portable;
+use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::registers::MAX_ARGUMENTS;
 
-use crate::exercise::Exercise;
+use crate::exercise::{Exercise, Request, Trial};
 use crate::{Command, notice};
 
 /// One per process, because the command line's help and choices are made from it.
@@ -58,7 +59,7 @@ impl Registry {
         self
     }
 
-    /// Adds a kernel's software. Design files may then name the kernel.
+    /// Adds a kernel's software. Design files and graph files may then name the kernel.
     pub fn software(mut self, exercise: &'static dyn Exercise) -> Self {
         self.exercises.push(exercise);
         self
@@ -146,6 +147,12 @@ pub fn exercises() -> &'static [&'static dyn Exercise] {
 pub fn exercise(kernel: &str) -> Result<&'static dyn Exercise> {
     let found = exercises().iter().copied().find(|exercise| exercise.kernel().name == kernel);
     found.ok_or_else(|| anyhow!("no software is registered for the kernel `{kernel}`"))
+}
+
+/// What the software of `unit`'s kernel makes of `request`, for that very unit.
+pub fn trial(unit: &Unit, design: &Design, request: Request) -> Result<Trial> {
+    let request = Request { unit: Some(unit.name.clone()), ..request };
+    exercise(unit.kernel.name)?.prepare(&request, design)
 }
 
 /// The kernels that design files may name.

@@ -5,6 +5,7 @@ use std::ops::{Add, Mul};
 
 use ferrogate_spec::kernels::conv::{FRACTION_BITS, Mask, Pixel, Size};
 use ferrogate_spec::kernels::fft::Direction;
+use ferrogate_spec::kernels::zip::Operation;
 use ferrogate_spec::shape::Shape;
 use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
@@ -17,10 +18,31 @@ pub fn widen(number: impl Into<Complex32>) -> Complex64 {
 
 /// Transforms each frame of `points` samples in double precision.
 pub fn fft(direction: Direction, points: usize, frames: &[Complex32]) -> Vec<Complex64> {
+    fft_in_double(direction, points, frames.iter().copied().map(widen).collect())
+}
+
+/// The same for samples that are double already.
+pub fn fft_in_double(
+    direction: Direction,
+    points: usize,
+    mut frames: Vec<Complex64>,
+) -> Vec<Complex64> {
     let divisor = if direction == Direction::Inverse { points as f64 } else { 1.0 };
-    let mut frames: Vec<_> = frames.iter().map(|&sample| widen(sample) / divisor).collect();
+    frames.iter_mut().for_each(|sample| *sample /= divisor);
     FftPlanner::new().plan_fft(points, crate::fft::sign(direction)).process(&mut frames);
     frames
+}
+
+/// Combines each element of `a` with one of `b`, which repeats, in double precision.
+pub fn zip(operation: Operation, a: &[Complex64], b: &[Complex64]) -> Vec<Complex64> {
+    let combine = |(&a, &b): (&Complex64, &Complex64)| match operation {
+        Operation::Add => a + b,
+        Operation::Sub => a - b,
+        Operation::Mul => a * b,
+        Operation::Div => a.fdiv(b),
+        Operation::MulConj => a * b.conj(),
+    };
+    a.iter().zip(b.iter().cycle()).map(combine).collect()
 }
 
 /// The product of dense row-major matrices, modulo 2³².

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::lower::{Choices, Fork, Lowered, Member, lower};
+use crate::lower::{Choices, Fork, Lowered, Outline, lower};
+use crate::program::Output;
 use crate::search::{Found, least_steps, search};
 use crate::{Error, Machine};
 
@@ -14,20 +15,20 @@ const TILES_PER_UNIT: usize = 4;
 const LEAST_GAIN: f64 = 1e-4;
 
 /// A graph under some choices, and the best schedule that has been found for it.
-pub(crate) type Trial<'g> = (Lowered<'g>, Found);
+pub(crate) type Candidate<'g> = (Lowered<'g>, Found);
 
 /// The most promising departure from `plain`, if any seems shorter.
 pub(crate) fn choose<'g>(
-    root: &Member<'g>,
+    outline: &Outline<'g>,
     machine: &Machine,
     plain: &Lowered<'g>,
     budget: usize,
-) -> Result<Option<Trial<'g>>, Error> {
+) -> Result<Option<Candidate<'g>>, Error> {
     if plain.forks.is_empty() {
         return Ok(None);
     }
     let mut chooser = Chooser {
-        root,
+        outline,
         machine,
         plain,
         best: None,
@@ -44,10 +45,10 @@ pub(crate) fn choose<'g>(
 }
 
 struct Chooser<'g, 'a> {
-    root: &'a Member<'g>,
+    outline: &'a Outline<'g>,
     machine: &'a Machine,
     plain: &'a Lowered<'g>,
-    best: Option<Trial<'g>>,
+    best: Option<Candidate<'g>>,
     makespan: f64,
     tried: BTreeSet<Choices>,
     effort: usize,
@@ -108,14 +109,14 @@ impl<'g> Chooser<'g, '_> {
         if !self.tried.insert(choices.clone()) {
             return Ok(false);
         }
-        let lowered = match lower(self.root, self.machine, &choices) {
+        let mut lowered = match lower(self.outline, self.machine, &choices) {
             Err(Error::TooLarge(_)) => {
                 self.steps_left /= 2;
                 return Ok(false);
             }
             lowered => lowered?,
         };
-        check_outputs(self.plain, &lowered)?;
+        match_outputs(self.plain, &mut lowered)?;
         self.steps_left = self.steps_left.saturating_sub(least_steps(&lowered) + self.effort);
         let found = search(&lowered, self.effort)?;
 
@@ -137,14 +138,14 @@ pub(crate) fn pays(makespan: f64, without: f64) -> bool {
     makespan < without * (1.0 - LEAST_GAIN)
 }
 
-/// What a run gives must not depend on the planner's choices.
-fn check_outputs(plain: &Lowered, other: &Lowered) -> Result<(), Error> {
-    let (Ok(plain), Ok(other)) = (&plain.program, &other.program) else { return Ok(()) };
-    let mut pairs = plain.outputs.iter().zip(&other.outputs);
-    match pairs.find(|(ours, its)| (&ours.path, ours.data) != (&its.path, its.data)) {
-        Some((output, _)) => {
-            Err(Error::at(&output.path, "has variants whose results differ in size or type"))
+/// What a run gives must not depend on the planner's choices, so it has the shapes of the `plain` one.
+fn match_outputs(plain: &Lowered, other: &mut Lowered) -> Result<(), Error> {
+    let (Ok(plain), Ok(other)) = (&plain.program, &mut other.program) else { return Ok(()) };
+    for (Output { path, data, .. }, its) in plain.outputs.iter().zip(&mut other.outputs) {
+        if (path, data.dtype, data.len()) != (&its.path, its.data.dtype, its.data.len()) {
+            return Err(Error::at(path, "has variants whose results differ in size or type"));
         }
-        None => Ok(()),
+        its.data = data.clone();
     }
+    Ok(())
 }

@@ -6,8 +6,11 @@ use crate::{MAX_EDGES, MAX_RUN_MIB, MAX_TASKS};
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// A file is not a graph.
-    #[error("{0}")]
-    File(String),
+    #[error(transparent)]
+    File(#[from] ferrogate_spec::toml_file::FileError),
+    /// Inputs of a wider type than the graph's would give another answer.
+    #[error(transparent)]
+    Narrowing(#[from] ferrogate_exercise::narrowing::Changed),
     /// A machine's units are unsuitable.
     #[error("{0}")]
     Machine(String),
@@ -42,7 +45,7 @@ pub enum Error {
         "the plan's arrays have {0} MiB, over a run's limit of {MAX_RUN_MIB}; run a part of it"
     )]
     TooMuchData(u64),
-    /// The runtime failed, in a run or in a rehearsal.
+    /// The runtime failed, in a run or in a dry run.
     #[error(transparent)]
     Runtime(#[from] ferrogate_runtime::Error),
 }

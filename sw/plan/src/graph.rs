@@ -1,5 +1,6 @@
 //! A graph as its author writes it. Nothing is checked until it is planned.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::names::suggest;
@@ -10,7 +11,11 @@ use crate::{Data, Error};
 #[derive(Clone)]
 pub struct Graph {
     pub(crate) root: Node,
+    pub(crate) shapes: Shapes,
 }
+
+/// The shapes of the arrays that a run will be given, by their inputs' paths.
+pub(crate) type Shapes = BTreeMap<String, Vec<usize>>;
 
 /// A task, an input, a group or a choice among variants.
 #[derive(Clone)]
@@ -50,18 +55,27 @@ pub enum Cost {
 }
 
 /// A dependency on a node of the same group, or of one around it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Link {
+    #[serde(rename = "task")]
     pub(crate) name: String,
     pub(crate) comm: Option<f64>,
+    #[serde(default)]
     pub(crate) tilewise: bool,
 }
 
 impl Graph {
     /// The nodes may come in any order. Tasks are numbered in the order given.
     pub fn new(nodes: impl IntoIterator<Item = Node>) -> Self {
-        Self { root: Node::group("", nodes) }
+        Self { root: Node::group("", nodes), shapes: Shapes::new() }
+    }
+
+    /// Says that the input at a path such as `channel[2]/echoes` will be given an array of that shape.
+    /// Planning then holds it to the input and to its readers, and the results keep it.
+    pub fn expect(&mut self, path: impl Into<String>, shape: Vec<usize>) {
+        self.shapes.insert(path.into(), shape);
     }
 
     /// Changes the node at a path such as `frame/fft`.

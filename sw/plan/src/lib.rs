@@ -23,6 +23,7 @@
 mod chart;
 mod choose;
 mod draft;
+mod dry_run;
 mod error;
 mod file;
 mod graph;
@@ -34,7 +35,6 @@ mod plan;
 mod planner;
 mod problem;
 mod program;
-mod rehearsal;
 mod schedule;
 mod search;
 mod timeline;
@@ -42,13 +42,15 @@ mod values;
 pub mod work;
 
 pub use error::Error;
+pub use ferrogate_exercise::Data;
+pub use ferrogate_spec::dtype::{Dtype, Typed};
 pub use file::GraphFile;
 pub use graph::{Cost, Graph, Link, Node};
 pub use lower::Choice;
 pub use machine::Machine;
 pub use plan::{Plan, Planned};
 pub use planner::{Algorithm, Planner};
-pub use values::{Data, Dtype, Typed, Values};
+pub use values::Values;
 
 /// The most tasks and inputs in a graph, once its loops, variants and tiles are written out.
 pub const MAX_TASKS: usize = 50_000;

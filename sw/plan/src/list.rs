@@ -11,7 +11,7 @@ use crate::problem::{Edge, Problem, Task, greatest, least};
 use crate::schedule::{Schedule, is_shorter};
 
 /// What lies ahead of each task.
-pub(crate) struct Outlook<'a> {
+pub(crate) struct Lookahead<'a> {
     pub problem: &'a Problem,
     /// HEFT's rank: the longest path from a task's start to the end, by mean costs.
     pub ranks: Vec<f64>,
@@ -19,7 +19,7 @@ pub(crate) struct Outlook<'a> {
     pub tails: Vec<Vec<f64>>,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> Lookahead<'a> {
     pub fn of(problem: &'a Problem) -> Self {
         let mut ranks = vec![0.0; problem.tasks.len()];
         let mut tails = vec![vec![0.0_f64; problem.units]; problem.tasks.len()];

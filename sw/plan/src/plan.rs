@@ -91,13 +91,19 @@ impl Plan {
     }
 
     /// The paths of the arrays that [`run`](Self::run) takes, or why it cannot be run.
-    pub fn inputs(&self) -> Result<impl Iterator<Item = (&str, Data)>, Error> {
-        Ok(self.program()?.0.inputs.iter().map(|(path, data)| (path.as_str(), *data)))
+    pub fn inputs(&self) -> Result<impl Iterator<Item = (&str, &Data)>, Error> {
+        Ok(self.program()?.0.inputs.iter().map(|(path, data)| (path.as_str(), data)))
     }
 
     /// The same for the arrays that it gives: the results that no task reads.
-    pub fn outputs(&self) -> Result<impl Iterator<Item = (&str, Data)>, Error> {
-        Ok(self.program()?.0.outputs.iter().map(|output| (output.path.as_str(), output.data)))
+    pub fn outputs(&self) -> Result<impl Iterator<Item = (&str, &Data)>, Error> {
+        Ok(self.program()?.0.outputs.iter().map(|output| (output.path.as_str(), &output.data)))
+    }
+
+    /// Refuses `inputs` that were [read](ferrogate_exercise::narrowing::Operand::read) from files of a
+    /// wider type, if the graph's types would change the answer.
+    pub fn check_narrowing(&self, inputs: &Values) -> Result<(), Error> {
+        self.program()?.0.check_narrowing(inputs)
     }
 
     /// Runs each task on its unit, in the planned order. The runtime must have the CPUs and the

@@ -1,7 +1,7 @@
 //! From a graph to a plan.
 
 use crate::choose::{choose, pays};
-use crate::list::Outlook;
+use crate::list::Lookahead;
 use crate::lower::{Choices, Lowered, lower, outline};
 use crate::problem::least;
 use crate::schedule::Schedule;
@@ -50,20 +50,20 @@ impl Default for Planner {
 impl Planner {
     /// Checks `graph`, and lays it out on `machine`.
     pub fn plan(&self, graph: &Graph, machine: &Machine) -> Result<Plan, Error> {
-        let root = outline(graph, machine)?;
-        let mut lowered = lower(&root, machine, &Choices::new())?;
+        let outline = outline(graph, machine)?;
+        let mut lowered = lower(&outline, machine, &Choices::new())?;
         let one_core = Some(least(lowered.serial.iter().copied())).filter(|time| time.is_finite());
         let budget = (self.effort * STEPS) as usize;
         let mut found = match self.algorithm {
-            Algorithm::Heft => as_drafted(&lowered, Outlook::of(&lowered.problem).heft())?,
-            Algorithm::Peft => as_drafted(&lowered, Outlook::of(&lowered.problem).peft())?,
+            Algorithm::Heft => as_drafted(&lowered, Lookahead::of(&lowered.problem).heft())?,
+            Algorithm::Peft => as_drafted(&lowered, Lookahead::of(&lowered.problem).peft())?,
             Algorithm::Best => search(&lowered, budget)?,
         };
         found.is_optimal &= lowered.forks.is_empty();
 
         if self.algorithm == Algorithm::Best
             && let Some((other, Found { mut schedule, .. })) =
-                choose(&root, machine, &lowered, budget / 2)?
+                choose(&outline, machine, &lowered, budget / 2)?
         {
             schedule.keep_shorter(search(&other, budget / 2)?.schedule);
             if pays(schedule.makespan, found.schedule.makespan) {
@@ -77,7 +77,7 @@ impl Planner {
 /// A draft's decisions, with the runtime's timing if it can be run.
 fn as_drafted(lowered: &Lowered, draft: Schedule) -> Result<Found, Error> {
     let schedule = match &lowered.program {
-        Ok(program) => program.rehearse(&program.board, &draft.in_order())?,
+        Ok(program) => program.dry_run(&program.board, &draft.in_order())?,
         Err(_) => draft,
     };
     Ok(Found { schedule, is_optimal: false })

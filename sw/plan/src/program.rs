@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use ferrogate_exercise::narrowing::{Operand, Wide};
 use ferrogate_runtime::tasks::Stage;
 use ferrogate_runtime::{Context, Costs, Handle, Task};
 use rustc_hash::FxHashMap;
 
 use crate::machine::Board;
 use crate::schedule::Proposal;
-use crate::work::Words;
-use crate::{Data, Error, Values};
+use crate::work::{Call, Tile, Words};
+use crate::{Data, Dtype, Error, Values};
 
 /// The tasks of a problem are its steps, and then its deliveries.
 pub(crate) struct Program {
@@ -22,10 +23,9 @@ pub(crate) struct Program {
 }
 
 pub(crate) struct Step {
-    pub task: Box<dyn Fn(Vec<Words>) -> Task<Words> + Send + Sync>,
+    pub call: Call,
+    pub tile: Tile,
     pub sources: Vec<Source>,
-    /// The length of its result.
-    pub words: usize,
 }
 
 /// An array that a step reads.
@@ -55,14 +55,31 @@ pub(crate) struct Ends<'c> {
 
 impl Step {
     /// Copies a stretch of words out of the results of `tasks`, which follow each other.
-    pub fn gather(tasks: impl Iterator<Item = usize>, words: Range<usize>, costs: &Costs) -> Self {
+    pub fn gather(
+        tasks: impl Iterator<Item = usize>,
+        dtype: Dtype,
+        words: Range<usize>,
+        costs: &Costs,
+    ) -> Self {
         let (skipped, len, flops) = (words.start, words.len(), copying_flops(words.len(), costs));
         let copy = move |pieces: &[&[u32]], result: &mut [u32]| {
             let words = pieces.iter().copied().flatten().skip(skipped);
             result.iter_mut().zip(words).for_each(|(copy, word)| *copy = *word);
         };
-        let task = Box::new(move |pieces| Stage::making("gather", flops, pieces, len, copy));
-        Self { task, sources: tasks.map(Source::Task).collect(), words: len }
+        let task = move |_: &_, pieces| Stage::making("gather", flops, pieces, len, copy);
+        let output = Data::new(dtype, [len * size_of::<u32>() / dtype.bytes()]);
+        let call =
+            Call::new(output, 1, [], task).in_double(move |it| it.concat()[words.clone()].into());
+        Self { call, tile: Tile::WHOLE, sources: tasks.map(Source::Task).collect() }
+    }
+
+    pub fn task(&self, operands: Vec<Words>) -> Task<Words> {
+        (self.call.task)(&self.tile, operands)
+    }
+
+    /// The length of its result.
+    pub fn words(&self) -> usize {
+        self.tile.share_of(self.call.output.words()).len()
     }
 }
 
@@ -73,12 +90,8 @@ impl Program {
         proposal: &Proposal,
         inputs: &Values,
     ) -> Result<Values, Error> {
-        let find = |(path, data): &(String, Data)| {
-            let words = inputs.words(path, *data);
-            words.ok_or_else(|| Error::at(path, format!("is an input, and must be given {data}")))
-        };
-        let inputs = self.inputs.iter().map(find).collect::<Result<Vec<_>, _>>()?;
-        let slice = |input: usize, words: Range<usize>| inputs[input][words].into();
+        let inputs = self.arrays(inputs)?;
+        let slice = |input: usize, words: Range<usize>| inputs[input].tensor.words[words].into();
         let Ends { empty, mut delivered } = self.submit(context, proposal, slice, None);
         empty.into_iter().try_for_each(|handle| handle.wait().map(drop))?;
 
@@ -86,9 +99,41 @@ impl Program {
         for Output { path, data, tasks } in &self.outputs {
             let tiles = tasks.iter().filter_map(|task| delivered.remove(task)).map(Handle::wait);
             let words = tiles.collect::<Result<Vec<_>, _>>()?.concat();
-            outputs.0.insert(path.clone(), (data.dtype, words));
+            outputs.0.insert(path.clone(), data.holding(words).into());
         }
         Ok(outputs)
+    }
+
+    /// Each input's array, in their order.
+    fn arrays<'v>(&self, inputs: &'v Values) -> Result<Vec<&'v Operand>, Error> {
+        let find = |(path, data): &(String, Data)| {
+            let fits = |Operand { tensor, .. }: &&Operand| {
+                (tensor.dtype, tensor.words.len()) == (data.dtype, data.words())
+            };
+            let array = inputs.0.get(path).filter(fits);
+            array.ok_or_else(|| Error::at(path, format!("is an input, and must be given {data}")))
+        };
+        self.inputs.iter().map(find).collect()
+    }
+
+    /// Follows the steps in double precision, if any input was narrowed.
+    pub fn check_narrowing(&self, inputs: &Values) -> Result<(), Error> {
+        let inputs = self.arrays(inputs)?;
+        if !inputs.iter().any(|input| input.is_narrowed()) {
+            return Ok(());
+        }
+        let inputs: Vec<_> = inputs.into_iter().map(Operand::wide).collect();
+        let mut results: Vec<Option<Wide>> = Vec::new();
+        for Step { call, sources, .. } in &self.steps {
+            let operand = |source: &Source| match source {
+                Source::Input(input, words) => Some(inputs[*input].as_ref()?.slice(words.clone())),
+                Source::Task(task) => results[*task].clone(),
+            };
+            let operands: Vec<_> = sources.iter().map(operand).collect();
+            results.push(Wide::apply(call.model.as_deref(), &operands, call.output.dtype)?);
+        }
+        let mut delivered = self.deliveries.iter().flat_map(|&step| &results[step]);
+        Ok(delivered.try_for_each(Wide::check)?)
     }
 
     /// Submits every task, pinned to its unit. A step with no sources reads `filler`, if any.
@@ -116,9 +161,9 @@ impl Program {
             };
             let filler = filler.clone().filter(|_| step.sources.is_empty());
             let operands = step.sources.iter().map(operand).chain(filler).collect();
-            let handle = context.submit((step.task)(operands).on(units[task]));
+            let handle = context.submit(step.task(operands).on(units[task]));
             arrays.insert(Source::Task(task), handle.output());
-            ends.empty.extend((step.words == 0).then_some(handle));
+            ends.empty.extend((step.words() == 0).then_some(handle));
         }
         ends
     }
@@ -126,7 +171,7 @@ impl Program {
     /// The bytes in all its arrays together.
     pub fn bytes(&self) -> u64 {
         let inputs = self.inputs.iter().map(|(_, data)| data.words());
-        let words = inputs.chain(self.steps.iter().map(|step| step.words));
+        let words = inputs.chain(self.steps.iter().map(Step::words));
         words.map(|words| (words * size_of::<u32>()) as u64).sum()
     }
 

@@ -62,10 +62,15 @@ impl<T: crate::Element> Task<Array<T>> {
 
     /// Applies `routine` to `inputs`. If they do not suit it, the task fails when it is submitted.
     pub fn of<R: Routine<Output = T>>(routine: R, inputs: Vec<Array<R::Input>>) -> Self {
+        Self::shared(Arc::new(routine), inputs)
+    }
+
+    /// The same for a routine that several tasks use.
+    pub fn shared<R: Routine<Output = T>>(routine: Arc<R>, inputs: Vec<Array<R::Input>>) -> Self {
         let length = routine.check(&inputs);
         let output_words = length.as_ref().map_or(0, |length| length.saturating_mul(words::<T>()));
         let inputs = inputs.into_iter().map(|input| input.store).collect();
-        let pending = Order::pending(Work::Routine(Arc::new(routine)), inputs, output_words);
+        let pending = Order::pending(Work::Routine(routine), inputs, output_words);
         if let Err(message) = length {
             pending.output.settle(Err(Error::Invalid(message)));
         }

@@ -98,6 +98,14 @@ impl<'a> Place<'a> {
         if self.is_json { self.read_json() } else { self.read_toml() }
     }
 
+    /// Reads the `value` that stands here, which an earlier [`read`](Self::read) left untyped.
+    pub fn decode<T: DeserializeOwned>(&self, value: Value) -> Result<T, FileError> {
+        serde_path_to_error::deserialize(value).map_err(|error| {
+            let place = self.along(error.path());
+            place.error(place.reword(error.inner().message()))
+        })
+    }
+
     /// A mistake here.
     pub fn error(&self, message: impl Into<String>) -> FileError {
         let message = message.into();
@@ -229,7 +237,7 @@ impl<'a> Place<'a> {
             Segment::Seq { index } => index.to_string(),
             named => named.to_string(),
         };
-        Self { steps: path.iter().map(step).collect(), ..self.clone() }
+        path.iter().fold(self.clone(), |place, segment| place.at(step(segment)))
     }
 
     /// The nearest key in backticks, or at the top the kind of file.

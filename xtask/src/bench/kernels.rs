@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use ferrogate::exercise::{Measurement, Request, Trial};
+use ferrogate::exercise::{Measurement, Trial};
 use ferrogate::{registry, simulator, table};
 use ferrogate_sim::MemoryModel;
 use ferrogate_spec::design::Design;
@@ -87,10 +87,10 @@ pub fn trial(design: &Design, command: &str) -> Result<Trial> {
     struct Command {
         kernel: String,
         #[command(flatten)]
-        request: Request,
+        options: ferrogate::RequestOptions,
     }
-    let Command { kernel, request } = Command::try_parse_from(command.split(' '))?;
-    registry::exercise(&kernel)?.prepare(&request, design)
+    let Command { kernel, options } = Command::try_parse_from(command.split(' '))?;
+    registry::exercise(&kernel)?.prepare(&options.request(), design)
 }
 
 impl Case {

@@ -39,7 +39,10 @@ struct Rig {
 }
 
 pub fn measure(design: &Design) -> Result<Vec<Shares>> {
-    let trials = design.units.iter().map(|unit| Trial::on(unit, design, Request::default()));
+    let trials = design
+        .units
+        .iter()
+        .map(|unit| ferrogate::registry::trial(unit, design, Request::default()));
     let driver = simulator::open(design, MemoryModel::Typical, 0)?;
     let mut rig = Rig { driver, trials: trials.collect::<Result<_>>()? };
     let shares = design.units.iter().map(|unit| {

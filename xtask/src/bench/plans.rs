@@ -104,7 +104,7 @@ fn costed(tasks: usize, shape: Shape, tiles: usize, rng: &mut Pcg64) -> Graph {
 fn filters(tasks: usize) -> Graph {
     let (row, fft) = (Data::of::<Complex32>(1024), |direction| Fft { direction, points: None });
     let filter = [
-        Node::input("samples", row),
+        Node::input("samples", row.clone()),
         Node::doing("spectrum", fft(Direction::Forward)).after(["samples"]),
         Node::doing("product", Zip(Operation::Mul)).after(["spectrum", "response"]),
         Node::doing("filtered", fft(Direction::Inverse)).after(["product"]),

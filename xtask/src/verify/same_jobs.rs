@@ -53,7 +53,7 @@ pub fn compare(design: &Design, circuit: &Circuit, verilog: &str, seeds: &[u16])
     let mut trials = Vec::new();
     for unit in &design.units {
         for request in registry::exercise(unit.kernel.name)?.corners(unit) {
-            trials.push(Trial::on(unit, design, request)?);
+            trials.push(registry::trial(unit, design, request)?);
         }
     }
     let mut ours = Driver::open(Board::new(design, circuit, MEMORY, MEMORY_SEED)?, design)?;

@@ -8,6 +8,7 @@ mod doctor;
 mod load;
 mod plan;
 mod report;
+mod request_options;
 mod rows;
 mod run;
 mod selftest;
@@ -23,6 +24,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use ferrogate_spec::design::Design;
 
+pub use self::request_options::RequestOptions;
 use crate::{Classify, Failure, Outcome, board, designs};
 
 /// A subcommand of `ferrogate`.

@@ -6,8 +6,8 @@ use ferrogate_kernels::compare::{Accuracy, Mismatch};
 use ferrogate_spec::design::Unit;
 use serde_json::{Value, json};
 
-use crate::exercise::{Measurement, Request, Trial, Workload};
-use crate::table;
+use crate::exercise::{Measurement, Request, Workload};
+use crate::{registry, table};
 
 /// One unit's line in the report.
 pub struct Row {
@@ -18,7 +18,7 @@ pub struct Row {
 impl Row {
     /// Runs the exercise of `unit`'s kernel on it.
     pub fn measure(driver: &mut Driver, unit: &Unit, request: Request) -> Result<Self> {
-        let trial = Trial::on(unit, driver.design(), request)?;
+        let trial = registry::trial(unit, driver.design(), request)?;
         Ok(Self { measurement: trial.run(driver)?, workload: trial.workload })
     }
 

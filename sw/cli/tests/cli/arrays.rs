@@ -1,5 +1,6 @@
 //! `sim` on `.npy` files.
 
+use std::f64::consts::FRAC_PI_4;
 use std::fs::File;
 
 use bytemuck::{Pod, cast_slice};
@@ -10,7 +11,7 @@ use crate::Folder;
 
 impl Folder {
     /// Writes the file byte by byte, so that the test does not lean on the reader's library.
-    fn save<T: Pod>(&self, name: &str, dtype: &str, fortran: bool, shape: &str, data: &[T]) {
+    pub fn save<T: Pod>(&self, name: &str, dtype: &str, fortran: bool, shape: &str, data: &[T]) {
         let order = if fortran { "True" } else { "False" };
         let header =
             format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': {shape}, }}");
@@ -22,7 +23,7 @@ impl Folder {
         );
     }
 
-    fn load<T: Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
+    pub fn load<T: Deserialize>(&self, name: &str) -> (Vec<u64>, Vec<T>) {
         let file = NpyFile::new(File::open(self.path(name)).unwrap()).unwrap();
         (file.shape().to_vec(), file.into_vec().unwrap())
     }
@@ -57,6 +58,69 @@ fn zip_takes_any_number_of_axes() {
     folder.succeed("sim zip --design zip.toml --op div --input a.npy --input b.npy --output c.npy");
     let quotients = [1.0, 0.5, -1.0, 1.0].map(|re: f32| c32(re, 0.0)).to_vec();
     assert_eq!(folder.load("c.npy"), (vec![2, 1, 2], quotients));
+}
+
+#[test]
+fn zip_repeats_a_row_as_numpy_would() {
+    let folder = Folder::new();
+    folder.save("a.npy", "<f4", false, "(3, 2)", &[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    let products = [10.0, -2.0, 30.0, -4.0, 50.0, -6.0].map(Complex32::from).to_vec();
+    for shape in ["(2,)", "(1, 2)"] {
+        folder.save("b.npy", "<f4", false, shape, &[10.0_f32, -1.0]);
+        folder.succeed("sim zip --design zip.toml --input a.npy --input b.npy --output c.npy");
+        assert_eq!(folder.load("c.npy"), (vec![3, 2], products.clone()));
+    }
+    for shape in ["(3,)", "(3, 1)", "(6,)", "(2, 3)"] {
+        folder.save("b.npy", "<f4", false, shape, &[1.0_f32; 6]);
+        folder.refuses(&[("sim zip --input a.npy --input b.npy", "the first's last axes")]);
+    }
+}
+
+#[test]
+fn a_narrower_type_is_refused_only_where_it_changes_the_answer() {
+    let folder = Folder::new();
+    folder.save("int64.npy", "<i8", false, "(2, 2)", &[100_000_i64; 4]);
+    folder.save("int32.npy", "<i4", false, "(2, 2)", &[100_000; 4]);
+    for (name, value) in [("tiny", 1e-60), ("small", 1e-30), ("large", 1e30), ("vast", 1e38)] {
+        folder.save(&format!("{name}.npy"), "<f8", false, "(8, 8)", &[value; 64]);
+    }
+    for arguments in [
+        "matmul --input int64.npy --input int64.npy",
+        "matmul --input tiny.npy --input large.npy",
+        "matmul --input small.npy --input small.npy",
+        "matmul --input large.npy --input large.npy",
+        "zip --input tiny.npy --input large.npy",
+        "zip --op div --input small.npy --input large.npy",
+        "fft --input tiny.npy",
+        "fft --input vast.npy",
+    ] {
+        let design = &arguments[..arguments.find(' ').unwrap()];
+        folder
+            .refuses(&[(&format!("sim {arguments} --design {design}.toml"), "changes the answer")]);
+    }
+
+    // The user's own int32 wraps, as it does in NumPy.
+    folder.succeed(
+        "sim matmul --design matmul.toml --input int32.npy --input int32.npy --output c.npy",
+    );
+    assert_eq!(folder.load::<i32>("c.npy").1, [-1_474_836_480; 4]);
+    let pulse = Vec::from_iter((-32..32).map(|time: i32| f64::from(-time * time).exp()));
+    folder.save("pulse.npy", "<f8", false, "(64,)", &pulse);
+    let faint = Vec::from_iter((0..64).map(|time| 1e-29 * (f64::from(time) * FRAC_PI_4).cos()));
+    folder.save("faint.npy", "<f8", false, "(64,)", &faint);
+    for (name, bin, expected) in [("pulse", 0, 1.772_637), ("faint", 8, 3.2e-28)] {
+        folder.succeed(&format!("sim fft --design fft.toml --input {name}.npy --output c.npy"));
+        assert!((folder.load::<Complex32>("c.npy").1[bin].re / expected - 1.0).abs() < 1e-5);
+    }
+}
+
+#[test]
+fn a_long_transform_of_large_samples_overflows_in_one_bin() {
+    let folder = Folder::new();
+    folder.save("x.npy", "<c8", false, "(8192,)", &[c32(1e37, 0.0); 8192]);
+    folder.succeed("sim fft --design fft.toml --input x.npy --output y.npy");
+    let bins = folder.load::<Complex32>("y.npy").1;
+    assert!(bins[0] == f32::INFINITY.into() && bins[1..] == [Complex32::ZERO; 8191]);
 }
 
 #[test]
@@ -95,7 +159,7 @@ fn an_unusable_file_is_refused_and_the_old_output_kept() {
         ("fft --input huge.npy", "1e300 does not fit float32"),
         ("fft --input row.npy --size 8", "cannot be used with"),
         ("zip --input row.npy", "takes 2 --input"),
-        ("zip --input row.npy --input cube.npy", "operands of one shape"),
+        ("zip --input row.npy --input odd.npy", "operands of one shape"),
         ("matmul --input flat.npy --input flat.npy", "(m, k) and (k, n)"),
         ("matmul --input wide.npy --input flat.npy", "2147483648 does not fit int32"),
         ("matmul --input truths.npy --input truths.npy", "holds bool, not int32"),
@@ -136,6 +200,11 @@ fn an_image_takes_a_mask_of_floats_or_integers() {
         ));
         assert_eq!(folder.load::<u8>("c.npy"), (vec![1, 2, 4], expected.into()));
     }
+
+    folder.save("flat.npy", "|u1", false, "(3, 3, 4)", &[200_u8; 36]);
+    folder.save("box.npy", "<f8", false, "(3, 3)", &[1.0 / 9.0; 9]);
+    folder.succeed("sim conv --design conv.toml --input flat.npy --input box.npy --output c.npy");
+    assert_eq!(folder.load::<u8>("c.npy").1[16..20], [200; 4]);
 
     folder.save("five.npy", "<f4", false, "(5, 5)", &[0.04_f32; 25]);
     folder.save("large.npy", "<f4", false, "(1, 1)", &[128_f32]);

@@ -52,9 +52,57 @@ fn a_plan_runs_on_the_users_arrays() {
         (&plan["run"]["platform"], &plan["run"]["tasks_per_unit"]["zip1"]),
         (&json!("sim"), &json!(1))
     );
-    let squares = npy::Input::open(&folder.path("y.npy")).unwrap().read::<Complex32>();
-    assert_eq!(squares.unwrap(), [-Complex32::ONE; 4]);
+    assert_eq!(folder.load("y.npy"), (vec![2, 2], vec![-Complex32::ONE; 4]));
     assert_eq!(folder.succeed("report logs")["tasks"], 2);
+}
+
+#[test]
+fn shapes_are_checked_and_kept() {
+    let folder = folder();
+    let product = |a: &str| {
+        format!(
+            "task = [
+                {{ name = 'a', input = {a}, dtype = 'i32' }},
+                {{ name = 'b', input = 2, dtype = 'i32' }},
+                {{ name = 'c', kernel = 'matmul', size = [3, 2, 1], dtype = 'i32', after = ['a', 'b'] }},
+            ]"
+        )
+    };
+    folder.write("count.toml", product("6"));
+    folder.write("shape.toml", product("[3, 2]"));
+    folder.write("turned.toml", product("[2, 3]"));
+    folder.save("a.npy", "<i8", false, "(3, 2)", &[1_i64, 2, 3, 4, 5, 6]);
+    folder.save("turned.npy", "<i4", false, "(2, 3)", &[1; 6]);
+    folder.save("b.npy", "<i8", false, "(2,)", &[10_i64, 1]);
+    folder.save("large.npy", "<i8", false, "(2, 1)", &[1_i64 << 30; 2]);
+    for graph in ["count", "shape"] {
+        let files = "--input a=a.npy --input b=b.npy --output c=c.npy --out logs";
+        folder.succeed(&format!("plan {graph}.toml --platform model --run {files}"));
+        assert_eq!(folder.load("c.npy"), (vec![3, 1], vec![12, 34, 56]));
+    }
+
+    let transform = |x| {
+        format!(
+            "task = [{{ name = 'x', input = {x} }}, {{ name = 'y', kernel = 'fft', after = 'x' }}]"
+        )
+    };
+    folder.write("rows.toml", transform("[2, 2]"));
+    folder.write("whole.toml", transform("4"));
+    folder.succeed(
+        "plan rows.toml --platform model --run --input x=x.npy --output y=y.npy --out logs",
+    );
+    let row = [2.0 * Complex32::I, Complex32::ZERO];
+    assert_eq!(folder.load("y.npy"), (vec![2, 2], row.repeat(2)));
+
+    folder.save("tiny.npy", "<f8", false, "(4,)", &[1e-30; 4]);
+    folder.refuses(&[
+        ("plan turned.toml", "gets 2 × 3 × i32 and 2 × i32, but 3x2x1 takes 3 × 2 and 2 × 1"),
+        ("plan count.toml --run --input a=turned.npy", "gets 2 × 3 × i32"),
+        ("plan shape.toml --run --input a=turned.npy", "the graph's input has shape (3, 2)"),
+        ("plan whole.toml --run --input x=x.npy", "may be one frame or many; give `points`"),
+        ("plan count.toml --run --input a=a.npy --input b=large.npy", "changes the answer"),
+        ("plan square.toml --run --input x=tiny.npy", "changes the answer"),
+    ]);
 }
 
 #[test]

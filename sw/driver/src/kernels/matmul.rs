@@ -1,9 +1,10 @@
 //! Products of row-major matrices.
 
-use std::ops::Range;
+use std::ops::{Add, Range};
 
 use bytemuck::Pod;
 use ferrogate_spec::design::Unit;
+use ferrogate_spec::dtype::Typed;
 use ferrogate_spec::kernel::{Kernel, Setting};
 use ferrogate_spec::kernels::matmul::{self as spec, MAX_DIMENSION};
 pub use ferrogate_spec::shape::Shape;
@@ -13,37 +14,18 @@ use crate::pieces::{Tile, cut};
 use crate::{Buffer, Driver, Error, Job, JobError, Pieces, Plan, View};
 
 /// A type that a matmul unit can multiply.
-pub trait Element: Pod {
-    /// The `dtype` of the units that can.
-    const DTYPE: &str;
-    /// Whether it is complex.
-    const COMPLEX: bool = false;
+pub trait Element: Pod + Typed + Add<Output = Self> {
     /// The sum as the unit forms it.
-    fn plus(self, other: Self) -> Self;
+    fn plus(self, other: Self) -> Self {
+        self + other
+    }
 }
 
+impl Element for f32 {}
+impl Element for Complex32 {}
 impl Element for i32 {
-    const DTYPE: &str = "i32";
-
     fn plus(self, other: Self) -> Self {
         self.wrapping_add(other)
-    }
-}
-
-impl Element for f32 {
-    const DTYPE: &str = "f32";
-
-    fn plus(self, other: Self) -> Self {
-        self + other
-    }
-}
-
-impl Element for Complex32 {
-    const DTYPE: &str = "f32";
-    const COMPLEX: bool = true;
-
-    fn plus(self, other: Self) -> Self {
-        self + other
     }
 }
 
@@ -83,7 +65,7 @@ impl<T: Element> Job for Matmul<T> {
             m: sizes[0],
             k: sizes[1],
             n: sizes[2],
-            complex: T::COMPLEX.into(),
+            complex: T::DTYPE.is_complex().into(),
         };
         Ok(Plan::new(&arguments, [a, b], [c], real_multiplications::<T>(self.shape)))
     }
@@ -92,8 +74,9 @@ impl<T: Element> Job for Matmul<T> {
 /// Checks that `unit` multiplies matrices of `T`.
 pub fn check_unit<T: Element>(unit: &Unit) -> Result<(), JobError> {
     JobError::check_kernel(unit, &spec::KERNEL)?;
-    if unit.setting(&spec::DTYPE) != Setting::Name(T::DTYPE) {
-        let needs = format!("{} matmul", T::DTYPE);
+    let dtype = if T::DTYPE.is_float() { "f32" } else { "i32" };
+    if unit.setting(&spec::DTYPE) != Setting::Name(dtype) {
+        let needs = format!("{dtype} matmul");
         return Err(JobError::WrongUnit { unit: unit.name.clone(), needs });
     }
     Ok(())
@@ -110,7 +93,7 @@ pub fn check_operands<T>(shape: Shape, a: &[T], b: &[T]) -> Result<(), JobError>
 
 /// The multiply-accumulates in a product, where a complex one counts as four.
 pub fn real_multiplications<T: Element>(shape: Shape) -> u64 {
-    shape.multiplications().saturating_mul(if T::COMPLEX { 4 } else { 1 })
+    shape.multiplications().saturating_mul(if T::DTYPE.is_complex() { 4 } else { 1 })
 }
 
 /// Multiplies dense matrices in ordinary memory on `unit`, in as many jobs as it takes. Where K is

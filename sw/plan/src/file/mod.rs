@@ -1,14 +1,15 @@
 //! Graph files: JSON or TOML, with named tasks or with a matrix of costs.
 
-mod fields;
-mod kernels;
 mod matrix;
 mod named;
 
-use ferrogate_spec::toml_file;
+use ferrogate_exercise::{Exercise, Keys};
+use ferrogate_spec::toml_file::Place;
 use toml::Value;
 
 use crate::{Error, Graph, Machine};
+
+const KIND: &str = "the graph";
 
 /// What a graph file holds.
 ///
@@ -33,25 +34,27 @@ pub struct GraphFile {
 }
 
 impl GraphFile {
-    /// Reads JSON if the text starts with a brace, which TOML cannot, and otherwise TOML.
+    /// Reads a graph of the built-in kernels.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let text = text.trim_start_matches('\u{feff}');
+        Self::parse_with(text, ferrogate_exercise::BUILT_IN)
+    }
+
+    /// Reads a graph that may name these `kernels`. It is JSON if it starts with a brace, which TOML
+    /// cannot.
+    pub fn parse_with(text: &str, kernels: &[&'static dyn Exercise]) -> Result<Self, Error> {
+        let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
+        let file = if is_json { Place::json(KIND, text) } else { Place::toml(KIND, text) };
         // TOML's tree serves both, and refuses a key that is given twice.
-        let root: Value = match text.trim_start().starts_with('{') {
-            true => serde_json::from_str(text).map_err(|error| {
-                let cause = error.to_string().replace("any valid TOML value", "a value");
-                Error::File(format!("this is not a graph in JSON: {cause}"))
-            })?,
-            false => toml_file::Place::toml("a graph file", text).read().map_err(|mistake| {
-                let has_braces = text.lines().any(|line| line.starts_with('{'));
-                let hint =
-                    if has_braces { "; if it is JSON, remove all before its `{`" } else { "" };
-                Error::File(format!("{mistake}{hint}"))
-            })?,
-        };
+        let root: Value = file.read().map_err(|mut mistake| {
+            mistake.message = mistake.message.replace("any valid TOML value", "a value");
+            if !is_json && text.lines().any(|line| line.starts_with('{')) {
+                mistake.message += "; if it is JSON, remove all before its `{`";
+            }
+            mistake
+        })?;
         match matrix::KEYS.iter().any(|key| root.get(key).is_some()) && root.get("task").is_none() {
-            true => matrix::read(&root),
-            false => named::read(&root),
+            true => matrix::read(&file, root),
+            false => named::read(Keys::of(KIND.into(), file, root)?, kernels),
         }
     }
 }

@@ -1,116 +1,114 @@
 //! The form with named tasks, which says all that a [`Node`] can.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use ferrogate_exercise::{Exercise, Keys};
+use ferrogate_runtime::tasks::Direction;
+use ferrogate_spec::suggest::advice;
+use ferrogate_spec::toml_file::{FileError, List, Place, Within};
 use toml::Value;
 
-use super::fields::{Fields, quote};
-use super::{GraphFile, kernels};
-use crate::work::StandIn;
-use crate::{Cost, Data, Error, Graph, Link, MAX_ELEMENTS, MAX_TILES, Machine, Node};
+use super::GraphFile;
+use crate::graph::Body;
+use crate::work::{Butterfly, Decimate, StandIn, Work};
+use crate::{Cost, Data, Dtype, Error, Graph, Link, MAX_ELEMENTS, MAX_TILES, Machine, Node};
 
 /// A node has exactly one of these keys, which says what it is.
 const KINDS: [&str; 6] = ["cost", "kernel", "flops", "input", "task", "variant"];
-const COMMON: [&str; 7] = ["name", "after", "on", "not_on", "together", "repeat", "copies"];
 const MAX_COUNT: usize = u32::MAX as usize;
 
-pub(super) fn read(root: &Value) -> Result<GraphFile, Error> {
-    let graph = Fields::of("the graph".into(), root)?;
-    graph.allow(&["units", "task"])?;
-    let machine = graph.names("units")?.map(Machine::of).transpose()?;
-    Ok(GraphFile { graph: Graph::new(nodes(&graph, "task", "")?), machine })
+type Kernels<'a> = &'a [&'static dyn Exercise];
+
+pub(super) fn read(mut graph: Keys, kernels: Kernels) -> Result<GraphFile, Error> {
+    let units: Option<List<String>> = graph.get("units")?;
+    let machine = units.map(|names| Machine::of(names.0)).transpose()?;
+    let nodes = nodes(&mut graph, "task", "", kernels)?;
+    graph.finish()?;
+    Ok(GraphFile { graph: Graph::new(nodes), machine })
 }
 
 /// The nodes listed under `key`. Their paths start with `prefix`.
-fn nodes(parent: &Fields, key: &str, prefix: &str) -> Result<Vec<Node>, Error> {
-    let read = |(number, table): (usize, &Value)| {
+fn nodes(
+    parent: &mut Keys,
+    key: &'static str,
+    prefix: &str,
+    kernels: Kernels,
+) -> Result<Vec<Node>, FileError> {
+    let List(tables) = parent.get(key)?.unwrap_or_default();
+    let read = |(position, table): (usize, Value)| {
         let name = table.get("name").and_then(Value::as_str).map(str::escape_debug);
-        let path = name.map_or(format!("{prefix}#{number}"), |name| format!("{prefix}{name}"));
-        node(&Fields::of(format!("{key} `{path}`"), table)?, &(path + "/"))
+        let path =
+            name.map_or(format!("{prefix}#{}", position + 1), |name| format!("{prefix}{name}"));
+        let keys = Keys::of(format!("{key} `{path}`"), parent.place.at(key).at(position), table)?;
+        node(keys, &(path + "/"), kernels)
     };
-    (1..).zip(parent.list(key)).map(read).collect()
+    tables.into_iter().enumerate().map(read).collect()
 }
 
-fn node(fields: &Fields, prefix: &str) -> Result<Node, Error> {
-    let mut node = bare_node(fields, prefix)?
-        .after(
-            fields
-                .list("after")
-                .iter()
-                .map(|value| link(fields, value))
-                .collect::<Result<Vec<_>, _>>()?,
-        )
-        .not_on(fields.names("not_on")?.unwrap_or_default())
-        .repeat(fields.count("repeat", 1..=MAX_COUNT)?.unwrap_or(1))
-        .copies(fields.count("copies", 1..=MAX_COUNT)?.unwrap_or(1))
-        .tiles(fields.count("tiles", 1..=MAX_TILES)?.unwrap_or(1))
-        .tile_cost(fields.time("tile_cost")?.unwrap_or(0.0))
-        .comm(fields.time("comm")?.unwrap_or(0.0));
-    (node.on, node.together) = (fields.names("on")?, fields.flag("together")?);
-    Ok(node)
+fn node(mut keys: Keys, prefix: &str, kernels: Kernels) -> Result<Node, FileError> {
+    let count = |count: Option<Within<1, MAX_COUNT>>| count.map_or(1, |count| count.0);
+    let List(after) = keys.get("after")?.unwrap_or_default();
+    let link = |(position, value)| link(&keys.place.at("after").at(position), value);
+    let node = Node {
+        after: after.into_iter().enumerate().map(link).collect::<Result<_, _>>()?,
+        on: keys.get("on")?.map(|List(names)| names),
+        not_on: keys.get::<List<_>>("not_on")?.unwrap_or_default().0,
+        together: keys.get("together")? == Some(true),
+        repeat: count(keys.get("repeat")?),
+        copies: count(keys.get("copies")?),
+        tiles: keys.get("tiles")?.map_or(1, |Within::<1, MAX_TILES>(tiles)| tiles),
+        tile_cost: keys.get("tile_cost")?.unwrap_or(0.0),
+        comm: keys.get("comm")?.unwrap_or(0.0),
+        name: keys.need("name")?,
+        body: body(&mut keys, prefix, kernels)?,
+    };
+    keys.finish().map(|()| node)
 }
 
-/// Checks the keys, and reads those that belong to the node's kind.
-fn bare_node(fields: &Fields, prefix: &str) -> Result<Node, Error> {
-    let name = |own: &[&str]| {
-        fields.allow(&[&COMMON, own].concat())?;
-        fields.need("name", |key| fields.get::<String>(key, "a name in quotes"))
-    };
-    let kinds: Vec<_> = KINDS.into_iter().filter(|kind| fields.value(kind).is_some()).collect();
-    Ok(match kinds[..] {
-        ["cost"] => Node::costing(name(&["cost", "comm", "tiles", "tile_cost"])?, cost(fields)?),
-        ["kernel"] => {
-            let kernel =
-                fields.need("kernel", |key| fields.choice(key, kernels::ALL, |it| it.name))?;
-            (kernel.node)(name(&[&["kernel", "tiles"], kernel.keys].concat())?, fields)?
+/// Reads the keys that belong to the node's kind.
+fn body(keys: &mut Keys, prefix: &str, kernels: Kernels) -> Result<Body, FileError> {
+    Ok(match keys.one_of(&KINDS)? {
+        "cost" => Body::Costed(match (keys.need("cost")?, keys.place.at("cost")) {
+            (list @ Value::Array(_), place) => Cost::PerUnit(place.decode(list)?),
+            (table @ Value::Table(_), place) => {
+                Cost::Named(Vec::from_iter(place.decode::<BTreeMap<_, _>>(table)?))
+            }
+            (number, place) => Cost::Everywhere(place.decode(number)?),
+        }),
+        "kernel" => Body::Work(kernel(keys, kernels)?),
+        "flops" => {
+            Body::Work(Arc::new(StandIn { flops: keys.need::<Within<0, MAX_COUNT>>("flops")?.0 }))
         }
-        ["flops"] => {
-            let flops = fields.need("flops", |key| fields.count(key, 0..=MAX_COUNT))?;
-            Node::doing(name(&["flops", "tiles"])?, StandIn { flops })
+        "input" => {
+            let List::<Within<1, MAX_ELEMENTS>>(axes) = keys.need("input")?;
+            let dtype = keys.get("dtype")?.unwrap_or(Dtype::Complex64);
+            Body::Input(Data::new(dtype, Vec::from_iter(axes.iter().map(|axis| axis.0))))
         }
-        ["input"] => {
-            let len = fields.need("input", |key| fields.count(key, 1..=MAX_ELEMENTS))?;
-            Node::input(name(&["input", "dtype"])?, Data { dtype: kernels::dtype(fields)?, len })
-        }
-        ["task"] => Node::group(name(&["task"])?, nodes(fields, "task", prefix)?),
-        ["variant"] => Node::variants(name(&["variant"])?, nodes(fields, "variant", prefix)?),
-        [first, second, ..] => {
-            return Err(fields.mistake(&format!("has both `{first}` and `{second}`; keep one")));
+        "task" => Body::Group(nodes(keys, "task", prefix, kernels)?),
+        _ => Body::Variants(nodes(keys, "variant", prefix, kernels)?),
+    })
+}
+
+fn kernel(keys: &mut Keys, kernels: Kernels) -> Result<Arc<dyn Work>, FileError> {
+    let name: String = keys.need("kernel")?;
+    if let Some(software) = kernels.iter().find(|software| software.kernel().name == name) {
+        return software.work(keys);
+    }
+    Ok(match name.as_str() {
+        "even" => Arc::new(Decimate::Even),
+        "odd" => Arc::new(Decimate::Odd),
+        "butterfly" => {
+            Arc::new(Butterfly(Direction::inverse_if(keys.get("inverse")? == Some(true))))
         }
         _ => {
-            // The key may only be misspelt.
-            let others = kernels::ALL.iter().flat_map(|kernel| kernel.keys).copied();
-            let others = others
-                .chain(["comm", "tiles", "tile_cost"])
-                .filter(|key| fields.value(key).is_some());
-            name(&KINDS.into_iter().chain(others).collect::<Vec<_>>())?;
-            return Err(fields.mistake(&format!("needs one of the keys {}", KINDS.join(", "))));
+            let names = kernels.iter().map(|software| software.kernel().name);
+            let fix = advice(&name, names.chain(["even", "odd", "butterfly"]));
+            return Err(keys.place.at("kernel").refuse(fix));
         }
     })
 }
 
-fn cost(fields: &Fields) -> Result<Cost, Error> {
-    let wanted = "a number, a list with one for each unit, or a table of numbers by unit";
-    let read = |value: &Value| match value.clone() {
-        list @ Value::Array(_) => list.try_into().map(Cost::PerUnit).ok(),
-        table @ Value::Table(_) => {
-            table.try_into().map(|costs: BTreeMap<_, _>| Cost::Named(Vec::from_iter(costs))).ok()
-        }
-        number => number.try_into().map(Cost::Everywhere).ok(),
-    };
-    fields.need("cost", |key| fields.read(key, wanted, read))
-}
-
-fn link(owner: &Fields, value: &Value) -> Result<Link, Error> {
-    let fields = match value {
-        Value::String(name) => return Ok(Link::to(name)),
-        Value::Table(_) => Fields::of(format!("`after` of {}", owner.owner), value)?,
-        _ => {
-            return Err(owner
-                .mistake(&format!("cannot come after {}; give a name in quotes", quote(value))));
-        }
-    };
-    fields.allow(&["task", "comm", "tilewise"])?;
-    let name = fields.need("task", |key| fields.get(key, "a name in quotes"))?;
-    Ok(Link { name, comm: fields.time("comm")?, tilewise: fields.flag("tilewise")? })
+fn link(place: &Place, value: Value) -> Result<Link, FileError> {
+    if value.is_table() { place.decode(value) } else { place.decode::<String>(value).map(Link::to) }
 }

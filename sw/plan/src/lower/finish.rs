@@ -15,10 +15,10 @@ impl<'g> Lowering<'g, '_> {
         self.bind_teams()?;
         let outputs = root.results.iter().filter_map(|value| {
             let tasks = value.origin.pieces().iter().map(|piece| piece.task).collect();
-            Some(Output { path: value.path.clone(), data: value.data?, tasks })
+            Some(Output { path: value.path.clone(), data: value.data.clone()?, tasks })
         });
         let outputs: Vec<_> = outputs.collect();
-        let wanted = outputs.iter().filter(|output| output.data.len > 0);
+        let wanted = outputs.iter().filter(|output| !output.data.is_empty());
         let deliveries: Vec<_> = wanted.flat_map(|output| output.tasks.clone()).collect();
         if let Some(board) = &machine.board {
             self.price_copies(&board.costs);

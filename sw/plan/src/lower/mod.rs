@@ -9,10 +9,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-pub(crate) use outline::{Member, outline};
+use ferrogate_files::npy::tuple;
+pub(crate) use outline::{Member, Outline, outline};
 use rustc_hash::FxHashMap;
 
-use crate::graph::Body;
+use crate::graph::{Body, Shapes};
 use crate::names::{join, numbered};
 use crate::problem::{Problem, Task};
 use crate::program::{Program, Step};
@@ -107,6 +108,7 @@ struct Made {
 
 struct Lowering<'g, 'a> {
     machine: &'a Machine,
+    shapes: &'a Shapes,
     choices: &'a Choices,
     /// What has been made of the members of each group around the node at hand.
     scopes: Vec<Vec<Made>>,
@@ -125,12 +127,13 @@ struct Lowering<'g, 'a> {
 }
 
 pub(crate) fn lower<'g>(
-    root: &Member<'g>,
+    Outline { root, shapes }: &Outline<'g>,
     machine: &Machine,
     choices: &Choices,
 ) -> Result<Lowered<'g>, Error> {
     let mut lowering = Lowering {
         machine,
+        shapes,
         choices,
         scopes: Vec::new(),
         tasks: Vec::new(),
@@ -191,11 +194,15 @@ impl<'g> Lowering<'g, '_> {
             Body::Variants(_) => return self.variant(member, site),
             Body::Costed(_) => (None, self.costed(member, site)?),
             Body::Work(work) => {
-                self.work(member, work, site).map(|(data, origin)| (Some(data), origin))?
+                self.work(member, &**work, site).map(|(data, origin)| (Some(data), origin))?
             }
             Body::Input(data) => {
-                self.inputs.push((site.path.into(), *data));
-                (Some(*data), Origin::Input(self.inputs.len() - 1))
+                let data = match self.shapes.get(site.path) {
+                    Some(shape) => given(data, shape).map_err(|flaw| Error::at(site.path, flaw))?,
+                    None => data.clone(),
+                };
+                self.inputs.push((site.path.into(), data.clone()));
+                (Some(data), Origin::Input(self.inputs.len() - 1))
             }
         };
         let value = Value { path: site.path.into(), data, origin, comm: member.node.comm };
@@ -236,6 +243,20 @@ impl<'g> Lowering<'g, '_> {
         self.forks.push(Fork { node, path: path.into(), options, taken });
         taken
     }
+}
+
+/// An input as it is `declared`, once it is known to get an array of that `shape`.
+fn given(declared: &Data, shape: &[usize]) -> Result<Data, String> {
+    let data = Data::new(declared.dtype, shape);
+    let wanted = match declared.shape[..] {
+        _ if declared.shape == shape => return Ok(data),
+        [len] if len == data.len() => {
+            return Ok(Data { frame: data.is_flat().then_some(len), ..data });
+        }
+        [len] => format!("{len} elements"),
+        _ => format!("shape {}", tuple(&declared.shape)),
+    };
+    Err(format!("is given an array of shape {}, but the graph's input has {wanted}", tuple(shape)))
 }
 
 impl Origin {

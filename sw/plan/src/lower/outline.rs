@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::order::sort;
-use crate::graph::Body;
+use crate::graph::{Body, Shapes};
 use crate::machine::UnitSet;
 use crate::names::{flaw_in, join, suggest};
 use crate::{
@@ -39,9 +39,15 @@ pub(crate) struct Address {
     pub position: usize,
 }
 
-/// The graph's root.
-pub(crate) fn outline<'g>(graph: &'g Graph, machine: &Machine) -> Result<Member<'g>, Error> {
-    Outliner { machine, scopes: Vec::new() }.member(&graph.root, "", machine.all())
+/// A graph that has been checked.
+pub(crate) struct Outline<'g> {
+    pub root: Member<'g>,
+    pub shapes: &'g Shapes,
+}
+
+pub(crate) fn outline<'g>(graph: &'g Graph, machine: &Machine) -> Result<Outline<'g>, Error> {
+    let root = Outliner { machine, scopes: Vec::new() }.member(&graph.root, "", machine.all())?;
+    Ok(Outline { root, shapes: &graph.shapes })
 }
 
 struct Outliner<'g, 'm> {
@@ -210,7 +216,7 @@ fn check_numbers(node: &Node) -> Result<(), String> {
     comms.into_iter().try_for_each(|comm| check_time("comm", comm).map(drop))?;
     check_time("tile_cost", node.tile_cost)?;
     let is_task = matches!(node.body, Body::Costed(_) | Body::Work(_));
-    match node.body {
+    match &node.body {
         _ if node.repeat == 0 || node.copies == 0 => {
             Err("needs at least 1 repeat and 1 copy".into())
         }
@@ -226,8 +232,8 @@ fn check_numbers(node: &Node) -> Result<(), String> {
         Body::Input(_) if !node.after.is_empty() || node.repeat > 1 => {
             Err("is an input, so it has no `after` or `repeat`".into())
         }
-        Body::Input(data) if !(1..=MAX_ELEMENTS).contains(&data.len) => {
-            Err(format!("cannot have {} elements; give 1 to {MAX_ELEMENTS}", data.len))
+        Body::Input(data) if !(1..=MAX_ELEMENTS).contains(&data.len()) => {
+            Err(format!("cannot have {} elements; give 1 to {MAX_ELEMENTS}", data.len()))
         }
         _ => Ok(()),
     }

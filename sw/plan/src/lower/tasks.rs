@@ -1,7 +1,6 @@
 //! Cuts a task into tiles, costs them, and joins them to their operands.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use ferrogate_spec::registers::DMA_MEMORY;
 
@@ -10,8 +9,8 @@ use crate::machine::{Board, UnitSet, contains};
 use crate::names::numbered;
 use crate::problem::{Edge, Task};
 use crate::program::{Source, Step};
-use crate::work::{Layout, Tile, Words, Work};
-use crate::{Data, Error, MAX_EDGES, MAX_ELEMENTS, MAX_TASKS};
+use crate::work::{Call, Tile, Words, Work};
+use crate::{Data, Dtype, Error, MAX_EDGES, MAX_ELEMENTS, MAX_TASKS};
 
 impl<'g> Lowering<'g, '_> {
     /// Adds a task whose cost is given.
@@ -37,7 +36,7 @@ impl<'g> Lowering<'g, '_> {
     pub(super) fn work(
         &mut self,
         member: &Member<'g>,
-        work: &Arc<dyn Work>,
+        work: &dyn Work,
         site: Site,
     ) -> Result<(Data, Origin), Error> {
         let refuse = |message| Error::at(site.path, message);
@@ -53,31 +52,28 @@ impl<'g> Lowering<'g, '_> {
                 format!("gets `{}` at the runtime's own cost; remove its `comm`", value.path);
             return Err(refuse(message));
         }
-        let data: Vec<_> = arrays.iter().filter_map(|operand| operand.value.data).collect();
-        let layout =
-            work.layout(&data).and_then(|layout| checked(layout, &data)).map_err(refuse)?;
+        let data: Vec<_> = arrays.iter().filter_map(|operand| operand.value.data.clone()).collect();
+        let call = work.bind(&data).and_then(|call| checked(call, &data)).map_err(refuse)?;
 
-        let tiles = self.tiles(member, site, member.node.tiles.min(layout.rows));
+        let tiles = self.tiles(member, site, member.node.tiles.min(call.rows));
         let mut pieces = Vec::new();
-        for (tile, path) in Tile::cut(layout.rows, tiles.len()).zip(tiles) {
+        for (tile, path) in Tile::cut(call.rows, tiles.len()).zip(tiles) {
             let mut sources = Vec::new();
-            for ((operand, data), &sliced) in arrays.iter().zip(&data).zip(&layout.sliced) {
+            for ((operand, data), &sliced) in arrays.iter().zip(&data).zip(&call.sliced) {
                 let (words, wanted) = (data.words(), if sliced { &tile } else { &Tile::WHOLE });
                 match words {
                     0 => sources.extend(operand.edges(&tile).map(|edge| Source::Task(edge.task))),
                     _ => sources.push(self.slice(operand, words, wanted, member.allowed, board)?),
                 }
             }
-            let (work, rows) = (Arc::clone(work), tile.clone());
-            let task = Box::new(move |operands| work.task(&rows, operands));
-            let step = Step { task, sources, words: tile.share_of(layout.output.words()).len() };
+            let step = Step { call: call.clone(), tile: tile.clone(), sources };
             let mut task = self.task_for(&step, board);
             task.before.extend(signals.iter().flat_map(|operand| operand.edges(&tile)));
             let label = Label { path, name: &member.node.name };
             let task = self.add(task, label, Some(step), member.allowed, site.team)?;
             pieces.push(Piece { task, tile });
         }
-        Ok((layout.output, Origin::Tasks(pieces)))
+        Ok((call.output, Origin::Tasks(pieces)))
     }
 
     /// The paths of a task's tiles. Tasks that are kept together gain nothing by a split.
@@ -109,7 +105,8 @@ impl<'g> Lowering<'g, '_> {
         }
 
         let within = words.start - first_words.start..words.end - first_words.start;
-        let step = Step::gather(held.iter().map(|&(task, _)| task), within, &board.costs);
+        let dtype = operand.value.data.as_ref().map_or(Dtype::U32, |data| data.dtype);
+        let step = Step::gather(held.iter().map(|&(task, _)| task), dtype, within, &board.costs);
         let label = Label { path: format!("{}[gather]", operand.value.path), name: "gather" };
         let task = self.task_for(&step, board);
         let task = self.add(task, label, Some(step), board.cpus_among(allowed), None)?;
@@ -120,8 +117,8 @@ impl<'g> Lowering<'g, '_> {
     /// A step's costs by the runtime's model, and its dependencies.
     fn task_for(&mut self, step: &Step, Board { design, cpus, costs }: &Board) -> Task {
         let lengths = step.sources.iter().map(|source| self.words(source));
-        let words = lengths.clone().fold(step.words, usize::saturating_add);
-        let task = (step.task)(lengths.map(Words::hollow).collect());
+        let words = lengths.clone().fold(step.words(), usize::saturating_add);
+        let task = step.task(lengths.map(Words::hollow).collect());
         let cpu_ns = task.cpu_ns(costs);
         self.serial.iter_mut().for_each(|serial| *serial += cpu_ns / 1e3);
 
@@ -146,7 +143,7 @@ impl<'g> Lowering<'g, '_> {
     pub(super) fn words(&self, source: &Source) -> usize {
         match source {
             Source::Input(_, words) => words.len(),
-            Source::Task(task) => self.steps[*task].as_ref().map_or(0, |step| step.words),
+            Source::Task(task) => self.steps[*task].as_ref().map_or(0, Step::words),
         }
     }
 
@@ -205,17 +202,18 @@ impl Task {
     }
 }
 
-/// Holds a layout, which may be a user's, to what tiling relies on.
-fn checked(layout: Layout, operands: &[Data]) -> Result<Layout, String> {
-    let Layout { output, rows, ref sliced } = layout;
+/// Holds a call, which may be a user's, to what tiling relies on.
+fn checked(call: Call, operands: &[Data]) -> Result<Call, String> {
+    let Call { output, rows, sliced, .. } = &call;
     let cut = operands.iter().zip(sliced).filter(|(_, sliced)| **sliced).map(|(data, _)| data);
-    if output.len > MAX_ELEMENTS {
+    let is_uneven = |data: &&Data| !data.len().min(data.words()).is_multiple_of(*rows);
+    if output.len() > MAX_ELEMENTS {
         Err(format!("makes {output}, over the limit of {MAX_ELEMENTS} elements"))
-    } else if rows == 0 || sliced.len() != operands.len() {
-        Err("needs a layout with a row at least, and an entry for each operand".into())
-    } else if let Some(data) = cut.chain([&output]).find(|data| !data.len.is_multiple_of(rows)) {
+    } else if *rows == 0 || sliced.len() != operands.len() {
+        Err("needs a row at least, and must say of each operand whether it is sliced".into())
+    } else if let Some(data) = cut.chain([output]).find(is_uneven) {
         Err(format!("has {rows} rows, into which {data} do not divide"))
     } else {
-        Ok(layout)
+        Ok(call)
     }
 }

@@ -3,7 +3,7 @@
 //! Some optimum has each task start as soon as its unit and its operands allow. Each such schedule
 //! is built only once, by adding its tasks in the order of their starts.
 
-use crate::list::Outlook;
+use crate::list::Lookahead;
 use crate::problem::{Task, greatest};
 use crate::schedule::{Schedule, Slot, is_shorter};
 
@@ -13,18 +13,18 @@ const MAX_TASKS: usize = 16;
 const BRANCH_STEPS: usize = 4;
 
 /// Puts any shorter schedule in `best`, and says whether `budget` was enough to rule all others out.
-pub(super) fn exhaust(outlook: &Outlook, best: &mut Schedule, budget: usize) -> bool {
-    let problem = outlook.problem;
+pub(super) fn exhaust(lookahead: &Lookahead, best: &mut Schedule, budget: usize) -> bool {
+    let problem = lookahead.problem;
     let tasks = problem.tasks.len();
     if tasks > MAX_TASKS || problem.tasks.iter().any(|task| task.drive > 0.0) {
         return false;
     }
     let mut tree = Tree {
-        outlook,
+        lookahead,
         best,
         branches_left: budget / BRANCH_STEPS,
         least_costs: problem.tasks.iter().map(Task::least_cost).collect(),
-        shortest_ways: (0..tasks).map(|task| outlook.shortest_way(task)).collect(),
+        shortest_ways: (0..tasks).map(|task| lookahead.shortest_way(task)).collect(),
         order: Vec::new(),
         slots: vec![None; tasks],
         free: vec![0.0; problem.units],
@@ -33,7 +33,7 @@ pub(super) fn exhaust(outlook: &Outlook, best: &mut Schedule, budget: usize) -> 
 }
 
 struct Tree<'a> {
-    outlook: &'a Outlook<'a>,
+    lookahead: &'a Lookahead<'a>,
     best: &'a mut Schedule,
     branches_left: usize,
     least_costs: Vec<f64>,
@@ -47,7 +47,7 @@ struct Tree<'a> {
 impl Tree<'_> {
     /// Tries each way to go on, unless the budget runs out.
     fn descend(&mut self) -> Option<()> {
-        let tasks = &self.outlook.problem.tasks;
+        let tasks = &self.lookahead.problem.tasks;
         if self.order.len() == tasks.len() {
             self.best.keep_shorter(Schedule {
                 order: self.order.clone(),
@@ -75,7 +75,7 @@ impl Tree<'_> {
 
     /// Where `task` would run on `unit`, if it can be the next to start.
     fn next_slot(&self, task: usize, unit: usize) -> Option<Slot> {
-        let tasks = &self.outlook.problem.tasks;
+        let tasks = &self.lookahead.problem.tasks;
         if self.slots[task].is_some() {
             return None;
         }
@@ -96,7 +96,7 @@ impl Tree<'_> {
     fn bound(&self, now: f64) -> f64 {
         let unplaced = || (0..self.slots.len()).filter(|&task| self.slots[task].is_none());
         let begun =
-            self.placed().map(|(task, slot)| slot.finish + self.outlook.tails[task][slot.unit]);
+            self.placed().map(|(task, slot)| slot.finish + self.lookahead.tails[task][slot.unit]);
         let paths = begun.chain(unplaced().map(|task| now + self.shortest_ways[task]));
         let taken = self.free.iter().map(|free| free.max(now));
         let work: f64 = taken.chain(unplaced().map(|task| self.least_costs[task])).sum();

@@ -3,37 +3,37 @@
 use rand::Rng;
 
 use crate::draft::{Draft, Heading, Offer};
-use crate::list::{Outlook, list};
+use crate::list::{Lookahead, list};
 use crate::problem::{Problem, greatest};
 use crate::schedule::{Proposal, Schedule, is_shorter};
 
 /// What a pass weighs beside a task's finish.
 #[derive(Clone, Copy, Default)]
-struct Taste {
+struct Weights {
     /// The least time that must follow, as in PEFT.
-    foresight: f64,
+    lookahead: f64,
     /// The time for which units are kept busy. Where work is plentiful, waiting for the fastest pays.
-    thrift: f64,
+    busy_time: f64,
     /// Transfers to where the followers ran last time.
-    loyalty: f64,
+    locality: f64,
 }
 
 /// Makes as many passes as take the time of `tries` drafts, and gives the best schedule.
 pub(super) fn repeat(
-    outlook: &Outlook,
+    lookahead: &Lookahead,
     mut best: Schedule,
     tries: usize,
     rng: &mut impl Rng,
 ) -> Schedule {
-    let (problem, bound) = (outlook.problem, outlook.lower_bound());
-    let mut liked = Taste::default();
+    let (problem, bound) = (lookahead.problem, lookahead.lower_bound());
+    let mut best_weights = Weights::default();
     for _ in 0..tries / (problem.units + 8) {
         if !is_shorter(bound, best.makespan) {
             break;
         }
-        let taste = liked.varied(rng);
+        let weights = best_weights.varied(rng);
         let ranks = match rng.random_bool(0.25) {
-            true => outlook.ranks.clone(),
+            true => lookahead.ranks.clone(),
             false => mirror(problem, Heading::Backward, &best)
                 .slots
                 .iter()
@@ -51,15 +51,15 @@ pub(super) fn repeat(
                     _ => edge.comm + edge.copy,
                 });
             offer.slot.finish
-                + taste.foresight * outlook.tails[task][unit]
-                + taste.thrift * offer.work()
-                + taste.loyalty * greatest(transfers)
+                + weights.lookahead * lookahead.tails[task][unit]
+                + weights.busy_time * offer.work()
+                + weights.locality * greatest(transfers)
         };
         let listed = list(problem, Heading::Forward, &ranks, score);
         let packed =
             mirror(problem, Heading::Forward, &mirror(problem, Heading::Backward, &listed));
         if packed.makespan <= best.makespan {
-            (best, liked) = (packed, taste);
+            (best, best_weights) = (packed, weights);
         }
     }
     best
@@ -74,16 +74,16 @@ fn mirror(problem: &Problem, heading: Heading, schedule: &Schedule) -> Schedule 
     Draft::follow(problem, heading, &Proposal { order, units })
 }
 
-impl Taste {
+impl Weights {
     fn varied(self, rng: &mut impl Rng) -> Self {
         let mut vary = |weight, most: f64| match rng.random_bool(0.5) {
             true => weight,
             false => most * rng.random::<f64>().powi(2),
         };
         Self {
-            foresight: vary(self.foresight, 1.5),
-            thrift: vary(self.thrift, 16.0),
-            loyalty: vary(self.loyalty, 1.5),
+            lookahead: vary(self.lookahead, 1.5),
+            busy_time: vary(self.busy_time, 16.0),
+            locality: vary(self.locality, 1.5),
         }
     }
 }

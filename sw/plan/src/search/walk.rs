@@ -22,7 +22,7 @@ pub(super) fn walk(
     rng: &mut impl Rng,
     time: impl Fn(&Proposal) -> Result<Schedule, Error>,
 ) -> Result<Schedule, Error> {
-    let (mut current, mut cost) = (best.clone(), badness(&best));
+    let (mut current, mut cost) = (best.clone(), objective(&best));
     let mut history = vec![cost; 1 + tries / (10 * problem.tasks.len())];
     let mut critical = Vec::new();
     for step in 0..tries {
@@ -46,7 +46,7 @@ pub(super) fn walk(
         }
 
         let next = time(&change.proposal)?;
-        let (next_cost, turn) = (badness(&next), step % history.len());
+        let (next_cost, turn) = (objective(&next), step % history.len());
         if next_cost <= cost.max(history[turn]) {
             if is_shorter(next.makespan, best.makespan) {
                 best = next.clone();
@@ -59,7 +59,7 @@ pub(super) fn walk(
 }
 
 /// Most changes leave the makespan as it is. Among those, earlier finishes make room for the next.
-fn badness(schedule: &Schedule) -> f64 {
+fn objective(schedule: &Schedule) -> f64 {
     let finishes: f64 = schedule.slots.iter().map(|slot| slot.finish).sum();
     schedule.makespan + 0.25 * finishes / schedule.slots.len() as f64
 }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ferrogate_runtime::Element;
 use ferrogate_runtime::tasks::Stage;
-use ferrogate_runtime::{Element, Task};
 
-use super::{Layout, Tile, Words, Work};
+use super::{Call, Words, Work};
 use crate::{Data, Typed};
 
 type Body<I, O> = dyn Fn(Range<usize>, &[&[I]], &mut [O]) + Send + Sync;
@@ -41,20 +41,20 @@ impl<I, O> Code<I, O> {
 }
 
 impl<I: Typed + Element, O: Typed + Element> Work for Code<I, O> {
-    fn layout(&self, operands: &[Data]) -> Result<Layout, String> {
+    fn bind(&self, operands: &[Data]) -> Result<Call, String> {
         if let Some(other) = operands.iter().find(|operand| operand.dtype != I::DTYPE) {
-            return Err(format!("takes arrays of {}, not {other}", I::DTYPE.name()));
+            return Err(format!("takes arrays of {}, not {other}", I::DTYPE));
         }
-        let output = Data::of::<O>(self.rows.saturating_mul(self.row_len));
-        Ok(Layout { output, rows: self.rows, sliced: vec![self.sliced; operands.len()] })
-    }
-
-    fn task(&self, tile: &Tile, operands: Vec<Words>) -> Task<Words> {
-        let (rows, body) = (tile.rows.clone(), Arc::clone(&self.body));
-        let (len, operands) =
-            (rows.len() * self.row_len, operands.into_iter().map(Words::cast::<I>));
-        let run = move |operands: &[&[I]], result: &mut [O]| body(rows, operands, result);
-        Stage::making(self.name, len.saturating_mul(self.flops), operands, len, run).cast()
+        let Self { name, rows, row_len, flops, sliced, .. } = *self;
+        let body = Arc::clone(&self.body);
+        let output = Data::of::<O>(rows.saturating_mul(row_len));
+        Ok(Call::new(output, rows, vec![sliced; operands.len()], move |tile, operands| {
+            let (rows, body, len) =
+                (tile.rows.clone(), Arc::clone(&body), tile.rows.len() * row_len);
+            let run = move |operands: &[&[I]], result: &mut [O]| body(rows, operands, result);
+            let operands = operands.into_iter().map(Words::cast::<I>);
+            Stage::making(name, len.saturating_mul(flops), operands, len, run).cast()
+        }))
     }
 }
 
@@ -66,18 +66,18 @@ pub struct StandIn {
 }
 
 impl Work for StandIn {
-    fn layout(&self, operands: &[Data]) -> Result<Layout, String> {
-        let output = operands.first().copied().unwrap_or(Data::of::<i32>(0));
-        let rows = if output.len > 0 { output.len } else { self.flops.max(1) };
-        let sliced = operands.iter().map(|operand| operand.len > 0 && operand.len == output.len);
-        Ok(Layout { output, rows, sliced: sliced.collect() })
-    }
-
-    fn task(&self, tile: &Tile, operands: Vec<Words>) -> Task<Words> {
-        let (flops, len) =
-            (tile.share_of(self.flops).len(), operands.first().map_or(0, Words::len));
-        Stage::making("stand-in", flops, operands, len, |operands: &[&[u32]], result| {
-            result.copy_from_slice(operands.first().copied().unwrap_or_default());
-        })
+    fn bind(&self, operands: &[Data]) -> Result<Call, String> {
+        let (output, flops) = (operands.first().cloned().unwrap_or(Data::of::<i32>(0)), self.flops);
+        let rows = if output.is_empty() { flops.max(1) } else { output.len().min(output.words()) };
+        let is_sliced =
+            |it: &Data| !it.is_empty() && it.len() == output.len() && it.words() >= rows;
+        let sliced: Vec<_> = operands.iter().map(is_sliced).collect();
+        let call = Call::new(output, rows, sliced, move |tile, operands| {
+            let (flops, len) = (tile.share_of(flops).len(), operands.first().map_or(0, Words::len));
+            Stage::making("stand-in", flops, operands, len, |operands: &[&[u32]], result| {
+                result.copy_from_slice(operands.first().copied().unwrap_or_default());
+            })
+        });
+        Ok(call.in_double(|operands| operands.first().map_or(Vec::new(), |first| first.to_vec())))
     }
 }

@@ -13,14 +13,19 @@ use super::Shape;
 use super::tiling::Tiling;
 use crate::{Array, Costs, Demand, Element, Routine, Step, Task};
 
-/// Multiplies dense row-major matrices of `i32`, `f32` or `Complex32`.
+/// A type that both a CPU and a unit can multiply: `i32`, `f32` or `Complex32`.
+pub trait MatrixElement: Element + job::Element + ferrogate_kernels::matmul::Element {}
+
+impl<T: Element + job::Element + ferrogate_kernels::matmul::Element> MatrixElement for T {}
+
+/// Multiplies dense row-major matrices.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Matmul<T> {
     shape: Shape,
     element: PhantomData<T>,
 }
 
-impl<T: Element + job::Element + ferrogate_kernels::matmul::Element> Matmul<T> {
+impl<T: MatrixElement> Matmul<T> {
     /// The product of M rows of K and K rows of N.
     pub fn of(shape: Shape, a: impl Into<Array<T>>, b: impl Into<Array<T>>) -> Task<Array<T>> {
         Task::of(Self::new(shape), vec![a.into(), b.into()])
@@ -46,7 +51,7 @@ impl<T> Hash for Matmul<T> {
     }
 }
 
-impl<T: Element + job::Element + ferrogate_kernels::matmul::Element> Routine for Matmul<T> {
+impl<T: MatrixElement> Routine for Matmul<T> {
     type Input = T;
     type Output = T;
 

@@ -13,7 +13,7 @@ pub use ferrogate_spec::kernels::fft::Direction;
 pub use ferrogate_spec::kernels::zip::Operation;
 pub use ferrogate_spec::shape::Shape;
 pub use fft::Fft;
-pub use matmul::Matmul;
+pub use matmul::{Matmul, MatrixElement};
 pub use stage::Stage;
 pub use zip::Zip;
 

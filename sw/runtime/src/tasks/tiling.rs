@@ -49,13 +49,13 @@ impl Tiling {
     pub fn new<T: Element>(unit: &Unit) -> Self {
         let [depth, columns, tile_rows, blocks] =
             [DEPTH, COLUMNS, TILE_ROWS, TILE_BLOCKS].map(|size| unit.number(&size) as u64);
-        let float_cycles = if T::DTYPE == <f32 as Element>::DTYPE { FLOAT_CYCLES } else { 0 };
+        let float_cycles = if T::DTYPE.is_float() { FLOAT_CYCLES } else { 0 };
         Self {
             depth,
             columns,
             tile_rows,
             tile_words: blocks * columns,
-            parts: 1 + u64::from(T::COMPLEX),
+            parts: 1 + u64::from(T::DTYPE.is_complex()),
             latency: ARRAY_CYCLES + columns + float_cycles,
         }
     }

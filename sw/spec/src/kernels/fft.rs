@@ -51,6 +51,13 @@ pub enum Direction {
     Inverse = 1,
 }
 
+impl Direction {
+    /// The inverse, or else the forward one.
+    pub const fn inverse_if(is_inverse: bool) -> Self {
+        if is_inverse { Self::Inverse } else { Self::Forward }
+    }
+}
+
 crate::arguments! {
     /// Transforms `frames` frames. The destination may be the source.
     pub struct Job {

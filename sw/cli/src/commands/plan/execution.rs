@@ -1,22 +1,24 @@
 //! `plan --run`.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use ferrogate_plan::{Data, Dtype, Plan, Typed, Values};
-use ferrogate_runtime::{Complex32, Launch, Report, Rerun};
+use ferrogate_exercise::narrowing::Operand;
+use ferrogate_exercise::noise;
+use ferrogate_plan::{Data, Plan, Values};
+use ferrogate_runtime::{Launch, Report, Rerun};
 use ferrogate_spec::suggest::advice;
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 use serde_json::{Map, json};
 
 use super::assignment;
 use super::summary::{miss, number, rounded};
 use crate::commands::board_options::Setup;
-use crate::npy::{self, Tensor};
-use crate::{Classify, Failure, Outcome, logs, notice, output, progress};
+use crate::{Classify, Failure, Outcome, logs, notice, npy, output, progress};
 
 #[derive(Args)]
 pub struct Execution {
@@ -45,9 +47,18 @@ pub struct Run<'a> {
     folder: PathBuf,
 }
 
+/// The file of each input that has one.
+pub type Files = BTreeMap<String, npy::Input>;
+
 impl Execution {
+    pub fn open_inputs(&self) -> Result<Files> {
+        let open =
+            |(name, file): &(String, String)| Ok((name.clone(), npy::Input::open(file.as_ref())?));
+        self.input.iter().map(open).collect()
+    }
+
     /// The run that was asked for, if any.
-    pub fn prepare<'a>(&'a self, plan: &'a Plan) -> Result<Option<Run<'a>>> {
+    pub fn prepare<'a>(&'a self, plan: &'a Plan, mut files: Files) -> Result<Option<Run<'a>>> {
         if !self.run {
             return Ok(None);
         }
@@ -56,19 +67,14 @@ impl Execution {
         self.output.iter().try_for_each(|(_, file)| output::check(file.as_ref()))?;
 
         let (mut inputs, rng) = (Values::default(), &mut Pcg64Mcg::seed_from_u64(self.seed));
-        for (name, Data { dtype, len }) in plan.inputs()? {
-            let file = self.input.iter().find(|(given, _)| given == name);
-            let file = file.map(|(_, file)| Path::new(file));
-            let mut real = || rng.random_range(-1.0..1.0);
-            inputs = match dtype {
-                Dtype::Complex64 => {
-                    inputs.with(name, fill(file, len, || Complex32::new(real(), real()))?)
-                }
-                Dtype::F32 => inputs.with(name, fill(file, len, real)?),
-                Dtype::I32 => inputs.with(name, fill(file, len, || rng.random::<i32>())?),
-                other => bail!("`{name}` cannot hold {other}"),
+        for (name, data) in plan.inputs()? {
+            let array = match files.remove(name) {
+                Some(file) => Operand::read(file, data.dtype, notice)?,
+                None => noise(data, rng).into(),
             };
+            inputs.0.insert(name.into(), array);
         }
+        plan.check_narrowing(&inputs)?;
         Ok(Some(Run { options: self, plan, inputs, folder: logs::folder(self.out.as_deref())? }))
     }
 }
@@ -90,11 +96,7 @@ impl Run<'_> {
             progress::spinning("running the plan", run)?.or_failed()?;
         let outputs = results.remove(0).or_failed()?.or_failed()?;
         for (name, file) in &options.output {
-            let array = saved::<Complex32>(&outputs, name)
-                .or(saved::<f32>(&outputs, name))
-                .or(saved::<i32>(&outputs, name));
-            let array = array.context("the run lacks an output").or_failed()?;
-            output::write(file.as_ref(), |file| array.save(file)).or_failed()?;
+            output::write(file.as_ref(), |file| outputs.0[name].tensor.save(file)).or_failed()?;
         }
         for Rerun { task, cause, .. } in &statistics.reruns {
             notice(format!("warning: against the plan, a CPU reran a task `{task}`: {cause}"));
@@ -129,7 +131,7 @@ impl Run<'_> {
 fn check_names<'a>(
     flag: &str,
     given: &[(String, String)],
-    known: impl Iterator<Item = (&'a str, Data)>,
+    known: impl Iterator<Item = (&'a str, &'a Data)>,
 ) -> Result<()> {
     let known: Vec<_> = known.map(|(name, _)| name).collect();
     for (position, (name, _)) in given.iter().enumerate() {
@@ -142,22 +144,4 @@ fn check_names<'a>(
         );
     }
     Ok(())
-}
-
-/// The `len` elements of a file, or else noise.
-fn fill<T: Typed + bytemuck::Pod>(
-    file: Option<&Path>,
-    len: usize,
-    noise: impl FnMut() -> T,
-) -> Result<Vec<T>> {
-    let Some(file) = file else { return Ok(std::iter::repeat_with(noise).take(len).collect()) };
-    let input = npy::Input::open(file)?;
-    let is_right = input.shape.iter().product::<usize>() == len;
-    ensure!(is_right, "{}, but the graph's input has {len} elements", input.describe());
-    Ok(input.read()?)
-}
-
-fn saved<T: Typed + ferrogate_runtime::Element>(outputs: &Values, name: &str) -> Option<Tensor> {
-    let elements = outputs.get::<T>(name)?.to_vec();
-    Some(npy::Array { shape: vec![elements.len()], elements }.into())
 }

@@ -10,9 +10,10 @@ use clap::Args;
 use ferrogate_plan::{Algorithm, GraphFile, MAX_COST, Plan, Planner};
 use serde_json::json;
 
-use self::execution::Execution;
+use self::execution::{Execution, Files};
 use super::board_options::{BoardOptions, Setup};
-use crate::{Classify, Failure, Outcome, one_of, output, progress};
+use super::request_options::assignment;
+use crate::{Classify, Failure, Outcome, one_of, output, progress, registry};
 
 const MAX_FILE_MIB: u64 = 64;
 
@@ -50,9 +51,11 @@ impl PlanCommand {
         self.chart.as_deref().map_or(Ok(()), output::check).or_bad_input()?;
         let shown = self.graph.display();
         let text = ferrogate_files::read_text(&self.graph, MAX_FILE_MIB).or_bad_input()?;
-        let plan = progress::spinning("planning", || self.plan(&text, &setup));
+        let files = self.execution.open_inputs().or_bad_input()?;
+        let plan = progress::spinning("planning", || self.plan(&text, &files, &setup));
         let plan = plan.with_context(|| format!("cannot plan {shown}")).or_bad_input()?;
-        let run = progress::spinning("preparing the inputs", || self.execution.prepare(&plan));
+        let run =
+            progress::spinning("preparing the inputs", || self.execution.prepare(&plan, files));
         let run = run.or_bad_input()?;
 
         let mut outcome = summary::of(&plan, self.algorithm, self.deadline);
@@ -72,8 +75,11 @@ impl PlanCommand {
         Ok(outcome)
     }
 
-    fn plan(&self, text: &str, setup: &Setup) -> Result<Plan> {
-        let GraphFile { mut graph, machine } = GraphFile::parse(text)?;
+    fn plan(&self, text: &str, files: &Files, setup: &Setup) -> Result<Plan> {
+        let GraphFile { mut graph, machine } = GraphFile::parse_with(text, registry::exercises())?;
+        for (name, file) in files {
+            graph.expect(name, file.shape.clone());
+        }
         for (task, units) in &self.on {
             graph.change(task, |node| node.on(units.split(',').map(str::trim)))?;
         }
@@ -95,9 +101,4 @@ fn time(text: &str) -> Result<f64> {
     let time =
         units.into_iter().find_map(read).filter(|time| (0.0..=1e3 * MAX_COST).contains(time));
     time.context("give a time from 0 to 1000000s, such as 250, 250us or 16.7ms")
-}
-
-fn assignment(text: &str) -> Result<(String, String)> {
-    let (name, value) = text.split_once('=').context("put `=` after the name")?;
-    Ok((name.into(), value.into()))
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::Sim;
 use crate::exercise::{Request, Trial};
-use crate::{Outcome, notice, simulator};
+use crate::{Outcome, notice, registry, simulator};
 
 /// Checking streams slows the simulator many times over, so a long run is checked only this far.
 const CHECKED_CYCLES: u64 = 100_000;
@@ -58,7 +58,7 @@ impl Sim {
             }
             Ending::Erred(_, cycles) if cycles > WIELDY_CYCLES && request.is_unsized() => {
                 request.brief = true;
-                match self.repeat(design, &Trial::on(unit, design, request.clone())?)? {
+                match self.repeat(design, &registry::trial(unit, design, request.clone())?)? {
                     Ending::Erred(mismatch, _) => {
                         lines.push(format!("A shorter job fails too: {mismatch}"));
                         None
@@ -80,7 +80,7 @@ impl Sim {
     }
 
     fn repeat(&self, design: &Design, trial: &Trial) -> Result<Ending> {
-        let mut driver = simulator::open(design, self.memory, self.request.seed)?;
+        let mut driver = simulator::open(design, self.memory, self.options.seed)?;
         let engine = simulator::board(&mut driver)?.rtl();
         engine.check_streams();
         engine.observe_only(0..CHECKED_CYCLES);

@@ -13,7 +13,7 @@ use ferrogate_spec::design::Design;
 use serde_json::json;
 
 use super::rows::Row;
-use super::{DesignOption, run};
+use super::{DesignOption, RequestOptions, run};
 use crate::exercise::{Exercise, Request, Trial};
 use crate::{Classify, Failure, Outcome, one_of, output, progress, registry, simulator};
 
@@ -25,7 +25,7 @@ pub struct Sim {
     #[command(flatten)]
     design: DesignOption,
     #[command(flatten)]
-    request: Request,
+    options: RequestOptions,
     /// Save the result as a .npy file
     #[arg(long, value_name = "FILE", requires = "kernel")]
     output: Option<PathBuf>,
@@ -65,13 +65,13 @@ impl Sim {
         outcome.json["design"] = json!(name);
         outcome.json["clock_mhz"] = json!(clock_mhz);
         outcome.json["memory"] = json!(memory);
-        outcome.json["seed"] = json!(self.request.seed);
+        outcome.json["seed"] = json!(self.options.seed);
         outcome.json["timing"] = json!("simulated");
         Ok(outcome)
     }
 
     fn open(&self, design: &Design) -> Result<Driver> {
-        let mut driver = simulator::open(design, self.memory, self.request.seed)?;
+        let mut driver = simulator::open(design, self.memory, self.options.seed)?;
         let engine = simulator::board(&mut driver)?.rtl();
         if self.check_streams || self.vcd.is_some() {
             engine.check_streams();
@@ -85,7 +85,7 @@ impl Sim {
     fn one_kernel(&self, design: &Design, exercise: &dyn Exercise) -> Result<Outcome, Failure> {
         // A waveform grows by kilobytes a cycle.
         let brief = self.vcd.is_some() && self.cycles.is_none();
-        let request = Request { brief, ..self.request.clone() };
+        let request = Request { brief, ..self.options.request() };
         let trial =
             progress::spinning("preparing the operands", || exercise.prepare(&request, design));
         let trial = trial.or_bad_input()?;
@@ -112,12 +112,15 @@ impl Sim {
     }
 
     fn whole_design(&self, design: &Design) -> Result<Outcome, Failure> {
-        self.request.allow_only("a whole design; name a kernel after `sim`", &[]).or_bad_input()?;
+        self.options
+            .request()
+            .allow_only("a whole design; name a kernel after `sim`", &[])
+            .or_bad_input()?;
         let mut driver = self.open(design).or_failed()?;
         let mut rows = Vec::new();
         for unit in &design.units {
-            let request = Request { unit: Some(unit.name.clone()), ..self.request.clone() };
-            let trial = Trial::on(unit, design, request.clone()).or_failed()?;
+            let request = Request { unit: Some(unit.name.clone()), ..self.options.request() };
+            let trial = registry::trial(unit, design, request.clone()).or_failed()?;
             let row = measure(&mut driver, &trial);
             let mut outcome = outcome_of(&row);
             rows.extend(row);
@@ -128,7 +131,7 @@ impl Sim {
             }
         }
 
-        let app = run::demonstrate(&mut driver, self.request.seed)?;
+        let app = run::demonstrate(&mut driver, self.options.seed)?;
         let json = json!({
             "cycles": rows.iter().map(|row| row.measurement.cycles).sum::<u64>(),
             "passed": app.failed_check.is_none(),

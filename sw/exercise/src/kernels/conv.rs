@@ -1,35 +1,51 @@
-//! The convolution against its definition.
+//! The convolution, against its definition.
+
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use ferrogate_driver::kernels::conv::{self as job, Mask, Pixel, Size};
+use ferrogate_files::npy::{Array, Input, MAX_ELEMENTS};
 use ferrogate_kernels::{compare, golden};
 use ferrogate_runtime::remote::Portable;
 use ferrogate_runtime::tasks;
 use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::dtype::Dtype;
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::kernels::conv::{KERNEL, MAX_WIDTH, SIDE};
+use ferrogate_spec::suggest::advice;
+use ferrogate_spec::toml_file::FileError;
 use rand::Rng;
+use toml::Value;
 
-use super::{Exercise, Pcg64, Request, Trial, Workload};
-use crate::npy::{Array, Input, MAX_ELEMENTS};
+use crate::{Call, Data, Exercise, Keys, Pcg64, Request, Trial, Work, Workload, operands_of};
 
-const DEFAULT_SIZE: Size = Size { width: 640, height: 480 };
-const BRIEF_SIZE: Size = Size { width: 32, height: 8 };
+const DEFAULT_SIZE: [usize; 2] = [640, 480];
+const BRIEF_SIZE: [usize; 2] = [32, 8];
 const CHANNELS: usize = size_of::<Pixel>();
 /// As many as a `.npy` file may hold.
 const MAX_PIXELS: usize = MAX_ELEMENTS / CHANNELS;
 
-pub struct Conv;
-
-/// Frames, as NumPy would have them.
-struct Frames {
-    /// `(h, w, 4)` or `(frames, h, w, 4)`.
-    shape: Vec<usize>,
-    size: Size,
-    pixels: Vec<Pixel>,
+/// Filters frames of RGBA pixels, each packed in an `i32` with red lowest. A row is a frame.
+pub fn conv(mask: Mask, size: Size) -> impl Work {
+    move |operands: &[Data]| {
+        let ([frames], mask) = (operands_of(operands, Dtype::I32)?, mask.clone());
+        let has_rows = match frames.shape[..] {
+            [.., pixels] if frames.is_flat() || pixels == size.pixels() => true,
+            [_, .., height, width] => size == Size { width, height },
+            _ => frames.shape.ends_with(&[size.width]),
+        };
+        if !has_rows || !frames.len().is_multiple_of(size.pixels()) {
+            let Size { width, height } = size;
+            return Err(format!("gets {frames}, which is not whole frames of {height} × {width}"));
+        }
+        let task = move |_: &_, operands: Vec<_>| tasks::Conv::of(mask.clone(), size, &operands[0]);
+        Ok(Call::new(frames.clone(), frames.len() / size.pixels(), [true], task))
+    }
 }
 
-impl Exercise for Conv {
+pub(crate) struct Software;
+
+impl Exercise for Software {
     fn kernel(&self) -> &'static Kernel {
         &KERNEL
     }
@@ -38,36 +54,49 @@ impl Exercise for Conv {
         vec![Portable::of::<tasks::Conv>()]
     }
 
+    fn work(&self, keys: &mut Keys) -> Result<Arc<dyn Work>, FileError> {
+        let Ok([width, height]) = <[_; 2]>::try_from(keys.need::<Vec<_>>("size")?) else {
+            return Err(keys.place.at("size").refuse("give two whole numbers: [width, height]"));
+        };
+        let (place, standard) = (keys.place.at("mask"), Mask::standard());
+        let mask = match keys.need("mask")? {
+            Value::String(given) => match standard.iter().find(|(name, _)| *name == given) {
+                Some((_, mask)) => mask.clone(),
+                None => return Err(place.refuse(advice(&given, standard.map(|(name, _)| name)))),
+            },
+            numbers => {
+                Mask::new(&place.decode::<Vec<f64>>(numbers)?).map_err(|it| place.refuse(it))?
+            }
+        };
+        Ok(Arc::new(conv(mask, Size { width, height })))
+    }
+
     fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {
         request.allow_only(KERNEL.name, &["--size", "--batch", "--input", "--op"])?;
         let first = request.unit_of(design, &KERNEL)?;
-        let (Frames { shape, size, pixels }, mask) = match request.op(Mask::standard())? {
+        let (Array { shape, elements }, mask) = match request.op(Mask::standard())? {
             Some(mask) => match request.files("conv with --op")? {
-                Some([image]) => (read_frames(image)?, mask),
+                Some([image]) => (read_frames(request, image)?, mask),
                 None => (noise_frames(request)?, mask),
             },
             None => match request.files("conv without --op")? {
-                Some([image, mask]) => (read_frames(image)?, read_mask(mask)?),
+                Some([image, mask]) => (read_frames(request, image)?, read_mask(mask)?),
                 None => (noise_frames(request)?, noise_mask(request, first.number(&SIDE))?),
             },
         };
-        let (side, frames) = (mask.side(), pixels.len() / size.pixels());
+        let size = Size { width: shape[shape.len() - 1], height: shape[shape.len() - 2] };
+        let (side, frames) = (mask.side(), elements.len() / size.pixels());
         let suits = |unit: &Unit| job::check_unit(unit, &mask).is_ok();
         let unit = request.units(design, &format!("{side}x{side} conv"), suits).with_context(
             || "a unit's `side` is 3 or 5, and `run filter` takes larger masks to a CPU",
         )?[0];
 
-        let workload = Workload {
-            unit: unit.clone(),
-            description: format!("{side}x{side} mask, {size} × {frames}"),
-            amount: pixels.len() as u64,
-            counted_in: "pixels",
-        };
+        let description = format!("{side}x{side} mask, {size} × {frames}");
         let rows = vec![frames, size.pixels()];
         let (job_mask, golden_mask) = (mask.clone(), mask.clone());
         let trial = Trial::new(
-            workload,
-            [Array { shape: rows.clone(), elements: pixels }],
+            Workload::new(unit, description, elements.len() as u64, "pixels"),
+            [Array { shape: rows.clone(), elements }],
             rows,
             move |[source], destination| {
                 Box::new(job::Conv { source, destination, size, frames, mask: job_mask.clone() })
@@ -76,7 +105,7 @@ impl Exercise for Conv {
                 compare::pixels(size, &golden::conv(&golden_mask, size, source), result)
             },
         );
-        let trial = trial.saved_as::<u8>(shape);
+        let trial = trial.saved_as::<u8>([shape, vec![CHANNELS]].concat());
         Ok(trial
             .in_pieces(move |driver, unit, [source]| job::run(driver, unit, &mask, size, source)))
     }
@@ -98,35 +127,34 @@ impl Exercise for Conv {
     }
 }
 
-fn read_frames(file: Input) -> Result<Frames> {
-    let shape = file.shape.clone();
-    let ([height, width, CHANNELS] | [_, height, width, CHANNELS]) = shape[..] else {
+/// Pixels as `(h, w)` or `(frames, h, w)`.
+fn read_frames(request: &Request, file: Input) -> Result<Array<Pixel>> {
+    let ([_, _, CHANNELS] | [_, _, _, CHANNELS]) = file.shape[..] else {
         bail!("{}, but conv takes RGBA as (h, w, 4) or (frames, h, w, 4)", file.describe());
     };
-    let pixels = bytemuck::pod_collect_to_vec(&super::read::<u8>(file)?);
-    Ok(Frames { shape, size: Size { width, height }, pixels })
+    let mut frames = request.tensor(file, Dtype::U8)?.into_array();
+    frames.shape.pop();
+    Ok(frames)
 }
 
 fn read_mask(file: Input) -> Result<Mask> {
     let is_square = matches!(file.shape[..], [rows, columns] if rows == columns);
     ensure!(is_square, "{}, but a mask is (k, k)", file.describe());
     let path = file.path.clone();
-    let coefficients = file.read::<f64>()?;
-    Mask::new(&coefficients).with_context(|| format!("cannot use {}", path.display()))
+    Mask::new(&file.read::<f64>()?).with_context(|| format!("cannot use {}", path.display()))
 }
 
-fn noise_frames(request: &Request) -> Result<Frames> {
+fn noise_frames(request: &Request) -> Result<Array<Pixel>> {
     let default = if request.brief { BRIEF_SIZE } else { DEFAULT_SIZE };
-    let size = request.sides("WxH")?.map_or(default, |[width, height]| Size { width, height });
-    let frames = request.batch.unwrap_or(1);
-    let pixels = size.pixels().saturating_mul(frames);
+    let [width, height] = request.sides("WxH")?.unwrap_or(default);
+    let (size, frames) = (Size { width, height }, request.batch.unwrap_or(1));
     ensure!(
-        (1..=MAX_PIXELS).contains(&pixels),
+        (1..=MAX_PIXELS).contains(&size.pixels().saturating_mul(frames)),
         "--size times --batch must be from 1 to {MAX_PIXELS} pixels, not {size} times {frames}"
     );
-    let shape = [frames, size.height, size.width, CHANNELS][usize::from(frames == 1)..].to_vec();
-    let [pixels] = request.noise([pixels]);
-    Ok(Frames { shape, size, pixels })
+    let [pixels] =
+        request.noise_arrays([[frames, height, width][usize::from(frames == 1)..].to_vec()]);
+    Ok(pixels)
 }
 
 /// Weights of both signs that add up to 1, so that most results are not clamped and some are.

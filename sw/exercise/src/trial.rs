@@ -1,14 +1,17 @@
 //! Operands, the job on them, and the judge of its result.
 
-use anyhow::{Result, anyhow};
-use bytemuck::{Pod, cast_slice, cast_vec};
-use ferrogate_driver::{Counters, Driver, Error, Job, View};
-use ferrogate_kernels::compare::{self, Accuracy, Exact, Mismatch};
-use ferrogate_runtime::{Element, Routine};
-use ferrogate_spec::design::Unit;
+use std::sync::Arc;
 
-use super::Typed;
-use crate::npy::{Array, Tensor};
+use anyhow::{Result, anyhow};
+use bytemuck::{cast_slice, cast_vec};
+use ferrogate_driver::{Counters, Driver, Error, Job, View};
+use ferrogate_files::npy::{Array, Tensor};
+use ferrogate_kernels::compare::{self, Accuracy, Mismatch};
+use ferrogate_runtime::{Complex32, Element, Routine, Task};
+use ferrogate_spec::design::Unit;
+use ferrogate_spec::dtype::{Dtype, Typed};
+
+use crate::{Call, Data, Words};
 
 /// Fills an output before its job, to show what the job leaves out. As a float it is a NaN.
 const UNWRITTEN: u32 = 0x7FED_BEEF;
@@ -29,6 +32,13 @@ pub struct Workload {
     pub amount: u64,
     /// What that counts, such as `samples`.
     pub counted_in: &'static str,
+}
+
+impl Workload {
+    /// From its fields, in their order.
+    pub fn new(unit: &Unit, description: String, amount: u64, counted_in: &'static str) -> Self {
+        Self { unit: unit.clone(), description, amount, counted_in }
+    }
 }
 
 /// The size of an operand. Its view's stride leads from one row to the next.
@@ -57,7 +67,6 @@ type Inputs = [(Layout, Vec<u32>)];
 type MakeJob = Box<dyn Fn(&[View<u32>], View<u32>) -> Box<dyn Job>>;
 type Judge = Box<dyn Fn(&Inputs, &[u32]) -> Verdict>;
 type Split = Box<dyn Fn(&mut Driver, usize, &Inputs) -> Result<Vec<u32>, Error>>;
-type Wrap = Box<dyn Fn(&[u32]) -> Tensor>;
 
 /// Operands that are ready to run. It holds them as words, so that a tool can lay them out in its
 /// own way, whatever the kernel.
@@ -71,7 +80,10 @@ pub struct Trial {
     job: MakeJob,
     judge: Judge,
     split: Option<Split>,
-    wrap: Wrap,
+    /// The output as a file holds it.
+    saved: Data,
+    /// The same work as a task, if it is a routine.
+    call: Option<Call>,
 }
 
 /// What came of a [`Trial`].
@@ -106,37 +118,77 @@ impl Trial {
             }),
             judge: Box::new(move |inputs, output| judge(typed(inputs), cast_slice(output))),
             split: None,
-            wrap: wrap::<O>(shape),
+            saved: Data::new(O::DTYPE, shape),
+            call: None,
         }
     }
 
-    /// Holds a routine's job on `unit` to the same routine on a CPU, bit for bit.
-    pub fn of_routine<R, const N: usize>(
+    /// Holds a routine's job on `unit` to the same routine on a CPU, bit for bit. The output has the
+    /// shape of an input of its length, if there is one.
+    pub fn of_routine<R: Routine<Input: Typed, Output: Typed>, const N: usize>(
         unit: &Unit,
         routine: R,
         inputs: [Array<R::Input>; N],
-    ) -> Result<Self>
-    where
-        R: Routine<Output: Typed + Exact>,
-    {
-        let arrays = inputs.each_ref().map(|input| input.elements[..].into());
-        let length = routine.check(&arrays).map_err(|problem| anyhow!(problem))?;
-        let mut expected = bytemuck::zeroed_vec(length);
-        routine.compute(&inputs.each_ref().map(|input| &input.elements[..]), &mut expected);
-
-        let workload = Workload {
-            unit: unit.clone(),
-            description: format!("{length} elements"),
-            amount: length as u64,
-            counted_in: "elements",
-        };
+    ) -> Result<Self> {
+        let hollow =
+            inputs.each_ref().map(|input| ferrogate_runtime::Array::hollow(input.elements.len()));
+        let length = routine.check(&hollow).map_err(|problem| anyhow!(problem))?;
         let alike = inputs.iter().find(|input| input.elements.len() == length);
-        let shape = alike.map_or(vec![length], |input| input.shape.clone());
+        let output = Data::new(R::Output::DTYPE, alike.map_or(vec![length], |it| it.shape.clone()));
+        Ok(Self::of_tensors(unit, routine, inputs.map(Tensor::from).into(), output))
+    }
+
+    /// The same for arrays of any type, which `routine` has accepted as their words.
+    pub fn of_tensors<R: Routine>(
+        unit: &Unit,
+        routine: R,
+        inputs: Vec<Tensor>,
+        output: Data,
+    ) -> Self {
+        let routine = Arc::new(routine);
+        let (golden, shared) = (Arc::clone(&routine), Arc::clone(&routine));
+        let (dtype, length) = (output.dtype, output.len());
+        let judge = move |inputs: &Inputs, actual: &[u32]| {
+            let inputs: Vec<_> = inputs.iter().map(|(_, words)| cast_slice(words)).collect();
+            let mut expected = vec![0_u32; actual.len()];
+            golden.compute(&inputs, bytemuck::cast_slice_mut(&mut expected));
+            match dtype {
+                Dtype::F32 => compare::exact::<f32>(cast_slice(&expected), cast_slice(actual)),
+                Dtype::I32 => compare::exact::<i32>(cast_slice(&expected), cast_slice(actual)),
+                Dtype::Complex64 => {
+                    compare::exact::<Complex32>(cast_slice(&expected), cast_slice(actual))
+                }
+                _ => compare::exact(&expected, actual),
+            }
+        };
+        let call = Call::new(output.clone(), 1, vec![true; inputs.len()], move |_, operands| {
+            Task::shared(Arc::clone(&shared), operands.into_iter().map(Words::cast).collect())
+                .cast()
+        });
         // The job of a single task takes no strides, so each operand is one row.
-        let inputs = inputs.map(|input| Array { shape: vec![input.elements.len()], ..input });
-        let job = move |inputs: [_; N], output| routine.job(&inputs, output, 1);
-        let judge = move |_: [&[_]; N], output: &[_]| compare::exact(&expected, output);
-        Ok(Self::new(workload, inputs, vec![length], job, judge).saved_as::<R::Output>(shape))
+        let row = |row_words| Layout { rows: 1, row_words };
+        Self {
+            workload: Workload::new(unit, format!("{length} elements"), length as u64, "elements"),
+            inputs: inputs.into_iter().map(|it| (row(it.words.len()), it.words)).collect(),
+            output: row(output.words()),
+            job: Box::new(move |inputs, output| {
+                let inputs: Vec<_> = inputs.iter().cloned().map(View::cast).collect();
+                routine.job(&inputs, output.cast(), 1)
+            }),
+            judge: Box::new(judge),
+            split: None,
+            saved: output,
+            call: Some(call),
+        }
+    }
+
+    /// Its routine, if it has one and was made for these `operands`.
+    pub(crate) fn into_call(self, operands: &[Data]) -> Option<Call> {
+        let is_theirs =
+            self.inputs.iter().map(|it| it.1.len()).eq(operands.iter().map(Data::words));
+        let alike = operands.iter().find(|operand| operand.shape == self.saved.shape);
+        let output = Data { frame: alike.map_or(self.saved.frame, |it| it.frame), ..self.saved };
+        self.call.filter(|_| is_theirs).map(|call| Call { output, ..call })
     }
 
     /// Has [`run`](Self::run) call `split`, which takes a driver, the unit's index and the inputs,
@@ -151,8 +203,8 @@ impl Trial {
     }
 
     /// Gives the output another type and shape in `.npy` files.
-    pub fn saved_as<T: Typed + Pod>(self, shape: Vec<usize>) -> Self {
-        Self { wrap: wrap::<T>(shape), ..self }
+    pub fn saved_as<T: Typed>(self, shape: Vec<usize>) -> Self {
+        Self { saved: Data::new(T::DTYPE, shape), ..self }
     }
 
     /// All the work as one job, on operands in these places.
@@ -183,7 +235,7 @@ impl Trial {
             verdict: self
                 .judge(output)
                 .and_then(|accuracy| untouched(&words, end).map(|()| accuracy)),
-            output: (self.wrap)(output),
+            output: self.saved.holding(output.to_vec()),
         })
     }
 
@@ -199,10 +251,6 @@ impl Trial {
 
 fn typed<T: Element, const N: usize>(inputs: &Inputs) -> [&[T]; N] {
     std::array::from_fn(|input| cast_slice(&inputs[input].1))
-}
-
-fn wrap<T: Typed + Pod>(shape: Vec<usize>) -> Wrap {
-    Box::new(move |words| Tensor { dtype: T::DTYPE, shape: shape.clone(), words: words.to_vec() })
 }
 
 /// Checks the `words` that follow an output's `end`.

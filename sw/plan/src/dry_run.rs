@@ -14,7 +14,7 @@ use crate::work::Words;
 impl Program {
     /// The schedule that the runtime makes of `proposal` on `board`. If it has to move a task for
     /// want of DMA memory, the makespan is infinite.
-    pub fn rehearse(&self, board: &Board, proposal: &Proposal) -> Result<Schedule, Error> {
+    pub fn dry_run(&self, board: &Board, proposal: &Proposal) -> Result<Schedule, Error> {
         let runtime = board.model();
         let names = runtime.unit_names();
         let slot = |name: &str, span_ns: Range<u64>| Slot {
@@ -30,7 +30,7 @@ impl Program {
             Event::Driving(turn) => driving.push(slot(turn.cpu, turn.span_ns)),
             _ => {}
         };
-        let app = Launch::new("rehearsal", |context| self.mime(context, proposal));
+        let app = Launch::new("dry run", |context| self.submit_hollow(context, proposal));
         let report = Runtime { observer: Some(observer), ..runtime }.run(vec![app])?;
         report.results.into_iter().try_for_each(Result::flatten)?;
 
@@ -45,7 +45,7 @@ impl Program {
     }
 
     /// No task does its arithmetic, since each reads a hollow array. So a delivery gives nothing.
-    fn mime(&self, context: &Context, proposal: &Proposal) -> Result<(), runtime::Error> {
+    fn submit_hollow(&self, context: &Context, proposal: &Proposal) -> Result<(), runtime::Error> {
         let slice = |_, words: Range<usize>| Words::hollow(words.len());
         let Ends { empty, delivered } =
             self.submit(context, proposal, slice, Some(Words::hollow(0)));

@@ -3,52 +3,49 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use clap::Args;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytemuck::Pod;
+use ferrogate_files::npy::{Array, Input, MAX_ELEMENTS, Tensor, tuple};
 use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::dtype::{Dtype, Typed};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::suggest::advice;
-use num_complex::Complex32;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
-use crate::npy::{Array, Input, MAX_ELEMENTS};
+use crate::narrowing::{Operand, Wide};
+use crate::{Data, Work};
 
 const DEFAULT_ELEMENTS: usize = 65_536;
 const BRIEF_ELEMENTS: usize = 256;
 
-/// The operands and options of one run. Each kernel takes those that apply to it.
-#[derive(Args, Clone, Debug, Default)]
+/// The operands and options of one run, as `sim` takes them. Each kernel reads those that apply.
+#[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// Points of an FFT, elements of a ZIP row, MxKxN of a matmul, or WxH of a convolution
-    #[arg(long, conflicts_with = "input")]
+    /// `--size`.
     pub size: Option<String>,
-    /// Frames of an FFT or a convolution, or rows of a ZIP
-    #[arg(long, conflicts_with = "input")]
+    /// `--batch`.
     pub batch: Option<usize>,
-    /// Seed of the operands and of the memory's timing
-    #[arg(long, default_value_t = 0)]
+    /// `--seed`.
     pub seed: u64,
-    /// Element type of a matmul [default: that of the design's unit]
-    #[arg(long)]
+    /// `--dtype`.
     pub dtype: Option<Dtype>,
-    /// A .npy operand in place of seeded noise; give it once for each
-    #[arg(long, value_name = "FILE")]
+    /// Each `--input`.
     pub input: Vec<PathBuf>,
-    /// Do the inverse FFT
-    #[arg(long)]
+    /// `--inverse`.
     pub inverse: bool,
-    /// One of the kernel's operations. ZIP: add, sub, mul (the default), div or mul-conj.
-    /// Convolution: gaussian, sobel, sharpen or emboss
-    #[arg(long)]
+    /// `--op`.
     pub op: Option<String>,
-    /// The unit to use, such as fft2 [default: the first that suits]
-    #[arg(long, value_name = "NAME", requires = "kernel")]
+    /// The name and value of each `--param`.
+    pub param: Vec<(String, String)>,
+    /// `--unit`.
     pub unit: Option<String>,
     /// Where no size is given, take a small one instead of one that shows the sustained rate.
-    #[arg(skip)]
     pub brief: bool,
+    /// The operands of a node in a graph, which are not there yet. Zeros stand in for them.
+    pub described: Option<Vec<Data>>,
+    /// Tells the user that a file was converted.
+    pub notice: Option<fn(String)>,
 }
 
 impl Request {
@@ -83,7 +80,8 @@ impl Request {
             ("--seed", Some(self.seed.to_string())),
         ];
         let inputs = self.input.iter().map(|path| ("--input", Some(path.display().to_string())));
-        let all = inputs.chain(options).chain(more);
+        let params = self.param.iter().map(|(name, it)| ("--param", Some(format!("{name}={it}"))));
+        let all = inputs.chain(params).chain(options).chain(more);
         let pairs = all.filter_map(|(flag, value)| Some([flag.into(), value?]));
         pairs.flatten().chain(self.inverse.then(|| "--inverse".into())).collect()
     }
@@ -97,6 +95,7 @@ impl Request {
             ("--input", !self.input.is_empty()),
             ("--inverse", self.inverse),
             ("--op", self.op.is_some()),
+            ("--param", !self.param.is_empty()),
         ];
         match given.into_iter().find(|(flag, given)| *given && !accepted.contains(flag)) {
             Some((flag, _)) => bail!("{flag} does not apply to {user}"),
@@ -155,51 +154,79 @@ impl Request {
 
     /// `N` operands of one shape, for a kernel that works element by element: the input files, or
     /// else noise of `--batch` rows of `--size`.
-    pub fn operands<T: Typed + bytemuck::Pod + Noise, const N: usize>(
-        &self,
-        kernel: &str,
-    ) -> Result<[Array<T>; N]> {
-        let Some(files) = self.files::<N>(kernel)? else {
+    pub fn operands<T: Typed + Pod, const N: usize>(&self, kernel: &str) -> Result<[Array<T>; N]> {
+        Ok(arrays(self.tensors(kernel, &[T::DTYPE; N])?))
+    }
+
+    /// The same, with one of these types for each.
+    pub fn tensors(&self, kernel: &str, dtypes: &[Dtype]) -> Result<Vec<Tensor>> {
+        let tensors: Vec<_> = if let Some(operands) = &self.described {
+            let is_right = operands.iter().map(|it| &it.dtype).eq(dtypes);
+            let names = Vec::from_iter(dtypes.iter().map(|dtype| dtype.name())).join(" and ");
+            ensure!(is_right, "it takes {} operand(s) of {names}; mend `after`", dtypes.len());
+            operands.iter().map(|it| it.holding(vec![0; it.words()])).collect()
+        } else if self.input.is_empty() {
             let default_size = if self.brief { BRIEF_ELEMENTS } else { DEFAULT_ELEMENTS };
-            let shape = self.batch_shape([1, default_size])?;
-            let operands = self.noise([shape.iter().product(); N]);
-            return Ok(operands.map(|elements| Array { shape: shape.clone(), elements }));
+            let (shape, mut rng) = (self.batch_shape([1, default_size])?, self.rng());
+            dtypes.iter().map(|&dtype| noise(&Data::new(dtype, &*shape), &mut rng)).collect()
+        } else {
+            let files = self.open(kernel, dtypes.len())?.into_iter().zip(dtypes);
+            files.map(|(file, &dtype)| self.tensor(file, dtype)).collect::<Result<_>>()?
         };
-        if let Some(odd) = files.iter().find(|file| file.shape != files[0].shape) {
-            let (first, odd) = (files[0].describe(), odd.describe());
-            bail!("{first} and {odd}, but {kernel} takes operands of one shape");
+        if let Some(odd) = tensors.iter().find(|it| it.shape != tensors[0].shape) {
+            let (first, odd) = (tuple(&tensors[0].shape), tuple(&odd.shape));
+            bail!("{kernel} takes operands of one shape, not {first} and {odd}");
         }
-        let mut operands = std::array::from_fn(|_| Array { shape: vec![], elements: vec![] });
-        for (operand, file) in operands.iter_mut().zip(files) {
-            *operand = Array { shape: file.shape.clone(), elements: super::read(file)? };
+        Ok(tensors)
+    }
+
+    /// Reads a file as `dtype`, unless any value overflows or underflows that.
+    pub fn tensor(&self, file: Input, dtype: Dtype) -> Result<Tensor> {
+        let path = file.path.clone();
+        let operand = Operand::read(file, dtype, self.notice.unwrap_or(drop))?;
+        if let Some(wide) = operand.is_narrowed().then(|| operand.wide()).flatten() {
+            wide.check().with_context(|| format!("cannot use {}", path.display()))?;
         }
-        Ok(operands)
+        Ok(operand.tensor)
+    }
+
+    /// Reads the operands of `work`, unless converting them to `T` changes its answer.
+    pub fn read<T: Typed + Pod, const N: usize>(
+        &self,
+        work: &dyn Work,
+        files: [Input; N],
+    ) -> Result<[Array<T>; N]> {
+        let call = work.bind(&files.each_ref().map(|file| Data::new(T::DTYPE, &*file.shape)));
+        let call = call.map_err(|problem| anyhow!("the kernel {problem}"))?;
+        let read = |file| Operand::read(file, T::DTYPE, self.notice.unwrap_or(drop));
+        let operands = files.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+        if operands.iter().any(Operand::is_narrowed) {
+            let wide: Vec<_> = operands.iter().map(Operand::wide).collect();
+            let result = Wide::apply(call.model.as_deref(), &wide, call.output.dtype)?;
+            result.iter().try_for_each(Wide::check)?;
+        }
+        Ok(arrays(operands.into_iter().map(|operand| operand.tensor)))
     }
 
     /// Opens the `N` input files, if any were given.
     pub fn files<const N: usize>(&self, kernel: &str) -> Result<Option<[Input; N]>> {
+        Ok(self.open(kernel, N)?.try_into().ok())
+    }
+
+    fn open(&self, kernel: &str, wanted: usize) -> Result<Vec<Input>> {
         let given = self.input.len();
-        ensure!(given == 0 || given == N, "{kernel} takes {N} --input, not {given}");
-        let files =
-            self.input.iter().map(|path| Input::open(path)).collect::<Result<Vec<_>, _>>()?;
-        Ok(files.try_into().ok())
+        ensure!(given == 0 || given == wanted, "{kernel} takes {wanted} --input, not {given}");
+        self.input.iter().map(|path| Ok(Input::open(path)?)).collect()
     }
 
     /// The shape that `--batch` and `--size` give: `(size,)`, or `(batch, size)` for several. With
     /// neither, it is `default`; a size alone means a batch of one.
     pub fn batch_shape(&self, [default_batch, default_size]: [usize; 2]) -> Result<Vec<usize>> {
-        let (batch, size) = match &self.size {
-            Some(size) => {
-                let parsed = size.parse().ok();
-                (
-                    1,
-                    parsed
-                        .with_context(|| format!("--size must be a whole number, not `{size}`"))?,
-                )
-            }
-            None => (default_batch, default_size),
+        let parse = |size: &String| {
+            size.parse().with_context(|| format!("--size must be a whole number, not `{size}`"))
         };
-        let batch = self.batch.unwrap_or(batch);
+        let size = self.size.as_ref().map_or(Ok(default_size), parse)?;
+        let batch = self.batch.unwrap_or(if self.size.is_some() { 1 } else { default_batch });
         ensure!(
             (1..=MAX_ELEMENTS).contains(&batch.saturating_mul(size)),
             "--size times --batch must be from 1 to {MAX_ELEMENTS}, not {size} times {batch}"
@@ -208,39 +235,41 @@ impl Request {
     }
 
     /// Operands of these lengths, drawn from the seed.
-    pub fn noise<T: Noise, const N: usize>(&self, lengths: [usize; N]) -> [Vec<T>; N] {
-        let mut rng = Pcg64::seed_from_u64(self.seed);
-        lengths.map(|length| (0..length).map(|_| T::draw(&mut rng)).collect())
+    pub fn noise<T: Typed + Pod, const N: usize>(&self, lengths: [usize; N]) -> [Vec<T>; N] {
+        self.noise_arrays(lengths.map(|length| vec![length])).map(|array| array.elements)
+    }
+
+    /// The same with shapes.
+    pub fn noise_arrays<T: Typed + Pod, const N: usize>(
+        &self,
+        shapes: [Vec<usize>; N],
+    ) -> [Array<T>; N] {
+        let mut rng = self.rng();
+        shapes.map(|shape| noise(&Data::new(T::DTYPE, shape), &mut rng).into_array())
+    }
+
+    fn rng(&self) -> Pcg64 {
+        Pcg64::seed_from_u64(self.seed)
     }
 }
 
-/// An element that can be drawn at random: any integer, or parts between −1 and 1.
-pub trait Noise {
-    /// Draws one.
-    fn draw(rng: &mut Pcg64) -> Self;
-}
-
-impl Noise for i32 {
-    fn draw(rng: &mut Pcg64) -> Self {
-        rng.random()
-    }
-}
-
-impl Noise for u32 {
-    fn draw(rng: &mut Pcg64) -> Self {
-        rng.random()
-    }
-}
-
-impl Noise for f32 {
-    fn draw(rng: &mut Pcg64) -> Self {
+/// Random elements: any integers, or floats around −1 to 1.
+pub fn noise(data: &Data, rng: &mut impl Rng) -> Tensor {
+    let words = (0..data.words()).map(|_| match data.dtype {
         // Drawn in double precision, so that small values use their whole mantissa too.
-        rng.random_range(-1.0..1.0_f64) as f32
-    }
+        Dtype::F32 | Dtype::Complex64 => (rng.random_range(-1.0..1.0_f64) as f32).to_bits(),
+        // No word is then the top of a double that is 2 or more.
+        Dtype::F64 | Dtype::Complex128 => rng.random::<u32>() & 0xBFFF_FFFF | 0x3F00_0000,
+        Dtype::Bool => rng.random::<u32>() & 0x0101_0101,
+        _ => rng.random(),
+    });
+    let mut words: Vec<_> = words.collect();
+    bytemuck::cast_slice_mut::<_, u8>(&mut words)[data.len() * data.dtype.bytes()..].fill(0);
+    data.holding(words)
 }
 
-impl Noise for Complex32 {
-    fn draw(rng: &mut Pcg64) -> Self {
-        Self::new(f32::draw(rng), f32::draw(rng))
-    }
+/// `N` of the `tensors`, which hold `T`.
+fn arrays<T: Pod, const N: usize>(tensors: impl IntoIterator<Item = Tensor>) -> [Array<T>; N] {
+    let mut tensors = tensors.into_iter();
+    std::array::from_fn(|_| tensors.next().expect("a tensor for each operand").into_array())
 }

@@ -1,4 +1,4 @@
-//! Judges proposals by rehearsal, and distrusts those that rely on luck.
+//! Evaluates proposals by dry runs, and penalises those that hold only under exact timing.
 //!
 //! Cores are not pre-empted. If a job ends just after the last free core has begun a long task, all
 //! that follows the job waits for that task. A search would find the plans in which it ends just
@@ -16,14 +16,14 @@ const SKEWS: [[f64; 3]; 4] = [[0.9, 1.4, 1.0], [1.1, 0.6, 1.0], [0.9, 0.6, 1.1],
 /// Skewed timing may lengthen a plan by this factor before that counts against it.
 const ALLOWANCE: f64 = 1.04;
 
-pub(super) struct Jury<'a> {
+pub(super) struct Evaluator<'a> {
     program: &'a Program,
     skewed: [Board; SKEWS.len()],
-    /// The shortest verdict so far.
+    /// The shortest makespan so far.
     record: Cell<f64>,
 }
 
-impl<'a> Jury<'a> {
+impl<'a> Evaluator<'a> {
     pub fn new(program: &'a Program) -> Self {
         let skew = |[clock, submit, interrupt]: [f64; 3]| {
             let mut board = program.board.clone();
@@ -35,13 +35,13 @@ impl<'a> Jury<'a> {
         Self { program, skewed: SKEWS.map(skew), record: f64::INFINITY.into() }
     }
 
-    /// The rehearsal of `proposal`. If that would set a record, it has to hold under skewed timing
+    /// The dry run of `proposal`. If that would set a record, it has to hold under skewed timing
     /// too, and its makespan is that of the worst case.
-    pub fn judge(&self, proposal: &Proposal) -> Result<Schedule, Error> {
-        let mut schedule = self.program.rehearse(&self.program.board, proposal)?;
+    pub fn evaluate(&self, proposal: &Proposal) -> Result<Schedule, Error> {
+        let mut schedule = self.program.dry_run(&self.program.board, proposal)?;
         for board in &self.skewed {
             if schedule.makespan < self.record.get() && !schedule.driving.is_empty() {
-                let skewed = self.program.rehearse(board, proposal)?;
+                let skewed = self.program.dry_run(board, proposal)?;
                 schedule.makespan = schedule.makespan.max(skewed.makespan / ALLOWANCE);
             }
         }

@@ -1,0 +1,79 @@
+//! Each kernel's software, described once by an [`Exercise`].
+//!
+//! | User | Takes from it |
+//! |---|---|
+//! | `sim`, `selftest` and the benchmarks | A [`Trial`], which runs on any driver and is held to the golden model |
+//! | Graph files and the planner | [`Work`], which checks its operands' shapes and makes the runtime's tasks |
+//! | The daemon | The routines that may cross from an instance |
+//!
+//! Both a trial and a task are made before any hardware is touched, so bad input is refused at once.
+
+pub mod kernels;
+mod keys;
+pub mod narrowing;
+mod request;
+mod trial;
+mod work;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use ferrogate_runtime::remote::Portable;
+use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::kernel::Kernel;
+use ferrogate_spec::toml_file::FileError;
+pub use keys::Keys;
+use rand::Rng;
+pub use rand_pcg::Pcg64;
+pub use request::{Request, noise};
+pub use trial::{Layout, Measurement, Trial, Verdict, Workload};
+pub use work::{Call, Data, Tile, Words, Work, operands_of};
+
+use self::kernels::{conv, fft, matmul, zip};
+
+/// The software of each built-in kernel.
+pub const BUILT_IN: &[&dyn Exercise] =
+    &[&fft::Software, &zip::Software, &matmul::Software, &conv::Software];
+
+/// The software side of one kernel.
+pub trait Exercise: Sync {
+    /// The kernel.
+    fn kernel(&self) -> &'static Kernel;
+
+    /// Makes or reads the operands, and picks a unit of `design` for them. A default request gives
+    /// one job whose size shows the unit's sustained rate.
+    fn prepare(&self, request: &Request, design: &Design) -> Result<Trial>;
+
+    /// What a node of a graph file does, given its own `keys`.
+    ///
+    /// By default it has the key `op`, and is the routine that [`prepare`](Self::prepare) gives to
+    /// [`Trial::of_routine`] when [`Request::operands`] are those of the node.
+    fn work(&'static self, keys: &mut Keys) -> Result<Arc<dyn Work>, FileError> {
+        let (kernel, op) = (self.kernel(), keys.get("op")?);
+        let units = format!("unit = [{{ kernel = {} }}]", toml::Value::from(kernel.name));
+        let design = Design::parse(kernel.name, &units, &[kernel])?;
+        Ok(Arc::new(move |operands: &[Data]| {
+            let described = Some(operands.to_vec());
+            let request = Request { op: op.clone(), described, ..Request::default() };
+            let call = self.prepare(&request, &design).and_then(|trial| {
+                trial.into_call(operands).context("its software must implement `Exercise::work`")
+            });
+            call.map_err(|cause| format!("cannot be a {}: {cause:#}", kernel.name))
+        }))
+    }
+
+    /// The kernel's routines. A daemon's instances can send only these to its units.
+    fn routines(&self) -> Vec<Portable> {
+        Vec::new()
+    }
+
+    /// Short jobs that between them use every mode of `unit`, and pass the edge of each buffer.
+    fn corners(&self, _unit: &Unit) -> Vec<Request> {
+        [1, 2, 37, 1100].map(Request::sized).into()
+    }
+
+    /// One job for `unit` in a random mode, on up to about `elements`, which are at least 8.
+    fn draw(&self, _unit: &Unit, elements: usize, random: &mut Pcg64) -> Request {
+        Request::sized(random.random_range(1..=elements))
+    }
+}
