@@ -292,7 +292,7 @@ pub struct Within<const LEAST: usize, const MOST: usize>(pub usize);
 impl<'de, const LEAST: usize, const MOST: usize> Deserialize<'de> for Within<LEAST, MOST> {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         let is_allowed = |it: &f64| it.fract() == 0.0 && (LEAST as f64..=MOST as f64).contains(it);
-        let number = f64::deserialize(source).ok().filter(is_allowed);
+        let number = serde_json::Value::deserialize(source)?.as_f64().filter(is_allowed);
         number.map(|number| Self(number as usize)).ok_or_else(|| {
             let expected = format!("a number from {LEAST} to {MOST}");
             de::Error::invalid_value(de::Unexpected::Other("value"), &expected.as_str())
