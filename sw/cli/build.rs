@@ -8,7 +8,7 @@ fn main() {
             println!("cargo::rustc-link-arg-bin={daemon}=-rdynamic");
         }
     } else {
-        for names in ["DASH_*", "dash_*", "pthread_cond_wait"] {
+        for names in ["DASH_*", "dash_*"] {
             println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={names}");
         }
     }

@@ -9,7 +9,7 @@ use tokio::net::UnixStream;
 use crate::daemon::Daemon;
 use crate::protocol::{self, Request, Response};
 
-const MAX_REQUEST_BYTES: u64 = 1 << 20;
+const MAX_REQUEST_BYTES: u64 = 16 << 20;
 
 /// Does what a client asks. What it has submitted goes on if it leaves.
 pub(crate) async fn answer(daemon: Rc<Daemon>, mut stream: UnixStream) -> io::Result<()> {
@@ -17,11 +17,11 @@ pub(crate) async fn answer(daemon: Rc<Daemon>, mut stream: UnixStream) -> io::Re
     BufReader::new(&mut stream).take(MAX_REQUEST_BYTES).read_until(b'\n', &mut line).await?;
     let _answering = daemon.answering();
     let refusal = match serde_json::from_slice(&line) {
-        Ok(Request::Submit { series, wait }) => match daemon.submit(series) {
+        Ok(Request::Submit { series, wait }) => match daemon.submit(series).await {
             Ok((ids, mut ends)) => {
-                say(&mut stream, Response::Accepted(ids)).await?;
+                respond(&mut stream, Response::Accepted(ids)).await?;
                 while wait && let Some(ended) = ends.recv().await {
-                    say(&mut stream, Response::Ended(ended)).await?;
+                    respond(&mut stream, Response::Ended(ended)).await?;
                 }
                 return Ok(());
             }
@@ -29,24 +29,24 @@ pub(crate) async fn answer(daemon: Rc<Daemon>, mut stream: UnixStream) -> io::Re
         },
         Ok(Request::Stop { now }) => {
             daemon.stop(now);
-            say(&mut stream, Response::Status(daemon.status().into())).await?;
-            daemon.mourners.borrow_mut().push(stream.into_std()?);
+            respond(&mut stream, Response::Status(daemon.status().into())).await?;
+            daemon.stop_clients.borrow_mut().push(stream.into_std()?);
             return Ok(());
         }
         Ok(Request::Cancel(id)) => {
-            let is_known = daemon.roster.borrow_mut().cancel(id, "a client stopped it");
+            let is_known = daemon.instances.borrow_mut().cancel(id, "a client stopped it");
             (!is_known).then(|| format!("no instance {id} is waiting or running"))
         }
         Ok(Request::Status) => None,
         Err(cause) => Some(format!("the daemon does not understand the request: {cause}")),
     };
-    say(
+    respond(
         &mut stream,
         refusal.map_or_else(|| Response::Status(daemon.status().into()), Response::Refused),
     )
     .await
 }
 
-async fn say(stream: &mut UnixStream, response: Response) -> io::Result<()> {
+async fn respond(stream: &mut UnixStream, response: Response) -> io::Result<()> {
     stream.write_all(&protocol::line(&response)?).await
 }

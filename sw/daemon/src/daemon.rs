@@ -1,12 +1,14 @@
 //! Takes work until it is told to stop, and finishes it.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{io, process};
+use std::{io, mem, process};
 
 use ferrogate_instance::Setup;
 use ferrogate_runtime::MAX_PERIOD;
@@ -16,23 +18,25 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use tokio::net::UnixListener;
 use tokio::select;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Mutex, Notify, Semaphore, mpsc, oneshot, watch};
+use tokio::signal::unix::SignalKind;
+use tokio::sync::{Mutex, Notify, OnceCell, Semaphore, mpsc, oneshot, watch};
 use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
 
-use crate::allocation::{Amounts, Ledger};
-use crate::logbook::Logbook;
-use crate::pool::Pool;
+use crate::allocation::{Allocator, Amounts};
+use crate::instance_table::InstanceTable;
+use crate::limits::Limits;
+use crate::log_router::LogRouter;
+use crate::process::Spawner;
 use crate::protocol::{Ended, MAX_UNFINISHED, Program, Series, Status};
-use crate::roster::Roster;
-use crate::supervisor::{Admission, Instance, Plan};
-use crate::{Agent, Error, Host, Nursery, Settings, connection, library};
+use crate::signals::StopSignals;
+use crate::supervisor::{Admission, Instance};
+use crate::template::Template;
+use crate::{Agent, Error, Host, Settings, connection, library};
 
-/// The most instances that run at once. Any more that are due wait their turn.
-const MAX_RUNNING: usize = 256;
 /// How long clients get to read their last answers.
-const FAREWELL: Duration = Duration::from_secs(1);
+const LAST_ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
+const ACCEPT_RETRY: Duration = Duration::from_millis(10);
 
 /// How far a daemon is from its end. It only moves on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,17 +53,22 @@ pub(crate) struct Daemon {
     pub setup: &'static Setup,
     pub cpus: Vec<Name>,
     pub service: Arc<Service>,
-    pub pool: Pool,
-    pub room: Semaphore,
-    pub ledger: Rc<Ledger>,
-    pub roster: RefCell<Roster>,
+    /// That of the first fork server.
+    pub spawner: Spawner,
+    pub instance_slots: Semaphore,
+    pub server_slots: Arc<Semaphore>,
+    client_slots: Arc<Semaphore>,
+    pub allocator: Rc<Allocator>,
+    pub instances: RefCell<InstanceTable>,
     /// Connections that last until the logs are complete.
-    pub mourners: RefCell<Vec<UnixStream>>,
-    pub logbook: Logbook,
+    pub stop_clients: RefCell<Vec<UnixStream>>,
+    pub log_router: LogRouter,
+    max_running: usize,
     gaps: RefCell<Pcg64>,
     phase: watch::Sender<Phase>,
-    failure: RefCell<Option<io::Error>>,
-    /// Rung when the daemon may be done.
+    /// The files that built-in applications have been given in the folder of the logs.
+    outputs: RefCell<HashSet<PathBuf>>,
+    /// Notified when the daemon may be done.
     changed: Notify,
     /// Has a receiver for each client that is being answered.
     answering: watch::Sender<()>,
@@ -67,71 +76,85 @@ pub(crate) struct Daemon {
 
 impl Daemon {
     pub fn new(
-        nursery: Nursery,
+        setup: &'static Setup,
+        spawner: Spawner,
         service: Arc<Service>,
-        logbook: Logbook,
+        log_router: LogRouter,
         settings: Settings,
     ) -> Self {
-        let setup = nursery.setup;
+        let limits = Limits::raise();
         Self {
             cpus: settings.about.units.iter().take(setup.cpus).map(Name::from).collect(),
-            ledger: Ledger::new(settings.offer.capacities.clone(), &settings.units),
+            allocator: Allocator::new(settings.offer.capacities.clone(), &settings.units),
             settings,
             setup,
             service,
-            pool: Pool::new(nursery),
-            room: Semaphore::new(MAX_RUNNING),
-            roster: RefCell::default(),
-            mourners: RefCell::default(),
-            logbook,
+            spawner,
+            instance_slots: Semaphore::new(limits.instances),
+            server_slots: Semaphore::new(limits.servers).into(),
+            client_slots: Semaphore::new(limits.clients).into(),
+            instances: RefCell::default(),
+            stop_clients: RefCell::default(),
+            log_router,
+            max_running: limits.instances,
             gaps: Pcg64::seed_from_u64(setup.seed).into(),
             phase: watch::Sender::new(Phase::Serving),
-            failure: RefCell::default(),
+            outputs: RefCell::default(),
             changed: Notify::new(),
             answering: watch::Sender::new(()),
         }
     }
 
+    /// Works until it is done. `relay` is the spawner's, and ends only if the fork server dies.
     pub async fn serve(
         self: &Rc<Self>,
         socket: std::os::unix::net::UnixListener,
+        relay: impl Future<Output = io::Result<()>> + 'static,
         units_failed: oneshot::Receiver<()>,
         agent: Option<Agent>,
     ) -> Result<(), Error> {
-        let socket = UnixListener::from_std(socket)?;
-        let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
-        let [terminate, interrupt] = &mut signals;
+        let (socket, mut signals) = (UnixListener::from_std(socket)?, StopSignals::listen()?);
+        self.quit_after(relay);
+        self.quit_after(units_failed);
         let mut agent = match agent {
             Some(start) => Some(start(Host(Rc::clone(self))).await?),
             None => None,
         };
-        let daemon = Rc::clone(self);
-        spawn_local(async move {
-            select! {
-                _ = units_failed => daemon.stop(true),
-                never = daemon.pool.refill() => never,
-            }
-        });
+        spawn_local(Rc::clone(self).accept(socket));
         while !self.is_done() || agent.is_some() {
             if self.is_done() {
                 self.enter(Phase::Finishing);
             }
             select! {
-                accepted = socket.accept() => match accepted {
-                    Ok((stream, _)) => drop(spawn_local(connection::answer(Rc::clone(self), stream))),
-                    // It is out of files until some client or instance leaves.
-                    Err(_) => sleep(Duration::from_millis(10)).await,
-                },
-                _ = terminate.recv() => self.stop(false),
                 // A second Ctrl-C is from someone who will not wait.
-                _ = interrupt.recv() => self.stop(self.is_stopping()),
+                kind = signals.next() => self.stop(kind == SignalKind::interrupt() && self.is_stopping()),
                 Some(_) = async { Some(agent.as_mut()?.await) } => agent = None,
                 () = self.changed.notified() => {}
             }
         }
         self.enter(Phase::Finishing);
-        let _ = timeout(FAREWELL, self.answering.closed()).await;
-        self.failure.take().map_or(Ok(()), |cause| Err(cause.into()))
+        let _ = timeout(LAST_ANSWER_TIMEOUT, self.answering.closed()).await;
+        self.spawner.is_alive().then_some(()).ok_or(Error::ForkServerDied)
+    }
+
+    fn quit_after(self: &Rc<Self>, failure: impl Future + 'static) {
+        let daemon = Rc::clone(self);
+        spawn_local(async move {
+            failure.await;
+            daemon.stop(true);
+        });
+    }
+
+    async fn accept(self: Rc<Self>, socket: UnixListener) {
+        while let Ok(slot) = Arc::clone(&self.client_slots).acquire_owned().await {
+            let Ok((stream, _)) = socket.accept().await else {
+                // The system is out of files until some process closes one.
+                sleep(ACCEPT_RETRY).await;
+                continue;
+            };
+            let answer = connection::answer(Rc::clone(&self), stream);
+            spawn_local(async move { drop((answer.await, slot)) });
+        }
     }
 
     pub fn phase(&self) -> Phase {
@@ -152,39 +175,59 @@ impl Daemon {
     }
 
     fn is_done(&self) -> bool {
-        let roster = self.roster.borrow();
-        let is_spent = self.settings.exit_when_idle && roster.submitted > 0;
-        roster.unfinished() == 0 && (self.is_stopping() || is_spent)
+        let instances = self.instances.borrow();
+        let is_spent = self.settings.exit_when_idle && instances.submitted > 0;
+        instances.unfinished() == 0 && (self.is_stopping() || is_spent)
     }
 
     /// Accepts all of the series or none. Gives their instances' ids, and what tells of their ends.
-    pub fn submit(
+    /// Built-in applications have read their inputs by the time that it returns.
+    pub async fn submit(
         self: &Rc<Self>,
         series: Vec<Series>,
     ) -> Result<(Range<usize>, mpsc::UnboundedReceiver<Ended>), String> {
         let count = series.iter().map(|series| series.instances).fold(0, usize::saturating_add);
         if self.is_stopping() {
             return Err("the daemon is stopping, and takes no more work".into());
-        } else if count > MAX_UNFINISHED - self.roster.borrow().unfinished() {
+        } else if count > MAX_UNFINISHED - self.instances.borrow().unfinished() {
             return Err(format!("at most {MAX_UNFINISHED} instances may be waiting or running"));
         }
         let series: Vec<_> =
             series.into_iter().map(|series| self.check(series)).collect::<Result<_, _>>()?;
 
-        let (first, (ends, ended)) = (self.roster.borrow().submitted, mpsc::unbounded_channel());
-        let (_hold, received_ns) = (self.service.hold(), self.service.now());
-        for (Series { program, instances, period, timeout, .. }, claim) in series {
+        let (first, (ends, ended)) = (self.instances.borrow().submitted, mpsc::unbounded_channel());
+        let (hold, received_ns) = (self.service.hold(), self.service.now());
+        let (mut with_input, mut outputs) = (Vec::new(), self.outputs.take());
+        for (Series { mut program, instances, period, timeout, .. }, claim) in series {
             log::info!("Accepted {instances} of {}", program.name());
-            let plan = Rc::new(Plan { program: self.configure(program), timeout, folder: None });
+            if let Program::BuiltIn(built_in) = &mut program
+                && instances > 0
+            {
+                let own = mem::take(&mut built_in.outputs);
+                let is_taken = own.iter().any(|path| outputs.contains(path));
+                let id = self.instances.borrow().submitted;
+                built_in.subfolder = is_taken.then(|| format!("instance{id}"));
+                outputs.extend(own);
+            }
+            let template = self.template(program, instances, timeout, None);
+            with_input.extend(template.program.has_input().then(|| Rc::clone(&template)));
             let (claim, mut arrival_ns) = (Rc::new(Mutex::new(claim)), received_ns);
             for number in 0..instances {
                 let gap = self.settings.arrivals.gap(period, &mut self.gaps.borrow_mut());
                 arrival_ns += if number == 0 { period } else { gap }.as_nanos() as u64;
                 let (admission, ends) = (Admission::Claim(Rc::clone(&claim)), ends.clone());
-                let (_, instance) = self.launch(Rc::clone(&plan), number, arrival_ns, admission);
+                let (_, instance) =
+                    self.launch(Rc::clone(&template), number, arrival_ns, admission);
                 // Its client may not have waited.
                 spawn_local(async move { drop(ends.send(instance.await)) });
             }
+        }
+        // A folder that a user names may be used again, as with `run`.
+        outputs.retain(|path| path.starts_with(&self.settings.logs));
+        self.outputs.replace(outputs);
+        drop(hold);
+        for template in with_input {
+            template.preload(self).await;
         }
         Ok((first..first + count, ended))
     }
@@ -204,32 +247,34 @@ impl Daemon {
     }
 
     /// Applies the daemon's own settings to a program.
-    pub fn configure(&self, mut program: Program) -> Program {
+    pub fn template(
+        &self,
+        mut program: Program,
+        instances: usize,
+        timeout: Option<Duration>,
+        folder: Option<PathBuf>,
+    ) -> Rc<Template> {
         if let Program::Library { counted_barriers, .. } = &mut program {
             *counted_barriers |= self.settings.counted_barriers;
         }
-        program
+        Rc::new(Template { program, instances, timeout, folder, server: OnceCell::new() })
     }
 
-    /// Enters an instance in the roster. Gives its id, and what must be awaited to see it through.
+    /// Enters an instance in the table. Gives its id, and what must be awaited to see it through.
     pub fn launch(
         self: &Rc<Self>,
-        plan: Rc<Plan>,
+        template: Rc<Template>,
         number: usize,
         arrival_ns: u64,
         admission: Admission,
     ) -> (usize, impl Future<Output = Ended> + use<>) {
-        let (name, daemon) = (plan.program.name(), Rc::clone(self));
-        let (id, cancelled) = self.roster.borrow_mut().enter(name.clone());
-        let (ring, due) = oneshot::channel();
-        let setup = self.setup;
-        self.service.at(arrival_ns, move |hold| {
-            setup.note_arrival();
-            drop(ring.send(hold));
-        });
+        let (name, daemon) = (template.program.name(), Rc::clone(self));
+        let (id, cancelled) = self.instances.borrow_mut().enter(name.clone());
+        let (notify, due) = oneshot::channel();
+        self.service.at(arrival_ns, move |hold| drop(notify.send(hold)));
         let instance = Instance { id, name: Name::from(&name), number, arrival_ns, due, cancelled };
         let life = async move {
-            let ended = instance.run(&daemon, &plan, admission).await;
+            let ended = instance.run(&daemon, &template, admission).await;
             daemon.conclude(&ended);
             ended
         };
@@ -243,9 +288,10 @@ impl Daemon {
             (None, Some(summary)) => log::info!("Instance {id} of {app}: {summary}"),
             (None, None) => log::debug!("Instance {id} of {app} has ended"),
         }
-        let mut roster = self.roster.borrow_mut();
-        roster.leave(ended);
-        if !roster.is_any_running() {
+        let mut instances = self.instances.borrow_mut();
+        instances.leave(ended);
+        // An instance takes its slot before its process exists.
+        if self.instance_slots.available_permits() == self.max_running {
             self.setup.commons.clear();
         }
         self.changed.notify_one();
@@ -253,21 +299,13 @@ impl Daemon {
 
     pub fn stop(&self, now: bool) {
         self.enter(if now { Phase::Quitting } else { Phase::Finishing });
-        let mut roster = self.roster.borrow_mut();
+        let mut instances = self.instances.borrow_mut();
         if now {
-            roster.cancel_all("the daemon was stopped");
-        } else if roster.unfinished() > 0 {
-            log::info!("Stopping once {} instances have ended", roster.unfinished());
+            instances.cancel_all("the daemon was stopped");
+        } else if instances.unfinished() > 0 {
+            log::info!("Stopping once {} instances have ended", instances.unfinished());
         }
         self.changed.notify_one();
-    }
-
-    /// Stops for want of the nursery, and gives the reason as an instance's.
-    pub fn fail(&self, cause: io::Error) -> String {
-        let reason = format!("the process that starts instances has died ({cause})");
-        self.failure.replace(Some(io::Error::other(reason.clone())));
-        self.stop(true);
-        reason
     }
 
     /// Has the daemon wait a little, before it ends, for whoever holds the result.
@@ -276,23 +314,23 @@ impl Daemon {
     }
 
     pub fn status(&self) -> Status {
-        let (roster, About { timing, setup, units }) =
-            (self.roster.borrow(), self.settings.about.clone());
-        let running = roster.running();
+        let (instances, About { timing, setup, units }) =
+            (self.instances.borrow(), self.settings.about.clone());
+        let running = instances.running();
         Status {
             pid: process::id(),
             setup,
             timing,
             units,
             offer: self.settings.offer.clone(),
-            allocated: self.ledger.allocated(),
+            allocated: self.allocator.allocated(),
             logs: self.settings.logs.display().to_string(),
             stopping: self.is_stopping(),
-            waiting: roster.unfinished() - running.len(),
+            waiting: instances.unfinished() - running.len(),
             running,
-            ended: roster.submitted - roster.unfinished(),
-            failed: roster.failed,
-            failures: roster.failures.clone().into(),
+            ended: instances.submitted - instances.unfinished(),
+            failed: instances.failed,
+            failures: instances.failures.clone().into(),
         }
     }
 }

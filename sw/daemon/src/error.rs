@@ -24,6 +24,12 @@ pub enum Error {
     /// The daemon stopped answering.
     #[error("the daemon went away before it had answered: {0}")]
     Lost(io::Error),
+    /// The daemon's process has been stopped by a signal, as by Ctrl-Z.
+    #[error("the daemon, process {0}, is suspended; resume it with `bg` or `kill -CONT {0}`")]
+    Suspended(u32),
+    /// No more instances can be started.
+    #[error("the process that starts instances has died; start the daemon again")]
+    ForkServerDied,
     /// An [`Agent`](crate::Agent) cannot reach its source of work.
     #[error("{0}")]
     Agent(String),

@@ -13,7 +13,7 @@ use crate::Error;
 use crate::allocation::{Amounts, Grant, Offer};
 use crate::daemon::{Daemon, Phase};
 use crate::protocol::{Ended, Program, Status};
-use crate::supervisor::{Admission, Plan};
+use crate::supervisor::Admission;
 
 /// Starts a task on the daemon's own thread, or says why it cannot. The daemon answers no client
 /// before that task has started, and does not end before it has ended.
@@ -21,7 +21,7 @@ pub type Agent = Box<dyn FnOnce(Host) -> Starting + Send>;
 type Starting = Pin<Box<dyn Future<Output = Result<JoinHandle<()>, Error>>>>;
 
 /// One instance from elsewhere.
-pub struct Guest<'a> {
+pub struct RemoteInstance<'a> {
     /// What it runs.
     pub program: Program,
     /// Its position in its series.
@@ -32,7 +32,7 @@ pub struct Guest<'a> {
     pub folder: &'a Path,
 }
 
-impl Guest<'_> {
+impl RemoteInstance<'_> {
     /// The name of its working folder.
     pub const FILES: &'static str = "files";
     /// The most that it may write to one file.
@@ -56,12 +56,12 @@ impl Host {
 
     /// Whether a claim would be granted at once.
     pub fn has_room(&self, claim: &Amounts) -> bool {
-        self.0.ledger.has_room(claim)
+        self.0.allocator.has_room(claim)
     }
 
     /// Waits its turn for all of a claim that the offer has admitted.
     pub async fn allocate(&self, claim: &Amounts) -> Grant {
-        self.0.ledger.allocate(claim).await
+        self.0.allocator.allocate(claim).await
     }
 
     /// Returns once the daemon takes no more work.
@@ -74,34 +74,33 @@ impl Host {
         self.0.reaches(Phase::Quitting).await;
     }
 
-    /// Runs an instance, and ends it early if it is `recalled`. Gives nothing if it was the daemon's
+    /// Runs an instance, and ends it early if it is `cancelled`. Gives nothing if it was the daemon's
     /// stopping that kept it from its end.
     pub async fn run(
         &self,
-        Guest { program, number, timeout, folder }: Guest<'_>,
+        RemoteInstance { program, number, timeout, folder }: RemoteInstance<'_>,
         grant: Grant,
-        recalled: impl Future<Output = ()>,
+        cancelled: impl Future<Output = ()>,
     ) -> Result<Option<Ended>, Error> {
         let daemon = &self.0;
         if daemon.phase() != Phase::Serving {
             return Ok(None);
         }
         let (recorder, writer) = Logs::create(folder, &daemon.settings.about)?.start(|_| ());
-        let plan =
-            Plan { program: daemon.configure(program), timeout, folder: Some(folder.into()) };
+        let template = daemon.template(program, 1, timeout, Some(folder.into()));
         let (id, instance) =
-            daemon.launch(plan.into(), number, daemon.service.now(), Admission::Granted(grant));
-        daemon.logbook.own().insert(id, recorder);
+            daemon.launch(template, number, daemon.service.now(), Admission::Granted(grant));
+        daemon.log_router.own().insert(id, recorder);
         let mut instance = pin!(instance);
         let ended = select! {
             ended = &mut instance => ended,
-            () = recalled => {
-                daemon.roster.borrow_mut().cancel(id, "its submission was closed");
+            () = cancelled => {
+                daemon.instances.borrow_mut().cancel(id, "its submission was closed");
                 instance.await
             }
         };
         let is_cut_short = ended.error.is_some() && daemon.phase() == Phase::Quitting;
-        daemon.logbook.own().remove(&id);
+        daemon.log_router.own().remove(&id);
         spawn_blocking(|| writer.finish()).await.map_err(std::io::Error::from)??;
         Ok((!is_cut_short).then_some(ended))
     }

@@ -1,6 +1,6 @@
 //! Runs applications in processes of their own, on one set of units.
 //!
-//! The [`Nursery`] is forked first, while the program has one thread and no hardware mapped, and
+//! The [`ForkServer`] is forked first, while the program has one thread and no hardware mapped, and
 //! forks every instance. In [`run`], the calling thread then serves the accelerators, and a second
 //! one talks to clients and supervises the instances. A [`Client`] speaks the [`protocol`],
 //! and an [`Agent`] brings work from elsewhere. Either kind runs under an [`allocation`].
@@ -11,37 +11,41 @@
 //! let folder = tempfile::tempdir()?;
 //! let socket = folder.path().join("socket");
 //! let _listener = Listener::bind(&socket, None)?;
-//! assert!(Client::connect(&socket).is_ok());
+//! assert!(Client::connect(&socket, drop).is_ok());
 //! assert!(matches!(Listener::bind(&socket, None), Err(Error::Taken(_))));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod allocation;
+mod application;
 mod child;
 mod client;
 mod connection;
 mod daemon;
 mod error;
+mod fork_server;
 mod host;
+mod instance_table;
 pub mod library;
-mod logbook;
-mod nursery;
-mod pool;
+mod limits;
+mod log_router;
+mod process;
 pub mod protocol;
 mod records;
-mod roster;
+mod session;
+mod signals;
 mod socket;
 mod start;
 mod supervisor;
-mod waiting;
-mod warmth;
+mod template;
 
-pub use child::{Finding, RunBuiltIn};
+pub use application::{LoadBuiltIn, RunBuiltIn};
+pub use child::Report;
 pub use client::Client;
 pub use error::Error;
 pub use ferrogate_instance::{Setup, Shared};
-pub use host::{Agent, Guest, Host};
-pub use nursery::Nursery;
+pub use fork_server::ForkServer;
+pub use host::{Agent, Host, RemoteInstance};
 pub use records::to_record;
 pub use socket::{Listener, default_socket};
 pub use start::{Settings, Summary, run};

@@ -7,15 +7,14 @@ use std::path::{self, Path, PathBuf};
 use elf::abi::ET_DYN;
 use elf::endian::AnyEndian;
 use elf::{ElfStream, ParseError};
-
-use crate::warmth;
+use libloading::os::unix::Library;
 
 type Elf = ElfStream<AnyEndian, File>;
 
 /// The full path of an application that an instance can run, or what is wrong with it.
 pub fn find(path: &Path, otherwise: Option<&Path>) -> Result<PathBuf, String> {
     let path = otherwise.filter(|_| !path.exists()).unwrap_or(path);
-    if warmth::exported_transform().is_none() {
+    if !is_exported("DASH_FFT_flt") {
         return Err(refusal(
             path,
             "this program does not export dash.h; link it as docs/cedr.md says",
@@ -43,6 +42,14 @@ pub fn machine(path: &Path) -> Result<u16, String> {
         return Err(refusal(path, format!("it exports no `main`; {fix}")));
     }
     Ok(library.ehdr.e_machine)
+}
+
+/// Whether a library that this program loads finds that function in it.
+#[allow(unsafe_code)]
+fn is_exported(function: &str) -> bool {
+    std::hint::black_box(&dash::SYMBOLS);
+    // SAFETY: the address is never used.
+    unsafe { Library::this().get::<*const ()>(function.as_bytes()) }.is_ok()
 }
 
 fn refusal(path: &Path, cause: impl Display) -> String {

@@ -65,12 +65,22 @@ pub enum Program {
         counted_barriers: bool,
     },
     /// An application that is part of the daemon's program.
-    BuiltIn {
-        /// Its name.
-        name: String,
-        /// Whatever that program needs to start it.
-        settings: String,
-    },
+    BuiltIn(BuiltIn),
+}
+
+/// An application that is part of the daemon's program.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BuiltIn {
+    /// Its name.
+    pub name: String,
+    /// Whatever that program needs to start it.
+    pub settings: String,
+    /// Whether it reads files, which may change once it has been accepted.
+    pub has_input: bool,
+    /// The full paths of the files that it writes.
+    pub outputs: Vec<PathBuf>,
+    /// The daemon sets this if those are another series' files. They then go into this subfolder.
+    pub subfolder: Option<String>,
 }
 
 impl Program {
@@ -80,8 +90,12 @@ impl Program {
             Self::Library { path, .. } => {
                 path.file_stem().unwrap_or_default().to_string_lossy().into()
             }
-            Self::BuiltIn { name, .. } => name.clone(),
+            Self::BuiltIn(built_in) => built_in.name.clone(),
         }
+    }
+
+    pub(crate) fn has_input(&self) -> bool {
+        matches!(self, Self::BuiltIn(BuiltIn { has_input: true, .. }))
     }
 }
 

@@ -10,15 +10,17 @@ use ferrogate_runtime::remote::Service;
 use ferrogate_runtime::{Arrivals, Event, Runtime};
 use ferrogate_spec::design::Unit;
 use ferrogate_trace::{About, Logs, Totals};
+use tokio::net::UnixStream;
 use tokio::runtime;
 use tokio::sync::oneshot;
 use tokio::task::LocalSet;
 
 use crate::allocation::Offer;
 use crate::daemon::Daemon;
-use crate::logbook::Logbook;
+use crate::log_router::LogRouter;
+use crate::process::Spawner;
 use crate::protocol::Status;
-use crate::{Agent, Error, Listener, Nursery, to_record};
+use crate::{Agent, Error, ForkServer, Listener, to_record};
 
 /// How a daemon behaves.
 pub struct Settings {
@@ -50,37 +52,41 @@ pub struct Summary {
     pub totals: Totals,
 }
 
-/// Runs a daemon until it is stopped. `runtime` must be that of the nursery's [`Setup`](crate::Setup).
+/// Runs a daemon until it is stopped. `runtime` must be that of the fork server's [`Setup`](crate::Setup).
 pub fn run(
-    nursery: Nursery,
+    ForkServer { setup, socket: fork_requests }: ForkServer,
     listener: Listener,
     runtime: Runtime,
     settings: Settings,
     agent: Option<Agent>,
 ) -> Result<Summary, Error> {
-    let service = Service::new(nursery.setup.catalogue.clone(), nursery.setup.origin);
+    let service = Service::new(setup.catalogue.clone(), setup.origin);
     let logs = Logs::create(&settings.logs, &settings.about)?;
     let (recorder, writer) = logs.start(|failure| log::error!("The logs have stopped: {failure}"));
-    let logbook = Logbook::new(recorder, settings.scheduler.clone());
+    let log_router = LogRouter::new(recorder, settings.scheduler.clone());
     let (units_failed, failure) = oneshot::channel();
 
     let (served, ended) = thread::scope(|scope| {
         let (service, socket) = (&service, &listener.socket);
-        let for_instances = logbook.clone();
+        let for_instances = log_router.clone();
         let front = scope.spawn(move || {
             let _closing = Closing(service);
             let tasks = runtime::Builder::new_current_thread().enable_all().build()?;
+            let _context = tasks.enter();
+            fork_requests.set_nonblocking(true)?;
+            let (spawner, relay) = Spawner::new(UnixStream::from_std(fork_requests)?);
             let daemon =
-                Rc::new(Daemon::new(nursery, Arc::clone(service), for_instances, settings));
-            LocalSet::new().block_on(&tasks, daemon.serve(socket.try_clone()?, failure, agent))?;
-            Ok::<_, Error>((daemon.status(), daemon.mourners.take()))
+                Rc::new(Daemon::new(setup, spawner, Arc::clone(service), for_instances, settings));
+            let serving = daemon.serve(socket.try_clone()?, relay, failure, agent);
+            LocalSet::new().block_on(&tasks, serving)?;
+            Ok::<_, Error>((daemon.status(), daemon.stop_clients.take()))
         });
         let observer = &mut move |event: Event| {
             if let Event::Rerun(rerun) = event {
                 log::warn!("A CPU reran a task that {} failed: {}", rerun.unit, rerun.cause);
             }
             let instance = if let Event::Task(task) = &event { Some(task.app) } else { None };
-            to_record(event).into_iter().for_each(|record| logbook.log(instance, record));
+            to_record(event).into_iter().for_each(|record| log_router.log(instance, record));
         };
         let Runtime { platform, cpus, policy, costs, seed, .. } = runtime;
         let served = Runtime { platform, cpus, policy, costs, seed, observer: Some(observer) }
@@ -91,7 +97,7 @@ pub fn run(
     drop(listener);
     let totals = writer.finish()?;
     served?;
-    let (status, _mourners) = ended?;
+    let (status, _stop_clients) = ended?;
     Ok(Summary { status, totals })
 }
 

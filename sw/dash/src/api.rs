@@ -9,9 +9,9 @@ use ferrogate_runtime::tasks::Shape;
 
 use crate::arithmetic::{self, ComplexInt};
 use crate::barrier::{Barrier, RawBarrier};
-use crate::calls::{self, Boxed};
-use crate::memory::{Fault, Lent};
-use crate::process::{self, Manner};
+use crate::calls::{self, BoxedCall};
+use crate::memory::{CArray, Fault};
+use crate::process::{self, Mode};
 
 const ADD: c_uint = 0;
 const SUB: c_uint = 1;
@@ -20,17 +20,17 @@ const SUB: c_uint = 1;
 /// `where` become sizes, and the pointers with sizes in brackets become arrays.
 macro_rules! functions {
     ($(
-        $manner:ident $name:ident($($argument:ident: $type:ty $([$($size:ident),+])?),+)
+        $mode:ident $name:ident($($argument:ident: $type:ty $([$($size:ident),+])?),+)
         $(where $($signed:ident),+)? => $call:expr;
     )+) => { pastey::paste! {
         $(
             /// # Safety
             /// Each pointer must be to an array of the size that `dash.h` gives it.
-            unsafe fn [<prepare_ $name>]($($argument: $type),+) -> Result<Boxed, Fault> {
+            unsafe fn [<prepare_ $name>]($($argument: $type),+) -> Result<BoxedCall, Fault> {
                 $($(let $signed = size(stringify!($signed), $signed)?;)+)?
                 $($(
                     // SAFETY: the caller has promised it.
-                    let $argument = unsafe { Lent::new(stringify!($argument), $argument, [$($size),+]) }?;
+                    let $argument = unsafe { CArray::new(stringify!($argument), $argument, [$($size),+]) }?;
                 )?)+
                 Ok($call)
             }
@@ -39,7 +39,7 @@ macro_rules! functions {
             unsafe extern "C" fn $name($($argument: $type),+) {
                 // SAFETY: the arrays outlive this call.
                 let call = unsafe { [<prepare_ $name>]($($argument),+) };
-                process::call(or_exit(stringify!($name), call), Manner::$manner);
+                process::call(or_exit(stringify!($name), call), Mode::$mode);
             }
 
             #[unsafe(no_mangle)]
@@ -50,7 +50,7 @@ macro_rules! functions {
                     let call = (|| [<prepare_ $name>]($(cell(stringify!($argument), $argument.as_ref())?),+))();
                     (call, Barrier::read(barrier))
                 };
-                process::start(or_exit(stringify!([<$name _nb>]), call), Manner::$manner, barrier);
+                process::start(or_exit(stringify!([<$name _nb>]), call), Mode::$mode, barrier);
             }
         )+
 
@@ -97,19 +97,23 @@ functions! {
     Scheduled DASH_CONV_2D_int(
         input: *mut i16 [height, width], height: c_int, width: c_int,
         mask: *mut f32 [side, side], side: c_int, output: *mut i16 [height, width]
-    ) where height, width, side => calls::conv_2d(input, width, mask, output);
+    ) where height, width, side => calls::conv_2d_int(input, width, mask, output);
+    Scheduled DASH_CONV_2D_flt(
+        input: *mut f32 [height, width], height: c_int, width: c_int,
+        mask: *mut f32 [side, side], side: c_int, output: *mut f32 [height, width]
+    ) where height, width, side => calls::conv_2d_flt(input, width, mask, output);
 
-    AtOnce DASH_BLAS_MADD_flt(a: Floats [m, n], b: Floats [m, n], output: Floats [m, n], m: usize, n: usize)
+    Inline DASH_BLAS_MADD_flt(a: Floats [m, n], b: Floats [m, n], output: Floats [m, n], m: usize, n: usize)
         => calls::zip_flt(a, b, output, ADD);
-    AtOnce DASH_BLAS_MADD_int(a: Ints [m, n], b: Ints [m, n], output: Ints [m, n], m: usize, n: usize)
+    Inline DASH_BLAS_MADD_int(a: Ints [m, n], b: Ints [m, n], output: Ints [m, n], m: usize, n: usize)
         => calls::zip_int(a, b, output, ADD);
-    AtOnce DASH_BLAS_MSUB_flt(a: Floats [m, n], b: Floats [m, n], output: Floats [m, n], m: usize, n: usize)
+    Inline DASH_BLAS_MSUB_flt(a: Floats [m, n], b: Floats [m, n], output: Floats [m, n], m: usize, n: usize)
         => calls::zip_flt(a, b, output, SUB);
-    AtOnce DASH_BLAS_MSUB_int(a: Ints [m, n], b: Ints [m, n], output: Ints [m, n], m: usize, n: usize)
+    Inline DASH_BLAS_MSUB_int(a: Ints [m, n], b: Ints [m, n], output: Ints [m, n], m: usize, n: usize)
         => calls::zip_int(a, b, output, SUB);
-    AtOnce DASH_BLAS_TRANSPOSE_flt(input: Floats [m, n], output: Floats [m, n], m: usize, n: usize, conjugate: bool)
+    Inline DASH_BLAS_TRANSPOSE_flt(input: Floats [m, n], output: Floats [m, n], m: usize, n: usize, conjugate: bool)
         => calls::transpose(input, output, n, move |z| if conjugate { z.conj() } else { z });
-    AtOnce DASH_BLAS_TRANSPOSE_int(input: Ints [m, n], output: Ints [m, n], m: usize, n: usize, conjugate: bool)
+    Inline DASH_BLAS_TRANSPOSE_int(input: Ints [m, n], output: Ints [m, n], m: usize, n: usize, conjugate: bool)
         => calls::transpose(input, output, n, move |z| if conjugate { z.conj() } else { z });
 }
 
@@ -122,7 +126,7 @@ fn cell<T: Copy>(name: &str, cell: Option<&T>) -> Result<T, Fault> {
 }
 
 /// The interface has no way to return an error, and to go on would give wrong results.
-fn or_exit(function: &str, call: Result<Boxed, Fault>) -> Boxed {
+fn or_exit(function: &str, call: Result<BoxedCall, Fault>) -> BoxedCall {
     call.unwrap_or_else(|fault| {
         eprintln!("error: {function}: {fault}");
         std::process::exit(2)

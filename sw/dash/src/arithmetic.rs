@@ -96,8 +96,15 @@ pub fn correlate<T: Copy + Into<f32>>(input: &[T], mask: &[f32], sums: &mut [f32
     }
 }
 
-/// The same in two dimensions, with a square mask of that `side`. Sums are truncated and clamped.
-pub fn correlate_image(image: &[i16], width: usize, mask: &[f32], side: usize, output: &mut [i16]) {
+/// The same in two dimensions, with a square mask. `pixel` makes a result of each sum.
+pub fn correlate_image<T: Copy + Into<f32>>(
+    image: &[T],
+    width: usize,
+    mask: &[f32],
+    output: &mut [T],
+    pixel: impl Fn(f32) -> T,
+) {
+    let side = mask.len().isqrt();
     for (y, output) in output.chunks_mut(width.max(1)).enumerate() {
         let mut sums = vec![0.0; width];
         let rows = image.chunks(width).skip(y.saturating_sub(side / 2));
@@ -105,6 +112,6 @@ pub fn correlate_image(image: &[i16], width: usize, mask: &[f32], side: usize, o
         {
             correlate(row, weights, &mut sums);
         }
-        output.iter_mut().zip(sums).for_each(|(pixel, sum)| *pixel = sum as i16);
+        output.iter_mut().zip(sums).for_each(|(output, sum)| *output = pixel(sum));
     }
 }

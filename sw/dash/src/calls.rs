@@ -7,23 +7,24 @@ use ferrogate_runtime::tasks::{Direction, Fft, Matmul, Operation, Shape, Zip};
 use ferrogate_runtime::{Complex32, Routine};
 
 use crate::arithmetic::{self, ComplexInt};
-use crate::memory::Lent;
+use crate::memory::CArray;
+use crate::process::is_hcw_2024;
 
 const FFT: &str = "DASH_FFT";
 const ZIP: &str = "DASH_ZIP";
 const GEMM: &str = "DASH_GEMM";
 
-pub type Boxed = Box<dyn Call>;
+pub type BoxedCall = Box<dyn Call>;
 
-pub fn fft_flt(input: Lent<Complex32>, output: Lent<Complex32>, forward: bool) -> Boxed {
+pub fn fft_flt(input: CArray<Complex32>, output: CArray<Complex32>, forward: bool) -> BoxedCall {
     direct(FFT, transform(input.len(), forward), [input], output, compute)
 }
 
-pub fn fft_int(input: Lent<ComplexInt>, output: Lent<ComplexInt>, forward: bool) -> Boxed {
+pub fn fft_int(input: CArray<ComplexInt>, output: CArray<ComplexInt>, forward: bool) -> BoxedCall {
     let (routine, words) = (transform(input.len(), forward), 2 * input.len());
     let widen = |sample: &ComplexInt| [sample.re, sample.im].map(|part| f32::from(part).to_bits());
-    let load = move |output: &Lent<_>| {
-        vec![Vec::from_iter(input.beside(output).iter().map(widen)).into_flattened()]
+    let load = move |output: &CArray<_>| {
+        vec![Vec::from_iter(input.apart_from(output).iter().map(widen)).into_flattened()]
     };
     let narrow = |[re, im]: [u32; 2]| {
         ComplexInt::wrapping(f32::from_bits(re) as i64, f32::from_bits(im) as i64)
@@ -32,12 +33,12 @@ pub fn fft_int(input: Lent<ComplexInt>, output: Lent<ComplexInt>, forward: bool)
 }
 
 pub fn zip_flt(
-    a: Lent<Complex32>,
-    b: Lent<Complex32>,
-    output: Lent<Complex32>,
+    a: CArray<Complex32>,
+    b: CArray<Complex32>,
+    output: CArray<Complex32>,
     code: c_uint,
-) -> Boxed {
-    let Some(operation) = operation(code) else { return plain(ZIP, 0, || ()) };
+) -> BoxedCall {
+    let Some(operation) = operation(code) else { return local(ZIP, 0, || ()) };
     direct(ZIP, Zip { operation, a: a.len(), b: b.len() }, [a, b], output, |zip, inputs, output| {
         output.fill_from(inputs, |a, b, output| {
             Zip { a: a.len(), b: b.len(), ..*zip }.compute(&[a, b], output)
@@ -46,17 +47,17 @@ pub fn zip_flt(
 }
 
 pub fn zip_int(
-    a: Lent<ComplexInt>,
-    b: Lent<ComplexInt>,
-    mut output: Lent<ComplexInt>,
+    a: CArray<ComplexInt>,
+    b: CArray<ComplexInt>,
+    mut output: CArray<ComplexInt>,
     code: c_uint,
-) -> Boxed {
-    let Some(operation) = operation(code) else { return plain(ZIP, 0, || ()) };
+) -> BoxedCall {
+    let Some(operation) = operation(code) else { return local(ZIP, 0, || ()) };
     let inputs = [a, b];
-    plain(ZIP, output.len().saturating_mul(6), move || {
+    local(ZIP, output.len().saturating_mul(6), move || {
         let is_zero = |divisor: &ComplexInt| *divisor == ComplexInt::default();
         if operation == Operation::Div
-            && let Some(first) = inputs[1].beside(&output).iter().position(is_zero)
+            && let Some(first) = inputs[1].apart_from(&output).iter().position(is_zero)
         {
             eprintln!(
                 "error: DASH_ZIP_int: division by zero, first at element {first}; it gives 0"
@@ -67,26 +68,26 @@ pub fn zip_int(
 }
 
 pub fn gemm_flt(
-    a: Lent<Complex32>,
-    b: Lent<Complex32>,
-    output: Lent<Complex32>,
+    a: CArray<Complex32>,
+    b: CArray<Complex32>,
+    output: CArray<Complex32>,
     shape: Shape,
-) -> Boxed {
+) -> BoxedCall {
     direct(GEMM, Matmul::<Complex32>::new(shape), [a, b], output, compute)
 }
 
 /// A real product of twice the depth and width, which an int32 unit can do.
 pub fn gemm_int(
-    a: Lent<ComplexInt>,
-    b: Lent<ComplexInt>,
-    output: Lent<ComplexInt>,
+    a: CArray<ComplexInt>,
+    b: CArray<ComplexInt>,
+    output: CArray<ComplexInt>,
     shape: Shape,
-) -> Boxed {
+) -> BoxedCall {
     let real = Shape { k: shape.k.saturating_mul(2), n: shape.n.saturating_mul(2), ..shape };
-    let load = move |output: &Lent<_>| {
+    let load = move |output: &CArray<_>| {
         let parts = |element: &ComplexInt| [element.im, element.re].map(|part| part as u32);
-        let expanded = arithmetic::expand(&b.beside(output), shape.n);
-        let a = Vec::from_iter(a.beside(output).iter().map(parts));
+        let expanded = arithmetic::expand(&b.apart_from(output), shape.n);
+        let a = Vec::from_iter(a.apart_from(output).iter().map(parts));
         vec![a.into_flattened(), bytemuck::cast_vec(expanded)]
     };
     let narrow = |[im, re]: [u32; 2]| ComplexInt::wrapping(re.into(), im.into());
@@ -95,12 +96,12 @@ pub fn gemm_int(
 
 pub fn decide<T: Copy + Send + 'static>(
     name: &'static str,
-    input: Lent<Complex32>,
-    mut output: Lent<T>,
+    input: CArray<Complex32>,
+    mut output: CArray<T>,
     decision: impl Fn(Complex32) -> T + Send + 'static,
-) -> Boxed {
-    plain(name, input.len().saturating_mul(4), move || {
-        let symbols = input.beside(&output);
+) -> BoxedCall {
+    local(name, input.len().saturating_mul(4), move || {
+        let symbols = input.apart_from(&output);
         output
             .contents()
             .iter_mut()
@@ -109,27 +110,58 @@ pub fn decide<T: Copy + Send + 'static>(
     })
 }
 
-pub fn conv_1d(input: Lent<f32>, mask: Lent<f32>, mut output: Lent<f32>) -> Boxed {
-    plain("DASH_CONV_1D", input.len().saturating_mul(2 * mask.len()), move || {
-        arithmetic::correlate(&input.beside(&output), &mask.beside(&output), output.contents());
+pub fn conv_1d(input: CArray<f32>, mask: CArray<f32>, mut output: CArray<f32>) -> BoxedCall {
+    local("DASH_CONV_1D", input.len().saturating_mul(2 * mask.len()), move || {
+        let (samples, mask) = (input.apart_from(&output), mask.apart_from(&output));
+        if is_hcw_2024() {
+            output.contents().fill(0.0);
+        }
+        arithmetic::correlate(&samples, &mask, output.contents());
     })
 }
 
-pub fn conv_2d(input: Lent<i16>, width: usize, mask: Lent<f32>, mut output: Lent<i16>) -> Boxed {
-    plain("DASH_CONV_2D", input.len().saturating_mul(2 * mask.len()), move || {
-        let (image, mask) = (input.beside(&output), mask.beside(&output));
-        arithmetic::correlate_image(&image, width, &mask, mask.len().isqrt(), output.contents());
+pub fn conv_2d_int(
+    input: CArray<i16>,
+    width: usize,
+    mask: CArray<f32>,
+    output: CArray<i16>,
+) -> BoxedCall {
+    let least = if is_hcw_2024() { 0 } else { i16::MIN };
+    conv_2d(input, width, mask, output, move |sum| (sum as i16).max(least))
+}
+
+pub fn conv_2d_flt(
+    input: CArray<f32>,
+    width: usize,
+    mask: CArray<f32>,
+    output: CArray<f32>,
+) -> BoxedCall {
+    let (least, most) =
+        if is_hcw_2024() { (0.0, i16::MAX.into()) } else { (-f32::INFINITY, f32::INFINITY) };
+    conv_2d(input, width, mask, output, move |sum| sum.clamp(least, most))
+}
+
+fn conv_2d<T: Copy + Into<f32> + Send + 'static>(
+    input: CArray<T>,
+    width: usize,
+    mask: CArray<f32>,
+    mut output: CArray<T>,
+    pixel: impl Fn(f32) -> T + Send + 'static,
+) -> BoxedCall {
+    local("DASH_CONV_2D", input.len().saturating_mul(2 * mask.len()), move || {
+        let (image, mask) = (input.apart_from(&output), mask.apart_from(&output));
+        arithmetic::correlate_image(&image, width, &mask, output.contents(), &pixel);
     })
 }
 
 pub fn transpose<T: Copy + Send + 'static>(
-    input: Lent<T>,
-    mut output: Lent<T>,
+    input: CArray<T>,
+    mut output: CArray<T>,
     columns: usize,
     change: impl Fn(T) -> T + Send + 'static,
-) -> Boxed {
-    plain("DASH_BLAS_TRANSPOSE", input.len(), move || {
-        arithmetic::transpose(&input.beside(&output), columns, output.contents(), &change);
+) -> BoxedCall {
+    local("DASH_BLAS_TRANSPOSE", input.len(), move || {
+        arithmetic::transpose(&input.apart_from(&output), columns, output.contents(), &change);
     })
 }
 
@@ -148,26 +180,29 @@ fn operation(code: c_uint) -> Option<Operation> {
 }
 
 /// Work that only this process can do.
-fn plain(name: &'static str, flops: usize, body: impl FnMut() + Send + 'static) -> Boxed {
-    Box::new(Plain { name, flops, body })
+fn local(name: &'static str, flops: usize, body: impl FnMut() + Send + 'static) -> BoxedCall {
+    Box::new(Local { name, flops, body })
 }
 
 /// What stands in for a routine with an empty operand. A sum of no products is zero.
-fn zeroing<T: Copy + Default + Send + 'static>(name: &'static str, mut output: Lent<T>) -> Boxed {
-    plain(name, 0, move || output.contents().fill(T::default()))
+fn zeroing<T: Copy + Default + Send + 'static>(
+    name: &'static str,
+    mut output: CArray<T>,
+) -> BoxedCall {
+    local(name, 0, move || output.contents().fill(T::default()))
 }
 
 /// Does a routine on this thread.
-type Run<R, const N: usize> = fn(&R, &[Lent<Complex32>; N], &mut Lent<Complex32>);
+type Run<R, const N: usize> = fn(&R, &[CArray<Complex32>; N], &mut CArray<Complex32>);
 
 fn compute<R, const N: usize>(
     routine: &R,
-    inputs: &[Lent<Complex32>; N],
-    output: &mut Lent<Complex32>,
+    inputs: &[CArray<Complex32>; N],
+    output: &mut CArray<Complex32>,
 ) where
     R: Routine<Input = Complex32, Output = Complex32>,
 {
-    let inputs = inputs.each_ref().map(|input| input.beside(output));
+    let inputs = inputs.each_ref().map(|input| input.apart_from(output));
     routine.compute(&inputs.each_ref().map(|input| &**input), output.contents());
 }
 
@@ -175,10 +210,10 @@ fn compute<R, const N: usize>(
 fn direct<R, const N: usize>(
     name: &'static str,
     routine: R,
-    inputs: [Lent<Complex32>; N],
-    output: Lent<Complex32>,
+    inputs: [CArray<Complex32>; N],
+    output: CArray<Complex32>,
     run: Run<R, N>,
-) -> Boxed
+) -> BoxedCall
 where
     R: Routine<Input = Complex32, Output = Complex32>,
 {
@@ -193,23 +228,23 @@ fn widened(
     name: &'static str,
     routine: impl Routine,
     input_words: Vec<usize>,
-    load: impl Fn(&Lent<ComplexInt>) -> Vec<Vec<u32>> + Send + 'static,
-    output: Lent<ComplexInt>,
+    load: impl Fn(&CArray<ComplexInt>) -> Vec<Vec<u32>> + Send + 'static,
+    output: CArray<ComplexInt>,
     narrow: fn([u32; 2]) -> ComplexInt,
-) -> Boxed {
+) -> BoxedCall {
     match input_words.contains(&0) {
         true => zeroing(name, output),
         false => Box::new(Widened { name, routine, input_words, load, output, narrow }),
     }
 }
 
-struct Plain<F> {
+struct Local<F> {
     name: &'static str,
     flops: usize,
     body: F,
 }
 
-impl<F: FnMut() + Send> Call for Plain<F> {
+impl<F: FnMut() + Send> Call for Local<F> {
     fn name(&self) -> &'static str {
         self.name
     }
@@ -226,8 +261,8 @@ impl<F: FnMut() + Send> Call for Plain<F> {
 struct Direct<R, const N: usize> {
     name: &'static str,
     routine: R,
-    inputs: [Lent<Complex32>; N],
-    output: Lent<Complex32>,
+    inputs: [CArray<Complex32>; N],
+    output: CArray<Complex32>,
     run: Run<R, N>,
 }
 
@@ -246,7 +281,8 @@ impl<R: Routine<Input = Complex32, Output = Complex32>, const N: usize> Call for
     }
 
     fn inputs(&self) -> Vec<Vec<u32>> {
-        let words = |input: &Lent<_>| bytemuck::cast_slice(&input.beside(&self.output)).to_vec();
+        let words =
+            |input: &CArray<_>| bytemuck::cast_slice(&input.apart_from(&self.output)).to_vec();
         self.inputs.iter().map(words).collect()
     }
 
@@ -260,11 +296,11 @@ struct Widened<R, L> {
     routine: R,
     input_words: Vec<usize>,
     load: L,
-    output: Lent<ComplexInt>,
+    output: CArray<ComplexInt>,
     narrow: fn([u32; 2]) -> ComplexInt,
 }
 
-impl<R: Routine, L: Fn(&Lent<ComplexInt>) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
+impl<R: Routine, L: Fn(&CArray<ComplexInt>) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
     fn name(&self) -> &'static str {
         self.name
     }

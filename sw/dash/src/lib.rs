@@ -22,5 +22,4 @@ mod memory;
 mod process;
 
 pub use api::SYMBOLS;
-pub use barrier::dash_use_counted_barriers;
-pub use process::{attach, attend};
+pub use process::{attach, dash_use_counted_barriers};

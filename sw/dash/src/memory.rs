@@ -10,12 +10,12 @@ use std::ptr::NonNull;
 pub type Fault = String;
 
 /// An array that C has lent for the length of a call.
-pub struct Lent<T>(NonNull<[T]>);
+pub struct CArray<T>(NonNull<[T]>);
 
 // SAFETY: the caller leaves it to the call until that ends, on whichever thread.
-unsafe impl<T: Send> Send for Lent<T> {}
+unsafe impl<T: Send> Send for CArray<T> {}
 
-impl<T: Copy> Lent<T> {
+impl<T: Copy> CArray<T> {
     /// The array `name`, whose length is the product of `sizes`.
     ///
     /// # Safety
@@ -43,14 +43,14 @@ impl<T: Copy> Lent<T> {
     }
 
     /// Its contents, which are a copy if `output` overlaps them.
-    pub fn beside<U: Copy>(&self, output: &Lent<U>) -> Cow<'_, [T]> {
+    pub fn apart_from<U: Copy>(&self, output: &CArray<U>) -> Cow<'_, [T]> {
         // SAFETY: it is valid by `new`. A call's one output is all that is written, and what
         // overlaps that is copied first.
         let contents = unsafe { self.0.as_ref() };
         if self.overlaps(output) { contents.to_vec().into() } else { contents.into() }
     }
 
-    /// The array as a call's output, for after its inputs have been taken [`beside`](Self::beside) it.
+    /// The array as a call's output, for after its inputs have been taken [`apart_from`](Self::apart_from) it.
     pub fn contents(&mut self) -> &mut [T] {
         // SAFETY: as above.
         unsafe { self.0.as_mut() }
@@ -66,7 +66,7 @@ impl<T: Copy> Lent<T> {
         for start in (0..self.len()).step_by(step) {
             let [a, b, mut output] =
                 [&inputs[0], &inputs[1], self].map(|whole| whole.part(start, step));
-            combine(&a.beside(&output), &b.beside(&output), output.contents());
+            combine(&a.apart_from(&output), &b.apart_from(&output), output.contents());
         }
     }
 
@@ -76,7 +76,7 @@ impl<T: Copy> Lent<T> {
         Self(NonNull::slice_from_raw_parts(unsafe { self.0.cast::<T>().add(start) }, length))
     }
 
-    fn overlaps<U: Copy>(&self, other: &Lent<U>) -> bool {
+    fn overlaps<U: Copy>(&self, other: &CArray<U>) -> bool {
         let (own, other) = (self.addresses(), other.addresses());
         own.start < other.end && other.start < own.end
     }

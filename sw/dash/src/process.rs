@@ -8,12 +8,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrogate_runtime::remote::{Call, Catalogue, Host, Outline};
 
-use crate::barrier::{self, Barrier, Debt};
-use crate::calls::Boxed;
+use crate::barrier::{Barrier, PendingCall};
+use crate::calls::BoxedCall;
 
 static HOST: OnceLock<&dyn Host> = OnceLock::new();
 /// The application has forked, and this is the child. It has none of the host's threads.
 static IS_FORK: AtomicBool = AtomicBool::new(false);
+static IS_HCW_2024: AtomicBool = AtomicBool::new(false);
 
 /// Has `host` schedule every call from now on. A process has one host for life.
 pub fn attach(host: &'static dyn Host) {
@@ -25,54 +26,52 @@ pub fn attach(host: &'static dyn Host) {
     unsafe { libc::pthread_atfork(None, None, Some(detach)) };
 }
 
-/// Waits a moment, awake, for the calls whose barrier this is. True if they have ended and have
-/// been counted and signalled, so that the caller need not wait on the condition.
-///
-/// # Safety
-/// This thread must hold the mutex.
-pub unsafe fn attend(
-    condition: *mut libc::pthread_cond_t,
-    mutex: *mut libc::pthread_mutex_t,
-) -> bool {
-    // SAFETY: as promised.
-    host(Manner::Scheduled).is_some() && unsafe { barrier::attend(condition, mutex) }
+/// Says that this program is from CEDR's `hcw-2024` branch, which nothing in its calls can show. Its
+/// barriers then have the fourth field, and its correlations are that branch's.
+#[unsafe(no_mangle)]
+pub extern "C" fn dash_use_counted_barriers() {
+    IS_HCW_2024.store(true, Relaxed);
+}
+
+pub fn is_hcw_2024() -> bool {
+    IS_HCW_2024.load(Relaxed)
 }
 
 /// Whether a function is a task.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub enum Mode {
     Scheduled,
-    AtOnce,
+    Inline,
 }
 
-fn host(manner: Manner) -> Option<&'static dyn Host> {
-    HOST.get().copied().filter(|_| manner == Manner::Scheduled && !IS_FORK.load(Relaxed))
+fn host(mode: Mode) -> Option<&'static dyn Host> {
+    HOST.get().copied().filter(|_| mode == Mode::Scheduled && !IS_FORK.load(Relaxed))
 }
 
 /// Returns when the call is done.
-pub fn call(mut call: Boxed, manner: Manner) {
-    match host(manner) {
+pub fn call(mut call: BoxedCall, mode: Mode) {
+    match host(mode) {
         Some(host) => host.call(&mut *call),
         None => call.run(),
     }
 }
 
 /// Returns at once, if there is a host to do the call and a barrier to wait on.
-pub fn start(call: Boxed, manner: Manner, barrier: Option<Barrier>) {
-    match host(manner).zip(barrier.filter(Barrier::can_be_waited_on)) {
-        Some((host, barrier)) => host.submit(Box::new(Awaited { call, _debt: Debt::to(barrier) })),
-        None => {
-            self::call(call, manner);
-            if let Some(barrier) = barrier {
-                barrier.add(1);
-            }
+pub fn start(call: BoxedCall, mode: Mode, barrier: Option<Barrier>) {
+    let pending = barrier.filter(Barrier::can_be_waited_on).map(PendingCall::on);
+    match (host(mode), pending) {
+        (Some(host), Some(_pending)) => host.submit(Box::new(Awaited { call, _pending })),
+        (None, Some(_pending)) => self::call(call, mode),
+        (_, None) => {
+            self::call(call, mode);
+            barrier.map(|barrier| barrier.add(1));
         }
     }
 }
 
 struct Awaited {
-    call: Boxed,
-    _debt: Debt,
+    call: BoxedCall,
+    _pending: PendingCall,
 }
 
 impl Call for Awaited {

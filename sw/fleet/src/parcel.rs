@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ferrogate_daemon::Guest;
+use ferrogate_daemon::RemoteInstance;
 use serde::{Deserialize, Serialize};
 use tokio::task::yield_now;
 use walkdir::WalkDir;
@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 /// Half of what a NATS server takes in one message, unless it is set otherwise.
 const PIECE_BYTES: u64 = 512 << 10;
 /// The most that a parcel holds: a third of a ZedBoard's free memory.
-const MAX_BYTES: u64 = Guest::MAX_FILE_BYTES;
+const MAX_BYTES: u64 = RemoteInstance::MAX_FILE_BYTES;
 /// The most files and folders in a parcel, whose list must fit in one message.
 const MAX_ENTRIES: usize = 2000;
 

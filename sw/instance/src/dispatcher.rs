@@ -97,7 +97,7 @@ impl Dispatcher {
             self.bell.notify_one();
         } else if queues.workers < self.seat.setup.workers {
             (queues.workers, queues.seeking) = (queues.workers + 1, 1);
-            thread::spawn(|| self.work());
+            spawn("dash-worker", || self.work());
         }
     }
 
@@ -187,8 +187,10 @@ impl Dispatcher {
     }
 
     fn send(&'static self, parcels: impl Iterator<Item = Said>) {
-        let deliver = || self.courier.deliver(&self.seat, || self.follow_up());
-        self.listening.call_once(|| drop(thread::spawn(deliver)));
+        let deliver = || {
+            self.courier.deliver(&self.seat, || self.follow_up());
+        };
+        self.listening.call_once(|| spawn("dash-replies", deliver));
         self.seat.say(parcels.chain([Said::Waiting]));
     }
 
@@ -216,6 +218,11 @@ impl Dispatcher {
             self.quiet.notify_all();
         }
     }
+}
+
+/// The name must begin with `dash-`, which tells our threads from the application's.
+fn spawn(name: &str, body: impl FnOnce() + Send + 'static) {
+    thread::Builder::new().name(name.into()).spawn(body).expect("the system gives a thread");
 }
 
 impl Host for Dispatcher {

@@ -1,18 +1,16 @@
 //! An instance's place at the daemon: where its tasks go, its turns on the CPUs, and its records.
 
-use std::hint::black_box;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use bytemuck::Zeroable;
 use ferrogate_runtime::policy::{Ready, Target};
 use ferrogate_runtime::remote::{Call, Catalogue, Outline, SharedPlacement};
-use ferrogate_runtime::tasks::{Direction, Fft};
 use ferrogate_runtime::{Placement, Policy};
 use ferrogate_spec::design::Design;
 use ferrogate_spec::registers::MAX_UNITS;
@@ -26,9 +24,6 @@ use crate::{Entry, Journal, Shared, lock};
 /// The most kinds of task whose estimates are kept.
 const KNOWN_OUTLINES: usize = 1024;
 const PAUSE_FOR_JOURNAL: Duration = Duration::from_micros(200);
-/// About the time of a short application.
-const RUSH: Duration = Duration::from_micros(300);
-const LONGEST_RUSH: Duration = Duration::from_millis(50);
 
 /// What all instances share.
 #[derive(Zeroable)]
@@ -38,8 +33,6 @@ pub struct Commons {
     cpus: Cpus,
     /// For each accelerator, the process that has it to itself, or 0.
     holders: [AtomicU32; MAX_UNITS],
-    /// See [`Setup::rush`].
-    rush_ends_ns: AtomicU64,
 }
 
 impl Commons {
@@ -60,7 +53,6 @@ impl Commons {
     pub fn clear(&self) {
         self.cpus.reclaim(None);
         self.placement.clear();
-        self.rush_ends_ns.store(0, Relaxed);
         self.holders.iter().for_each(|holder| holder.store(0, Relaxed));
     }
 }
@@ -88,20 +80,6 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Hears that an instance is due.
-    pub fn note_arrival(&self) {
-        if self.origin.is_some() {
-            let rush = (self.rush() + RUSH).min(LONGEST_RUSH);
-            self.commons.rush_ends_ns.store(self.now() + rush.as_nanos() as u64, Relaxed);
-        }
-    }
-
-    /// How much longer the instances that have just come due are likely to need the cores.
-    pub fn rush(&self) -> Duration {
-        let left_ns = self.commons.rush_ends_ns.load(Relaxed).saturating_sub(self.now());
-        Duration::from_nanos(left_ns).min(LONGEST_RUSH)
-    }
-
     fn now(&self) -> u64 {
         self.origin.map_or(0, |origin| origin.elapsed().as_nanos() as u64)
     }
@@ -154,27 +132,15 @@ impl Seat {
         }
     }
 
-    /// Goes through the code and the memory of a call, and leaves no trace in them.
-    pub fn rehearse(&self) {
-        let Setup { catalogue, policy, commons, .. } = self.setup;
-        let transform = Fft { direction: Direction::Forward, points: 2, samples: 2 };
-        let ready = self.estimate(&catalogue.outline(&transform, vec![4], 4));
-        black_box(SharedPlacement::zeroed().assign(*policy, &[ready], &self.idle, self.now()));
-        commons.cpus.reclaim(Some(self.process));
-        self.journal.note_calls(0);
-    }
-
     /// Notes that the application's code begins.
     pub fn begin(&self) {
         self.journal.note_start(self.now());
     }
 
-    /// Notes that it has ended, and lets a burst of others go first. Taking a process down costs as
-    /// much as a short application does, and nobody needs the result.
+    /// Notes that it has ended.
     pub fn end(&self) {
         if process::id() == self.process {
             self.journal.note_end(self.now());
-            thread::sleep(self.setup.rush());
         }
     }
 

@@ -74,14 +74,18 @@ fn may_overflow(points: usize, samples: &[Complex32]) -> bool {
 fn with_plan(
     direction: Direction,
     points: usize,
-    run: impl FnOnce(&dyn Fft<f32>, &mut Vec<Complex32>),
+    mut run: impl FnMut(&dyn Fft<f32>, &mut Vec<Complex32>),
 ) {
-    CACHE.with_borrow_mut(|Cache { plans, scratch }| {
+    let mut run_with = |Cache { plans, scratch }: &mut Cache| {
         let plan = plans.entry((points, direction)).or_insert_with(|| {
             PLANNER.lock().unwrap_or_else(PoisonError::into_inner).plan_fft(points, sign(direction))
         });
         run(&**plan, scratch);
-    });
+    };
+    // A thread's cache is gone by the time that C's exit handlers run.
+    if CACHE.try_with(|cache| run_with(&mut cache.borrow_mut())).is_err() {
+        run_with(&mut Cache::default());
+    }
 }
 
 /// That much of `scratch`, from the start of a cache line so that no vector straddles two.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use ferrogate_daemon::protocol::Program;
 
-use super::daemon::{Daemon, Guise, Stop, Submitting};
+use super::daemon::{Daemon, Invocation, Stop, Submitting};
 use super::workload_options::paces;
 use crate::Classify;
 use crate::terminal::main_with;
@@ -15,7 +15,7 @@ use crate::terminal::main_with;
 /// The whole of `cedr`.
 pub fn cedr() -> ExitCode {
     let about = "Runs submitted applications side by side, each in a process of its own";
-    main_with("cedr", about, |daemon: Daemon| daemon.execute(Guise::Cedr))
+    main_with("cedr", about, |daemon: Daemon| daemon.execute(Invocation::Cedr))
 }
 
 /// The whole of `kill_daemon`.

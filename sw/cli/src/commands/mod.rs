@@ -75,7 +75,7 @@ impl Command {
             Self::Run(run) => run.execute(),
             Self::Report(report) => report.execute(),
             Self::Sweep(sweep) => sweep.execute(),
-            Self::Daemon(daemon) => daemon.execute(daemon::Guise::Ferrogate),
+            Self::Daemon(daemon) => daemon.execute(daemon::Invocation::Ferrogate),
             Self::Submit(submit) => submit.execute(),
             #[cfg(feature = "fleet")]
             Self::Collect(collect) => collect.execute(),

@@ -1,12 +1,15 @@
 //! Starting, submitting and stopping.
 
+use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 
-use crate::{Folder, field, numbers, signal};
+use crate::{Daemon, Folder, eventually, field, numbers, signal};
 
 #[test]
 fn stopping_finishes_work_that_is_not_yet_due_unless_it_is_now() {
-    for (how, instances) in [("kill_daemon", 3), ("TERM", 3), ("idle", 3), ("kill_daemon --now", 0)]
+    for (how, instances) in
+        [("kill_daemon", 3), ("TERM", 3), ("HUP", 3), ("idle", 3), ("kill_daemon --now", 0)]
     {
         let folder = Folder::new();
         folder.faults(&["none"]);
@@ -18,7 +21,7 @@ fn stopping_finishes_work_that_is_not_yet_due_unless_it_is_now() {
         let period_us = if instances == 0 { 1_000_000_000 } else { 100_000 };
         folder.json(&format!("sub_dag -a ./none.so,./none.so -n 3,0 -p {period_us}"), 0);
         match how {
-            "TERM" => signal(how, daemon.0.id()),
+            "TERM" | "HUP" => signal(how, daemon.0.id()),
             "idle" => {}
             _ => drop(folder.json(how, 0)),
         }
@@ -71,7 +74,7 @@ fn a_submission_with_any_mistake_is_refused_whole() {
     }
     assert_eq!(folder.json("sub_dag -a sleep_for_ever.so", 0)["first_id"], 0);
     signal("TERM", daemon.0.id());
-    crate::eventually(|| folder.json("ferrogate status", 0)["stopping"] == true);
+    eventually(|| folder.json("ferrogate status", 0)["stopping"] == true);
     folder.fails("sub_dag -a none.so", 2, "stopping");
     folder.json("kill_daemon --now", 0);
     daemon.ends_well();
@@ -127,4 +130,85 @@ fn a_bad_config_is_refused_by_its_key_and_an_idle_key_is_named() {
         said.contains("`gpu`, `PAPI Counters`") && said.contains("did you mean `Scheduler`"),
         "{said}"
     );
+}
+
+#[test]
+fn a_daemon_whose_output_nobody_reads_works_answers_and_stops() {
+    let folder = Folder::new();
+    let (_unread, output) = io::pipe().unwrap();
+    let mut command = folder.command("cedr -l VERBOSE");
+    let daemon =
+        Daemon(command.stdout(output.try_clone().unwrap()).stderr(output).spawn().unwrap());
+    eventually(|| folder.path("socket").exists());
+    // Each says over 200 bytes, and a pipe holds 64 KiB.
+    folder.json("ferrogate submit radar --instances 500 --wait", 0);
+    assert_eq!(folder.json("ferrogate status", 0)["ended"], 500);
+    folder.json("ferrogate stop --now", 0);
+    daemon.ends_well();
+}
+
+#[test]
+fn a_client_says_that_its_daemon_is_suspended() {
+    let folder = Folder::new();
+    folder.gated("");
+    let daemon = folder.daemon("cedr");
+    let mut waiting = folder.command("sub_dag -a gated.so --wait");
+    let waiting =
+        Daemon(waiting.stderr(File::create(folder.path("warned")).unwrap()).spawn().unwrap());
+    folder.running();
+    signal("STOP", daemon.0.id());
+    eventually(|| folder.text("warned").contains("is suspended"));
+    folder.fails("ferrogate status", 1, &format!("kill -CONT {}", daemon.0.id()));
+    signal("CONT", daemon.0.id());
+    folder.write("gate", "");
+    waiting.ends_well();
+}
+
+#[test]
+fn under_nohup_and_a_low_limit_on_files_all_work_is_done() {
+    let folder = Folder::new();
+    folder.gated("");
+    let daemon = folder.daemon_after("trap '' HUP; ulimit -n 256", "cedr");
+    signal("HUP", daemon.0.id());
+    folder.json("sub_dag -a gated.so -n 300", 0);
+    folder.running();
+    for _ in 0..40 {
+        folder.json("sub_dag -a gated.so -n 2", 0);
+    }
+    folder.write("gate", "");
+    eventually(|| folder.json("ferrogate status", 0)["ended"] == 380);
+    assert_eq!(folder.json("ferrogate status", 0)["failed"], 0);
+}
+
+#[test]
+fn input_is_read_once_and_before_the_submission_is_accepted() {
+    let folder = Folder::new();
+    fs::create_dir(folder.path("in")).unwrap();
+    folder.write("in/time_input.txt", &"0\n".repeat(256));
+    folder.write("in/received_input.txt", &"1 1\n".repeat(256));
+    let daemon = folder.daemon("cedr");
+    folder.json("ferrogate submit radar radar --input in --instances 1,3 --period-us 200000", 0);
+    fs::remove_dir_all(folder.path("in")).unwrap();
+    folder.json("kill_daemon", 0);
+    daemon.ends_well();
+    assert_eq!(folder.text("said").matches("of radar: lag").count(), 4);
+}
+
+#[test]
+fn submissions_do_not_overwrite_each_others_files() {
+    let folder = Folder::new();
+    let _daemon = folder.daemon("cedr --out logs");
+    let pictures = |name: &str| {
+        let files = fs::read_dir(folder.path(name)).unwrap().map(|file| file.unwrap().path());
+        let is_picture = |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "png");
+        Vec::from_iter(files.filter(is_picture).map(|path| fs::read(path).unwrap()))
+    };
+    folder.json("ferrogate submit sar --wait", 0);
+    let first = pictures("logs");
+    let second = folder.json("ferrogate submit sar --seed 1 --wait", 0);
+    let second = pictures(second["results"][0]["out"].as_str().unwrap());
+    assert!(first.len() == 1 && second.len() == 1 && first != second && first == pictures("logs"));
+
+    folder.json("ferrogate submit sar sar --out mine --wait", 0);
+    assert!(pictures("mine") == first && pictures("mine/instance3") == first);
 }

@@ -50,14 +50,60 @@ fn each_fault_ends_its_own_instance_and_is_reported() {
 }
 
 #[test]
-fn a_new_instance_finds_its_large_blocks_empty() {
+fn a_new_instance_finds_zeros_in_memory_that_it_never_wrote() {
     let folder = Folder::new();
-    folder.faults(&["trust_malloc"]);
-    let daemon = folder.daemon("cedr --platform cpu");
-    // More than there are spares, so that some are forked on demand.
-    assert_eq!(folder.json("sub_dag -a trust_malloc.so -n 150 --wait", 0)["passed"], true);
-    folder.json("kill_daemon", 0);
-    daemon.ends_well();
+    folder.app("trusting", "faults", "-DFAULT=none -DFIRST=trust_malloc");
+    let _daemon = folder.daemon("cedr");
+    // One instance loads the program itself, and several are forked with it loaded.
+    folder.json("sub_dag -a trusting.so,trusting.so -n 1,300 --wait", 0);
+}
+
+#[test]
+fn a_program_may_end_in_any_way_that_c_allows() {
+    let folder = Folder::new();
+    folder.faults(&["call_at_exit", "leave_a_thread"]);
+    for platform in ["cpu", "model"] {
+        let _daemon = folder.daemon(&format!("cedr --platform {platform}"));
+        for instances in [1, 2] {
+            let apps = "call_at_exit.so,leave_a_thread.so";
+            folder.json(&format!("sub_dag -a {apps} -n {instances} --wait"), 0);
+        }
+        assert_eq!(folder.text("said").matches("the last calls give 2 and 4").count(), 6);
+    }
+}
+
+#[test]
+fn whatever_a_constructor_does_happens_to_its_own_instances() {
+    let folder = Folder::new();
+    let _daemon = folder.daemon("cedr");
+    for (constructor, then, status) in [
+        ("start_a_thread", "await_that_thread", 0),
+        ("last_calls", "none", 0),
+        ("quit", "none", 3),
+        ("crash", "none", 139),
+        ("sleep_for_ever", "none --timeout 0.1", 137),
+    ] {
+        let (then, flags) = then.split_at(then.find(' ').unwrap_or(then.len()));
+        folder.app("app", "faults", &format!("-DCONSTRUCTOR={constructor} -DFAULT={then}"));
+        let json = folder.json(&format!("sub_dag -a app.so -n 2 --wait{flags}"), status);
+        assert_eq!(json["results"][1]["status"], status, "{json}");
+    }
+}
+
+#[test]
+fn a_rebuilt_application_is_used_by_the_next_instance_of_its_series() {
+    let folder = Folder::new();
+    folder.faults(&["quit"]);
+    let _daemon = folder.daemon("cedr --cpus 1");
+    // The second waits for the CPU that the first has reserved and keeps busy.
+    folder.gated("-DBUSY");
+    folder.json("sub_dag -a gated.so -n 2 --require cpu=1", 0);
+    eventually(|| folder.path("started").exists());
+    std::fs::rename(folder.path("quit.so"), folder.path("gated.so")).unwrap();
+    folder.write("gate", "");
+    eventually(|| folder.json("ferrogate status", 0)["ended"] == 2);
+    let failures = &folder.json("ferrogate status", 0)["failures"];
+    assert_eq!((&failures[0]["id"], &failures[0]["status"]), (&1.into(), &3.into()));
 }
 
 #[test]

@@ -98,10 +98,17 @@ impl Folder {
 
     /// Starts a daemon, all of whose output goes to the file `said`.
     fn daemon(&self, line: &str) -> Daemon {
-        let said = File::create(self.path("said")).unwrap();
-        let daemon = Daemon(
-            self.command(line).stdout(said.try_clone().unwrap()).stderr(said).spawn().unwrap(),
-        );
+        self.daemon_after("", line)
+    }
+
+    /// The same, in a shell that has run `script` first.
+    fn daemon_after(&self, script: &str, line: &str) -> Daemon {
+        let (said, command) = (File::create(self.path("said")).unwrap(), self.command(line));
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{script}\nexec \"$@\""), "sh"]).arg(command.get_program());
+        shell.args(command.get_args()).current_dir(&self.0);
+        shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let daemon = Daemon(shell.stdout(said.try_clone().unwrap()).stderr(said).spawn().unwrap());
         eventually(|| self.command("ferrogate status").output().unwrap().status.success());
         daemon
     }

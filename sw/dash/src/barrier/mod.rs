@@ -2,23 +2,22 @@
 
 #![allow(unsafe_code)]
 
-mod debts;
+mod pending;
 
 use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicI32, AtomicU32};
+use std::thread;
+use std::time::{Duration, Instant};
 
-pub use debts::Debt;
 use libc::{pthread_cond_t, pthread_mutex_t};
+pub use pending::PendingCall;
 
-static HAS_TARGET: AtomicBool = AtomicBool::new(false);
+use crate::process::is_hcw_2024;
 
-/// Says that this program's barriers have the fourth field, which nothing in them can show.
-#[unsafe(no_mangle)]
-pub extern "C" fn dash_use_counted_barriers() {
-    HAS_TARGET.store(true, Relaxed);
-}
+/// How long a thread tries a mutex before it leaves the wait to a new thread, which costs more. The
+/// application is likely about to wait, and so to release it.
+const LOCK_SPIN: Duration = Duration::from_micros(20);
 
 /// A barrier in C's memory, where it may end before `target`.
 #[repr(C)]
@@ -54,7 +53,7 @@ impl Barrier {
                 condition: (*raw).condition,
                 mutex: (*raw).mutex,
                 counter: NonNull::new((*raw).counter)?,
-                target: if HAS_TARGET.load(Relaxed) { (*raw).target } else { ptr::null() },
+                target: if is_hcw_2024() { (*raw).target } else { ptr::null() },
             })
         }
     }
@@ -69,45 +68,54 @@ impl Barrier {
         unsafe { self.counter.as_ref() }.fetch_add(calls, Release).wrapping_add(calls)
     }
 
-    /// If the mutex can be had within `patience`, counts `calls()` under it, and signals.
-    fn settle(&self, patience: Duration, calls: impl FnOnce() -> u32) -> bool {
-        // SAFETY: calls are still uncounted when the mutex is taken, and the application cannot
-        // see otherwise until it is unlocked, which is the last thing done.
-        unsafe {
-            let locked = match patience.is_zero() {
-                true => libc::pthread_mutex_trylock(self.mutex),
-                false => libc::pthread_mutex_timedlock(self.mutex, &deadline(patience)),
-            } == 0;
-            if locked {
-                self.announce(calls());
-                libc::pthread_mutex_unlock(self.mutex);
+    /// Counts the calls that have ended, with the mutex held. This never waits long: if another
+    /// thread keeps the mutex, a new one waits for it.
+    fn flush(self) {
+        let mut began = None;
+        // SAFETY: those calls keep the barrier valid until they are counted.
+        while unsafe { libc::pthread_mutex_trylock(self.mutex) } != 0 {
+            if self.is_held_by_this_thread() {
+                return self.count();
+            } else if began.get_or_insert_with(Instant::now).elapsed() > LOCK_SPIN {
+                let waiter = thread::Builder::new().name("dash-barrier".into());
+                if waiter.spawn(move || self.wait_and_count()).is_err() {
+                    self.wait_and_count();
+                }
+                return;
             }
-            locked
         }
+        self.count_and_unlock();
     }
 
-    /// Counts calls, and says whether that was cause to signal.
-    ///
-    /// # Safety
-    /// This thread must hold the mutex.
-    unsafe fn announce(&self, calls: u32) -> bool {
-        let total = self.add(calls);
+    fn wait_and_count(self) {
+        // SAFETY: as in `flush`.
+        unsafe { libc::pthread_mutex_lock(self.mutex) };
+        self.count_and_unlock();
+    }
+
+    fn count_and_unlock(self) {
+        self.count();
         // SAFETY: the application cannot see the count, and so end the barrier, without the mutex.
+        unsafe { libc::pthread_mutex_unlock(self.mutex) };
+    }
+
+    /// This thread must hold the mutex.
+    fn count(self) {
+        let (calls, is_idle) = pending::take_ended(self);
+        let total = self.add(calls);
+        // SAFETY: as in `count_and_unlock`.
         unsafe {
-            let is_due = self.target.as_ref().is_none_or(|&target| total >= target);
-            is_due && libc::pthread_cond_broadcast(self.condition) == 0
+            if self.target.as_ref().map_or(is_idle, |&target| total >= target) {
+                libc::pthread_cond_broadcast(self.condition);
+            }
         }
     }
-}
 
-/// See [`crate::attend`].
-pub unsafe fn attend(condition: *mut pthread_cond_t, mutex: *mut pthread_mutex_t) -> bool {
-    let ended = debts::collect(|barrier| (barrier.condition, barrier.mutex) == (condition, mutex));
-    // SAFETY: the caller holds that barrier's mutex.
-    ended.is_some_and(|(barrier, calls)| unsafe { barrier.announce(calls) })
-}
-
-fn deadline(patience: Duration) -> libc::timespec {
-    let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + patience;
-    libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos() as _ }
+    /// POSIX has no way to ask this, but glibc keeps the owner in a mutex's third `int`.
+    fn is_held_by_this_thread(self) -> bool {
+        // SAFETY: as in `flush`. Every mutex is larger than that, and aligned for it.
+        let (owner, own) =
+            unsafe { (&*self.mutex.cast::<AtomicI32>().add(2), libc::syscall(libc::SYS_gettid)) };
+        cfg!(target_env = "gnu") && owner.load(Relaxed) == own as i32
+    }
 }

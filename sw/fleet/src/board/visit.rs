@@ -1,6 +1,6 @@
 //! One instance's stay on a board, from its ticket to its stored result.
 
-use ferrogate_daemon::Guest;
+use ferrogate_daemon::RemoteInstance;
 use ferrogate_daemon::allocation::Grant;
 use ferrogate_daemon::protocol::Ended;
 use tokio::select;
@@ -74,8 +74,9 @@ impl Visit<'_> {
         let furnished = self.while_open(self.workplace.furnish(self.series, fetch)).await;
         let Some(program) = furnished.transpose()? else { return Ok(None) };
         let folder = &self.workplace.results;
-        let guest = Guest { program, number: self.position, timeout: manifest.timeout, folder };
-        Ok(member.host.run(guest, grant, self.submission.closed()).await?)
+        let instance =
+            RemoteInstance { program, number: self.position, timeout: manifest.timeout, folder };
+        Ok(member.host.run(instance, grant, self.submission.closed()).await?)
     }
 
     async fn deliver(&self, mut ended: Ended) -> Result<()> {

@@ -5,8 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use ferrogate_daemon::Guest;
-use ferrogate_daemon::protocol::Program;
+use ferrogate_daemon::RemoteInstance;
+use ferrogate_daemon::protocol::{BuiltIn, Program};
 use tokio::task::spawn_blocking;
 use walkdir::WalkDir;
 
@@ -22,7 +22,7 @@ const UNTOUCHED: SystemTime = SystemTime::UNIX_EPOCH;
 
 pub(super) struct Workplace {
     root: PathBuf,
-    /// The [`Guest`]'s folder, whose new files go back to the submitter.
+    /// The [`RemoteInstance`]'s folder, whose new files go back to the submitter.
     pub results: PathBuf,
 }
 
@@ -37,7 +37,7 @@ impl Workplace {
         Series { app, entry, code, inputs, .. }: &Series,
         fetch: impl AsyncFn(Hash) -> Result<Vec<u8>>,
     ) -> Result<Program> {
-        let files = self.results.join(Guest::FILES);
+        let files = self.results.join(RemoteInstance::FILES);
         inputs.unpack(&files, &fetch).await?;
         for path in inputs.files().map(|place| files.join(place)) {
             let backdated = File::open(&path).and_then(|file| file.set_modified(UNTOUCHED));
@@ -47,7 +47,8 @@ impl Workplace {
         let (file, counted_barriers) = match entry {
             Entry::Library { file, counted_barriers } => (file, *counted_barriers),
             Entry::BuiltIn { settings } => {
-                return Ok(Program::BuiltIn { name: app.clone(), settings: settings.clone() });
+                let (name, settings) = (app.clone(), settings.clone());
+                return Ok(Program::BuiltIn(BuiltIn { name, settings, ..BuiltIn::default() }));
             }
         };
         let mut path = self.root.join(CODE);

@@ -13,7 +13,7 @@ use super::{FleetOptions, Socket};
 use crate::{Failure, Outcome, table};
 
 /// Long enough for an idle daemon, whose logs a script may read on its next line.
-const MOMENT: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Status {
@@ -98,7 +98,7 @@ impl Stop {
             (format!("Instance {id} is being ended\n"), json!({ "instance": id }))
         } else {
             let protocol::Status { logs, .. } = client.request(&Request::Stop { now: self.now })?;
-            let stopped = client.sees_end((!self.wait).then_some(MOMENT));
+            let stopped = client.sees_end((!self.wait).then_some(STOP_TIMEOUT));
             let state = if stopped { "has stopped" } else { "will stop when its work is done" };
             (
                 format!("The daemon {state}; its logs are in {logs}\n"),

@@ -6,6 +6,7 @@ mod control;
 #[cfg(feature = "fleet")]
 mod fleet;
 mod fleet_options;
+mod logger;
 mod offer;
 mod serve;
 mod submit;
@@ -20,10 +21,10 @@ use ferrogate_daemon::{Client, Error, default_socket};
 #[cfg(feature = "fleet")]
 pub use fleet::Collect;
 use fleet_options::FleetOptions;
-pub use serve::{Daemon, Guise};
+pub use serve::{Daemon, Invocation};
 pub use submit::{Submit, Submitting};
 
-use crate::Failure;
+use crate::{Failure, notice};
 
 #[derive(Args)]
 struct Socket {
@@ -38,7 +39,7 @@ impl Socket {
     }
 
     fn connect(&self) -> Result<Client, Error> {
-        Client::connect(&self.path()?)
+        Client::connect(&self.path()?, |warning| notice(format!("warning: {warning}")))
     }
 }
 

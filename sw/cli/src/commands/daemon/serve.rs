@@ -1,22 +1,22 @@
 //! `ferrogate daemon`.
 
 use std::fmt::Write as _;
-use std::io::Write;
+use std::io;
 use std::num::NonZero;
+use std::os::fd::AsFd;
 use std::path::{self, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clap::{Args, ValueEnum};
-use env_logger::Target;
+use clap::Args;
 use ferrogate_apps::Arrivals;
-use ferrogate_daemon::{Listener, Nursery, Settings, Setup, Shared, Summary};
+use ferrogate_daemon::{ForkServer, Listener, Settings, Setup, Shared, Summary};
 use ferrogate_runtime::Runtime;
 use ferrogate_runtime::remote::Catalogue;
-use log::LevelFilter;
 use serde_json::json;
 
 use super::config::Config;
+use super::logger::{Level, Logger};
 use super::offer::OfferOptions;
 use super::units::Wishes;
 use super::{FleetOptions, Socket, built_in, seconds};
@@ -67,22 +67,10 @@ pub struct Daemon {
 
 /// The name that it was started by.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Guise {
+pub enum Invocation {
     Ferrogate,
     /// It has CEDR's defaults even without a config, and speaks on stdout.
     Cedr,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "UPPER")]
-enum Level {
-    None,
-    Fatal,
-    Error,
-    Warn,
-    Info,
-    Debug,
-    Verbose,
 }
 
 fn scheduler(name: &str) -> Result<String, String> {
@@ -93,15 +81,14 @@ fn scheduler(name: &str) -> Result<String, String> {
 }
 
 impl Daemon {
-    pub fn execute(self, guise: Guise) -> Result<Outcome, Failure> {
-        self.start_logger(guise);
+    pub fn execute(self, invocation: Invocation) -> Result<Outcome, Failure> {
         let socket = self.socket.path()?;
         let agent = cfg_select! {
             feature = "fleet" => self.fleet.agent(&socket)?,
             _ => None,
         };
         let config = self.config_file.as_deref().map(Config::read).transpose().or_bad_input()?;
-        let is_like_cedr = config.is_some() || guise == Guise::Cedr;
+        let is_like_cedr = config.is_some() || invocation == Invocation::Cedr;
         let config = config.unwrap_or_default();
         let mut board = self.board.load()?;
         let unused = if is_like_cedr { self.follow(&config, &mut board)? } else { Vec::new() };
@@ -121,7 +108,12 @@ impl Daemon {
             origin: (!is_virtual).then(Instant::now),
             commons: Shared::new().or_failed()?.0,
         };
-        let nursery = Nursery::fork(setup, built_in::run).or_failed()?;
+        let fork_server = ForkServer::start(setup, built_in::load).or_failed()?;
+        let logger = match invocation {
+            Invocation::Cedr => Logger::start(self.log_level, io::stdout().as_fd()),
+            Invocation::Ferrogate => Logger::start(self.log_level, io::stderr().as_fd()),
+        };
+        let logger = logger.or_failed()?;
         let listener = Listener::bind(&socket, self.group.or(config.group).as_deref())?;
         let runtime = Runtime { policy, ..board.runtime(config.seed)? };
         let units = runtime.platform.design().into_iter().flat_map(|design| &design.units);
@@ -149,7 +141,9 @@ impl Daemon {
             counted_barriers: config.features.counted_barriers,
             stuck_after: Some(self.stuck_after).filter(|limit| !limit.is_zero()),
         };
-        Ok(outcome(ferrogate_daemon::run(nursery, listener, runtime, settings, agent)?))
+        let summary = ferrogate_daemon::run(fork_server, listener, runtime, settings, agent);
+        let is_read = logger.drain();
+        Ok(outcome(summary?, is_read))
     }
 
     /// Gives the board the config's units, where no flag says otherwise. Returns those to leave idle.
@@ -181,28 +175,12 @@ impl Daemon {
         }
         Ok(Vec::new())
     }
-
-    fn start_logger(&self, guise: Guise) {
-        let level = match self.log_level {
-            Level::None | Level::Fatal => LevelFilter::Off,
-            Level::Error => LevelFilter::Error,
-            Level::Warn => LevelFilter::Warn,
-            Level::Info => LevelFilter::Info,
-            Level::Debug => LevelFilter::Debug,
-            Level::Verbose => LevelFilter::Trace,
-        };
-        // A program that calls this from Rust may have a logger already.
-        let _ = env_logger::Builder::new()
-            .filter_module("ferrogate", level)
-            .target(if guise == Guise::Cedr { Target::Stdout } else { Target::Stderr })
-            .format(|out, record| writeln!(out, "{:5} {}", record.level(), record.args()))
-            .try_init();
-    }
 }
 
-fn outcome(Summary { status, totals }: Summary) -> Outcome {
+/// It has no text unless the daemon's output `is_read`, since printing that would never end.
+fn outcome(Summary { status, totals }: Summary, is_read: bool) -> Outcome {
     let (makespan_ns, mut text) = (totals.makespan_ns(), String::new());
-    if log::log_enabled!(log::Level::Info) {
+    if is_read && log::log_enabled!(log::Level::Info) {
         let _ = writeln!(text, "Instances: {}, of which {} failed", status.ended, status.failed);
         let _ = writeln!(text, "Logs: {}", status.logs);
         let _ = writeln!(text, "Makespan: {:.1} µs ({})", makespan_ns as f64 / 1e3, status.timing);

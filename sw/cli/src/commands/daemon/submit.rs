@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use ferrogate_apps::App;
 use ferrogate_daemon::allocation::{Name, Requirement};
-use ferrogate_daemon::protocol::{Ended, Program, Request, Series};
+use ferrogate_daemon::protocol::{BuiltIn, Ended, Program, Request, Series};
 use ferrogate_spec::suggest::advice;
 use serde_json::json;
 
@@ -96,12 +96,18 @@ impl Submit {
         };
         let program = self.workload.program(app, inputs)?;
         output::make_folder(out)?;
+        let folder = path::absolute(out)?;
+        let outputs = program.outputs().iter().map(|name| folder.join(name)).collect();
         check_outputs(out, &[program], &[])?;
         let settings = self.settings(env::current_dir()?, inputs, out.into());
-        Ok(Program::BuiltIn {
+        Ok(Program::BuiltIn(BuiltIn {
             name: app.name().into(),
             settings: serde_json::to_string(&settings)?,
-        })
+            // An option may name a file.
+            has_input: !(inputs.is_empty() && settings.options.is_empty()),
+            outputs,
+            subfolder: None,
+        }))
     }
 }
 

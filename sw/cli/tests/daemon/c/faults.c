@@ -1,4 +1,5 @@
-/* An application that makes one call and then does -DFAULT=NAME. */
+/* An application that makes one call and then does -DFAULT=NAME. It does -DFIRST=NAME before that
+ * call, and -DCONSTRUCTOR=NAME as it is loaded. */
 #include <signal.h>
 
 #include "check.h"
@@ -16,13 +17,38 @@ void absurd_size(void) { DASH_GEMM_flt(frame, frame, frame, (size_t)-1, 2, 2); }
 void spin(void) { for (volatile int turn = 0;; turn = !turn) {} }
 void sleep_for_ever(void) { pause(); }
 
-/* It works under CEDR, where a new large block comes from the kernel. */
+/* CEDR's radar does this. */
 void trust_malloc(void) {
-  enum { BYTES = 128 << 10 };
-  for (int block = 0; block < 4; block++) {
-    char *volatile bytes = malloc(BYTES);
-    for (int at = 0; at < BYTES; at++) CHECK(bytes[at] == 0);
+  for (size_t size = 2 << 10; size <= 256 << 10; size *= 2) {
+    char *volatile bytes = malloc(size);
+    for (size_t at = 0; at < size; at++) CHECK(bytes[at] == 0);
   }
+}
+
+static void last_calls(void) {
+  BARRIER;
+  cf pair[2] = {{1, 0}, {2, 0}}, *both = pair;
+  size_t points = 2;
+  bool forward = true;
+  DASH_FFT_flt(pair, pair, 2, true);
+  pthread_mutex_lock(&mutex);
+  DASH_FFT_flt_nb(&both, &both, &points, &forward, &barrier);
+  AWAIT(1);
+  printf("the last calls give %g and %g\n", pair[0].re, pair[1].re);
+}
+
+void call_at_exit(void) { atexit(last_calls); }
+
+static void *outlive_main(void *unused) {
+  usleep(50000);
+  last_calls();
+  return unused;
+}
+
+void leave_a_thread(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, outlive_main, NULL);
+  pthread_exit(NULL);
 }
 
 void call_for_ever(void) {
@@ -54,11 +80,28 @@ void scribble(void) {
   abort();
 }
 
+static void *set_flag(void *flag) {
+  usleep(50000);
+  *(volatile int *)flag = 1;
+  return pause(), NULL;
+}
+
+static volatile int flag;
+void start_a_thread(void) { pthread_create(&(pthread_t){0}, NULL, set_flag, (void *)&flag); }
+void await_that_thread(void) { while (!flag) usleep(1000); }
+
+#ifdef CONSTRUCTOR
+__attribute__((constructor)) static void construct(void) { CONSTRUCTOR(); }
+#endif
+
 /* CEDR's own radar has such a reference. */
 void never_defined(void);
 void never_called(void) { never_defined(); }
 
 int main(void) {
+#ifdef FIRST
+  FIRST();
+#endif
   instances++;
   DASH_FFT_flt(frame, frame, 1024, true);
   FAULT();

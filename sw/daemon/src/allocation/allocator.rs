@@ -12,7 +12,7 @@ use super::{Amounts, CORE, Capacity};
 /// Observed use is rounded down to this, so that an idle instance leaves whole cores free.
 const CPU_GRAIN: u64 = CORE / 10;
 
-pub(crate) struct Ledger {
+pub(crate) struct Allocator {
     total: Amounts,
     /// Each accelerator's bit, and the capacity that it counts for.
     units: Vec<(u32, Capacity)>,
@@ -24,7 +24,7 @@ pub(crate) struct Ledger {
     changed: Notify,
 }
 
-impl Ledger {
+impl Allocator {
     pub fn new(total: Amounts, units: &[Unit]) -> Rc<Self> {
         let entry = |unit: &Unit| (1 << unit.index, Capacity::Exclusive(unit.kernel.name.into()));
         Rc::new(Self {
@@ -62,7 +62,7 @@ impl Ledger {
             units = taken.fold(units, |units, (bit, _)| units | bit);
         }
         self.held.update(|held| held | units);
-        Grant { ledger: Rc::clone(self), amounts: claim.clone().into(), units }
+        Grant { allocator: Rc::clone(self), amounts: claim.clone().into(), units }
     }
 
     /// A claim may pass those before it only if it wants nothing that they lack, so none starves.
@@ -106,29 +106,29 @@ fn wanted(claim: &Amounts) -> impl Iterator<Item = &Capacity> {
 
 /// A place in the queue, which is given up however the wait ends.
 struct Waiter<'a> {
-    ledger: &'a Ledger,
+    allocator: &'a Allocator,
     turn: u64,
 }
 
 impl<'a> Waiter<'a> {
-    fn new(ledger: &'a Ledger, claim: &Amounts) -> Self {
-        let mut queue = ledger.queue.borrow_mut();
+    fn new(allocator: &'a Allocator, claim: &Amounts) -> Self {
+        let mut queue = allocator.queue.borrow_mut();
         let turn = queue.last_key_value().map_or(0, |(last, _)| last + 1);
         queue.insert(turn, claim.clone());
-        Self { ledger, turn }
+        Self { allocator, turn }
     }
 }
 
 impl Drop for Waiter<'_> {
     fn drop(&mut self) {
-        self.ledger.queue.borrow_mut().remove(&self.turn);
-        self.ledger.changed.notify_waiters();
+        self.allocator.queue.borrow_mut().remove(&self.turn);
+        self.allocator.changed.notify_waiters();
     }
 }
 
 /// One instance's share of a board. Dropping it gives that back.
 pub struct Grant {
-    ledger: Rc<Ledger>,
+    allocator: Rc<Allocator>,
     amounts: RefCell<Amounts>,
     /// The bits of the accelerators that are its alone.
     pub(crate) units: u32,
@@ -137,22 +137,22 @@ pub struct Grant {
 impl Grant {
     /// The bits of the accelerators that are some other instance's alone.
     pub(crate) fn barred(&self) -> u32 {
-        self.ledger.held.get() & !self.units
+        self.allocator.held.get() & !self.units
     }
 
     /// Puts the cores that the instance is seen to use in place of those that it reserved.
     pub(crate) fn observe(&self, cores: f64) {
         let used = (cores * CORE as f64) as u64 / CPU_GRAIN * CPU_GRAIN;
         let before = self.amounts.borrow_mut().insert(Capacity::Cpu, used);
-        self.ledger.adjust(&Capacity::Cpu, before.unwrap_or(0), used);
+        self.allocator.adjust(&Capacity::Cpu, before.unwrap_or(0), used);
     }
 }
 
 impl Drop for Grant {
     fn drop(&mut self) {
-        self.ledger.held.update(|held| held & !self.units);
+        self.allocator.held.update(|held| held & !self.units);
         for (capacity, &amount) in &*self.amounts.borrow() {
-            self.ledger.adjust(capacity, amount, 0);
+            self.allocator.adjust(capacity, amount, 0);
         }
     }
 }

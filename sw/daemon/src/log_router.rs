@@ -7,13 +7,13 @@ use ferrogate_trace::{Record, Recorder};
 
 /// Each thread needs its own clone.
 #[derive(Clone)]
-pub(crate) struct Logbook {
+pub(crate) struct LogRouter {
     all: Recorder,
     own: Arc<Mutex<BTreeMap<usize, Recorder>>>,
     scheduler: String,
 }
 
-impl Logbook {
+impl LogRouter {
     pub fn new(all: Recorder, scheduler: String) -> Self {
         Self { all, own: Arc::default(), scheduler }
     }

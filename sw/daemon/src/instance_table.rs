@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use crate::protocol::{Ended, Running};
 
 /// The most failures that are remembered.
-const FAILURES: usize = 100;
+const MAX_FAILURES: usize = 100;
 
 struct Entry {
     app: String,
@@ -16,16 +16,15 @@ struct Entry {
 }
 
 #[derive(Default)]
-pub(crate) struct Roster {
+pub(crate) struct InstanceTable {
     unfinished: BTreeMap<usize, Entry>,
-    running: usize,
     /// Also the next id.
     pub submitted: usize,
     pub failed: usize,
     pub failures: VecDeque<Ended>,
 }
 
-impl Roster {
+impl InstanceTable {
     /// Gives a new instance its id, and what tells it why it is to end early.
     pub fn enter(&mut self, app: String) -> (usize, oneshot::Receiver<&'static str>) {
         let (id, (cancel, cancelled)) = (self.submitted, oneshot::channel());
@@ -35,17 +34,15 @@ impl Roster {
     }
 
     pub fn started(&mut self, id: usize, pid: u32) {
-        self.running += 1;
         self.unfinished.entry(id).and_modify(|entry| entry.pid = Some(pid));
     }
 
     pub fn leave(&mut self, ended: &Ended) {
-        self.running -=
-            usize::from(self.unfinished.remove(&ended.id).is_some_and(|entry| entry.pid.is_some()));
+        self.unfinished.remove(&ended.id);
         if ended.error.is_some() {
             self.failed += 1;
             self.failures.push_back(ended.clone());
-            self.failures.drain(..self.failures.len().saturating_sub(FAILURES));
+            self.failures.drain(..self.failures.len().saturating_sub(MAX_FAILURES));
         }
     }
 
@@ -60,10 +57,6 @@ impl Roster {
 
     pub fn unfinished(&self) -> usize {
         self.unfinished.len()
-    }
-
-    pub fn is_any_running(&self) -> bool {
-        self.running > 0
     }
 
     pub fn running(&self) -> Vec<Running> {

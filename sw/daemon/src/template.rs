@@ -1,0 +1,104 @@
+//! What the instances of a series start from.
+
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferrogate_instance::{Journal, Shared, wire};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit};
+use tokio::task::spawn_local;
+use tokio::time::timeout;
+
+use crate::child::Start;
+use crate::daemon::Daemon;
+use crate::fork_server::{FORK_INSTANCE, FORK_SERVER};
+use crate::process::{Process, Spawner};
+use crate::protocol::Program;
+
+/// A shared object whose constructors take longer runs them in each instance, under its limits.
+const CONSTRUCTOR_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub(crate) struct Template {
+    pub program: Program,
+    pub instances: usize,
+    pub timeout: Option<Duration>,
+    /// That of a [`RemoteInstance`](crate::RemoteInstance).
+    pub folder: Option<PathBuf>,
+    /// With none, each instance loads the program for itself, and reports what goes wrong.
+    pub server: OnceCell<Option<LoadedServer>>,
+}
+
+/// A fork server that has loaded the program.
+pub(crate) struct LoadedServer {
+    spawner: Spawner,
+    version: Option<FileVersion>,
+    _process: Process,
+    _permit: OwnedSemaphorePermit,
+}
+
+/// An inode, its size, and when it last changed in seconds and nanoseconds.
+type FileVersion = (u64, u64, i64, i64);
+
+impl Template {
+    /// Loads the program for all instances, unless that has been tried or would gain nothing.
+    pub async fn preload(&self, daemon: &Daemon) {
+        let start = async || {
+            let servers = Arc::clone(&daemon.server_slots);
+            let permit = match self.program.has_input() {
+                true => servers.acquire_owned().await.ok()?,
+                false => servers.try_acquire_owned().ok().filter(|_| self.instances > 1)?,
+            };
+            let started = self.start_server(&daemon.spawner, permit).await;
+            let name = self.program.name();
+            started.inspect_err(|cause| log::debug!("Each {name} loads itself: {cause}")).ok()
+        };
+        self.server.get_or_init(start).await;
+    }
+
+    async fn start_server(
+        &self,
+        parent: &Spawner,
+        permit: OwnedSemaphorePermit,
+    ) -> io::Result<LoadedServer> {
+        let (version, (mut socket, theirs)) = (self.version(), tokio::net::UnixStream::pair()?);
+        let theirs = theirs.into_std()?;
+        theirs.set_nonblocking(false)?;
+        let process = parent.fork(FORK_SERVER, vec![theirs.into()]).await?;
+        socket.write_all(&wire::encode(&self.program)).await?;
+        match self.program {
+            Program::Library { .. } => timeout(CONSTRUCTOR_TIMEOUT, socket.read_u8()).await??,
+            Program::BuiltIn(_) => socket.read_u8().await?,
+        };
+        let (spawner, relay) = Spawner::new(socket);
+        spawn_local(relay);
+        Ok(LoadedServer { spawner, version, _process: process, _permit: permit })
+    }
+
+    /// Starts the instance at that position. Gives its process, its socket and its journal.
+    pub async fn spawn(
+        &self,
+        daemon: &Daemon,
+        number: usize,
+    ) -> io::Result<(Process, UnixStream, Shared<Journal>)> {
+        // A shared object that has been rebuilt meanwhile is loaded afresh.
+        let loaded = self.server.get().and_then(Option::as_ref);
+        let loaded = loaded.filter(|it| it.spawner.is_alive() && it.version == self.version());
+        let program = loaded.is_none().then(|| self.program.clone());
+        let start = Start { program, number, folder: self.folder.clone() };
+
+        let ((mut socket, theirs), (journal, file)) = (UnixStream::pair()?, Shared::new()?);
+        socket.set_nonblocking(true)?;
+        socket.write_all(&wire::encode(&start))?;
+        let spawner = loaded.map_or(&daemon.spawner, |server| &server.spawner);
+        Ok((spawner.fork(FORK_INSTANCE, vec![theirs.into(), file]).await?, socket, journal))
+    }
+
+    fn version(&self) -> Option<FileVersion> {
+        let Program::Library { path, .. } = &self.program else { return None };
+        path.metadata().ok().map(|file| (file.ino(), file.size(), file.ctime(), file.ctime_nsec()))
+    }
+}
