@@ -18,6 +18,8 @@ use crate::{InputError, MAX_FILE_MIB};
 /// The most numbers in a file.
 pub const MAX_NUMBERS: usize = 1 << 25;
 
+/// How the names of columns start that could be mistaken for real parts.
+const NOT_REAL_PARTS: [&str; 7] = ["im", "q", "mag", "abs", "amp", "time", "index"];
 const OUT_OF_RANGE: &str = "is not a finite number within the range of a 32-bit float";
 
 /// The numbers of a file.
@@ -149,8 +151,9 @@ impl Table {
             return None;
         }
         if let [first, second] = &self.names[..] {
-            let is = |name: &str, starts: &[&str]| starts.iter().any(|it| name.starts_with(it));
-            if is(&first.to_lowercase(), &["im", "q", "mag", "abs", "amp", "time", "index"]) {
+            let name = first.to_lowercase();
+            let is_real = ["re", "real", "i"].iter().any(|ending| name.ends_with(ending));
+            if !is_real && NOT_REAL_PARTS.iter().any(|start| name.starts_with(start)) {
                 return Some(format!("its columns are named `{first}` and `{second}`"));
             }
         }

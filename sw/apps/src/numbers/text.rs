@@ -29,6 +29,63 @@ pub(super) struct Row {
     pub filled: Range<usize>,
 }
 
+/// How a file writes its numbers, which only all its lines together show.
+struct Dialect {
+    separator: char,
+    has_points: bool,
+    has_decimal_commas: bool,
+    is_complex: bool,
+}
+
+impl Dialect {
+    fn of<'a>(lines: impl Iterator<Item = &'a str> + Clone, declared: Option<char>) -> Self {
+        let holds = |symbol| lines.clone().any(|line| line.contains(symbol));
+        let separator = declared.or(SEPARATORS.into_iter().find(|&it| holds(it))).unwrap_or(',');
+        let has_points = holds('.');
+        let is_fraction = |cell: &str| cell.contains(',') && !is_in_thousands(cell);
+        let has_decimal_commas = separator == ';'
+            && !has_points
+            && lines.clone().any(|line| line.split(';').any(is_fraction));
+        Self { separator, has_points, has_decimal_commas, is_complex: holds('i') || holds('j') }
+    }
+
+    /// The line with decimal points, and with no space inside a number.
+    fn normalise<'a>(&self, line: &'a str) -> Result<Cow<'a, str>, String> {
+        let mut line = Cow::from(line);
+        if self.has_decimal_commas {
+            line = line.replace(',', ".").into();
+        } else if !self.has_points
+            && let Some(word) = ambiguous_comma(&line)
+        {
+            let fix = "write decimals with a point, or put a space after each separating comma";
+            return Err(format!("`{}` could be one number or two; {fix}", shown(word)));
+        }
+        if self.is_complex {
+            line = line.replace(" + ", "+").replace(" - ", "-").into();
+        }
+        Ok(line)
+    }
+
+    fn cells<'a>(&self, line: &'a str) -> impl Iterator<Item = &'a str> {
+        line.split(self.separator).map(unquoted)
+    }
+
+    /// Whether the first column is the index that pandas and R write: it alone has no name in the
+    /// `header`, and it starts counting in the `first` row.
+    fn has_index(&self, header: &str, first: &str) -> bool {
+        let names: Vec<_> = self.cells(header).collect();
+        matches!(names[..], ["" | "Unnamed: 0", _, ..])
+            && !names[1..].contains(&"")
+            && matches!(self.cells(first).next(), Some("0" | "1"))
+    }
+
+    /// Whether a line is pandas' header of numbered columns, which only an index tells from data.
+    fn is_numbered_header(&self, line: &str, next: &str) -> bool {
+        self.has_index(line, next)
+            && self.cells(line).skip(1).zip(0..).all(|(name, number)| name.parse() == Ok(number))
+    }
+}
+
 impl Table {
     pub(super) fn read_text(&mut self, text: &str) -> Result<(), InputError> {
         let lines = text.lines().flat_map(|line| line.split('\r')).map(without_comment);
@@ -39,46 +96,21 @@ impl Table {
         while let Some((_, line)) = lines.next_if(|(_, line)| is_text(line)) {
             header = line;
         }
-
-        let holds = |symbol| lines.clone().any(|(_, line)| line.contains(symbol));
-        let separator = declared.or(SEPARATORS.into_iter().find(|&it| holds(it))).unwrap_or(',');
-        let has_points = holds('.');
-        self.is_complex = holds('i') || holds('j');
-        let is_fraction = |cell: &str| cell.contains(',') && !is_in_thousands(cell);
-        let has_decimal_commas = separator == ';'
-            && !has_points
-            && lines.clone().any(|(_, line)| line.split(';').any(is_fraction));
-
-        // Only an index, with no name of its own, tells pandas' numbered columns from data.
+        let dialect = Dialect::of(lines.clone().map(|(_, line)| line), declared);
         let second = lines.clone().nth(1).map_or("", |(_, line)| line);
-        let is_numbered =
-            |line| cells(line, separator).skip(1).zip(0..).all(|(it, n)| it.parse() == Ok(n));
-        if let Some((_, line)) =
-            lines.next_if(|&(_, it)| has_index(it, second, separator) && is_numbered(it))
-        {
+        if let Some((_, line)) = lines.next_if(|(_, it)| dialect.is_numbered_header(it, second)) {
             header = line;
         }
-        let first = lines.peek().map_or("", |(_, line)| line);
-        let skipped = usize::from(has_index(header, first, separator));
+
+        let has_index = lines.peek().is_some_and(|(_, first)| dialect.has_index(header, first));
+        let Dialect { separator, is_complex, .. } = dialect;
         let names = header.split(if header.contains(separator) { separator } else { ' ' });
         self.names = names.map(unquoted).filter(|name| !name.is_empty()).map(Into::into).collect();
-
+        self.is_complex = is_complex;
         for (line, text) in lines {
-            let text =
-                if has_decimal_commas { text.replace(',', ".").into() } else { Cow::from(text) };
-            if let Some(word) = ambiguous_comma(&text).filter(|_| !has_points) {
-                let fix = "write decimals with a point, or put a space after each separating comma";
-                let message = format!("`{}` could be one number or two; {fix}", shown(word));
-                return Err(self.malformed(line, message));
-            }
-            // MATLAB shows a complex number with spaces.
-            let text = if self.is_complex {
-                text.replace(" + ", "+").replace(" - ", "-").into()
-            } else {
-                text
-            };
-            self.read_row(line, text.split(separator).skip(skipped))
-                .map_err(|message| self.malformed(line, message))?;
+            let read =
+                |text: Cow<str>| self.read_row(line, text.split(separator).skip(has_index.into()));
+            dialect.normalise(text).and_then(read).map_err(|cause| self.malformed(line, cause))?;
         }
         let first = self.rows.first().ok_or_else(|| self.malformed(1, "the file holds no numbers"));
         self.width = first?.numbers;
@@ -162,19 +194,6 @@ fn is_text(line: &str) -> bool {
     !is_row && line.split(SEPARATORS).map(unquoted).all(|cell| cell.is_empty() || is_word(cell))
 }
 
-/// Whether the first column is the index that pandas and R write: it alone has no name in the
-/// `header`, and it starts counting in the `first` row.
-fn has_index(header: &str, first: &str, separator: char) -> bool {
-    let names: Vec<_> = cells(header, separator).collect();
-    matches!(names[..], ["" | "Unnamed: 0", _, ..])
-        && !names[1..].contains(&"")
-        && matches!(cells(first, separator).next(), Some("0" | "1"))
-}
-
-fn cells(line: &str, separator: char) -> impl Iterator<Item = &str> {
-    line.split(separator).map(unquoted)
-}
-
 fn unquoted(cell: &str) -> &str {
     let cell = cell.trim();
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
@@ -201,18 +220,7 @@ fn ambiguous_comma(line: &str) -> Option<&str> {
 /// Reads `-1.5e-3`, Fortran's `1.5D-03`, MATLAB's `1+2i` or NumPy's `(1+2j)`.
 fn number(token: &str) -> Result<Complex64, String> {
     let bare = unquoted(token);
-    let parsed = bare.parse::<f64>().ok().map(Complex64::from).or_else(|| {
-        let inner = bare.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let is_complex =
-            |text: &&str| text.ends_with(['i', 'j']) && text.contains(|c: char| c.is_ascii_digit());
-        let text = inner.filter(is_complex).unwrap_or(bare);
-        let plain = text.replace(['D', 'd'], "e").replace('−', "-");
-        if is_complex(&text) {
-            plain.parse().ok()
-        } else {
-            plain.parse::<f64>().ok().map(Into::into)
-        }
-    });
+    let parsed = bare.parse::<f64>().ok().map(Complex64::from).or_else(|| respelt_number(bare));
     let problem = match parsed {
         Some(z) if (z.re as f32).is_finite() && (z.im as f32).is_finite() => return Ok(z),
         Some(_) => OUT_OF_RANGE,
@@ -234,6 +242,16 @@ fn number(token: &str) -> Result<Complex64, String> {
         None => "is not a number; write numbers like -1.5e-3 or 1+2j, between commas or spaces",
     };
     Err(format!("`{}` {problem}", shown(token)))
+}
+
+fn respelt_number(text: &str) -> Option<Complex64> {
+    let text = text.replace(['D', 'd'], "e").replace('−', "-");
+    // Around a real number, brackets are an accountant's minus sign.
+    let inner = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(&text);
+    match inner.strip_suffix(['i', 'j']) {
+        Some(parts) if parts.contains(char::is_numeric) => inner.parse().ok(),
+        _ => text.parse::<f64>().ok().map(Complex64::from),
+    }
 }
 
 fn shown(token: &str) -> String {
