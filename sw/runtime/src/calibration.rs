@@ -1,25 +1,18 @@
-//! Measures the costs that the scheduler plans with, and keeps them.
+//! Measures a real board's [`Costs`](crate::Costs).
 
 use std::hint::black_box;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use ferrogate_driver::{Bus, CACHE_LINE, Complex32, Driver};
+use ferrogate_driver::linux::LinuxBus;
+use ferrogate_driver::{Bus, BusError, CACHE_LINE, Complex32, Driver, Error};
 use ferrogate_kernels::matmul::Element;
 use ferrogate_kernels::{fft, zip};
 use ferrogate_spec::kernels::fft::Direction;
 use ferrogate_spec::kernels::zip::Operation;
 use ferrogate_spec::registers::BASE_ADDRESS;
 use ferrogate_spec::shape::Shape;
-use ferrogate_trace::median;
 use toml::Table;
 
-use super::bus;
-use crate::exercise::Request;
-use crate::registry;
-
-const FILE: &str = "costs.toml";
 const REPEATS: usize = 7;
 const POINTS: usize = 1024;
 const FRAMES: usize = 8;
@@ -29,38 +22,44 @@ const COPY_WORDS: usize = 1 << 18;
 const FLOPS_PER_PRODUCT: usize = 6;
 const ACCESSES_PER_JOB: usize = 10;
 
-/// Costs in nanoseconds, under the names of the runtime's cost file.
-pub fn measure(driver: &mut Driver) -> Result<Table> {
-    let costs = [&arithmetic()?[..], &transfers(driver)?, &signalling(driver)?].concat();
+/// Costs in nanoseconds, under the names of a cost file.
+///
+/// `short_job` runs a job on any unit, and gives the cycles that the driver waited beyond the unit's
+/// own work.
+pub fn measure<E: From<Error>>(
+    driver: &mut Driver,
+    mut short_job: impl FnMut(&mut Driver) -> Result<u64, E>,
+) -> Result<Table, E> {
+    let period_ns = f64::from(driver.design().clock_period_ns());
+    let spin = bus(driver)?.set_spin(Duration::ZERO);
+    let interrupt = median(|| short_job(driver).map(|cycles| cycles as f64 * period_ns));
+    bus(driver)?.set_spin(spin);
+
+    let costs = [&arithmetic()?[..], &transfers(driver)?, &[("interrupt", interrupt?)]].concat();
     let rounded = |(name, ns): (&str, f64)| (name.into(), ((ns * 1e3).round() / 1e3).into());
     Ok(costs.into_iter().map(rounded).collect())
 }
 
-/// Keeps `costs` for later runs, and says where.
-pub fn save(costs: &Table) -> Result<PathBuf> {
-    let text = format!("# Nanoseconds, as `ferrogate selftest` measured them.\n{costs}");
-    super::save(FILE, text.as_bytes()).map(|()| super::saved(FILE))
+/// The bus of a driver on a real board.
+pub fn bus(driver: &mut Driver) -> Result<&mut LinuxBus, Error> {
+    Ok(driver.bus().ok_or_else(|| BusError::new("this needs a real board"))?)
 }
 
-/// The file that [`save`] wrote, if it ever ran here.
-pub fn saved() -> Option<PathBuf> {
-    Some(super::saved(FILE)).filter(|path| path.exists())
-}
-
-fn arithmetic() -> Result<[(&'static str, f64); 3]> {
-    let request = Request::default();
-    let [a, b, mut c] = request.noise::<Complex32, 3>([POINTS * FRAMES; 3]);
+fn arithmetic() -> Result<[(&'static str, f64); 3], Error> {
+    let a: Vec<_> = (0..POINTS * FRAMES).map(|n| Complex32::cis((n * n) as f32)).collect();
+    let mut c = a.clone();
     let flop = time(FLOPS_PER_PRODUCT * c.len(), || {
-        zip::apply_all(Operation::Mul, &a, &b, black_box(&mut c));
+        zip::apply_all(Operation::Mul, &a, &a, black_box(&mut c));
         Ok(())
     })?;
     let point_stage = time(c.len() * POINTS.ilog2() as usize, || {
         fft::transform(Direction::Forward, POINTS, black_box(&mut c));
         Ok(())
     })?;
-    let [a, b, mut c] = request.noise::<f32, 3>([SIDE * SIDE; 3]);
+    let a: Vec<_> = a[..SIDE * SIDE].iter().map(|sample| sample.re).collect();
+    let mut c = a.clone();
     let multiply_accumulate = time(SIDE.pow(3), || {
-        f32::multiply(Shape { m: SIDE, k: SIDE, n: SIDE }, &a, &b, black_box(&mut c));
+        f32::multiply(Shape { m: SIDE, k: SIDE, n: SIDE }, &a, &a, black_box(&mut c));
         Ok(())
     })?;
     Ok([
@@ -70,7 +69,7 @@ fn arithmetic() -> Result<[(&'static str, f64); 3]> {
     ])
 }
 
-fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 3]> {
+fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 4], Error> {
     let data = vec![1_u32; COPY_WORDS];
     let (buffer, bytes) = (driver.upload(&data)?, size_of_val(&data[..]));
     let whole = buffer.address()..buffer.address() + bytes as u32;
@@ -89,36 +88,21 @@ fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 3]> {
     })?;
     let call = time(1, || Ok(bus.sync_for_device(line.clone())?))?;
     let sync = (round_trip - copy).max(0.0) / 2.0;
-    Ok([("copy_byte", copy), ("sync_byte", sync), ("sync_call", call)])
-}
-
-fn signalling(driver: &mut Driver) -> Result<[(&'static str, f64); 2]> {
-    let design = driver.design().clone();
-    let exercise = registry::exercise(design.units[0].kernel.name)?;
-    let trial = exercise.prepare(&Request { brief: true, ..Request::default() }, &design)?;
-    let spin = bus(driver)?.set_spin(Duration::ZERO);
-    // What the driver waited beyond the unit's own work.
-    let interrupt = repeated(|| {
-        let run = trial.run(driver)?;
-        let cycles = run.cycles.saturating_sub(run.counters.busy_cycles.into());
-        Ok(cycles as f64 * f64::from(design.clock_period_ns()))
-    })?;
-    let bus = bus(driver)?;
-    bus.set_spin(spin);
     let mut access = |_| bus.read(BASE_ADDRESS).map(drop);
     let submit = time(1, || Ok((0..ACCESSES_PER_JOB).try_for_each(&mut access)?))?;
-    Ok([("submit", submit), ("interrupt", interrupt)])
+    Ok([("copy_byte", copy), ("sync_byte", sync), ("sync_call", call), ("submit", submit)])
 }
 
 /// Nanoseconds for each of the `count` things that `work` does.
-fn time(count: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    repeated(|| {
+fn time(count: usize, mut work: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
+    median(|| {
         let start = Instant::now();
         work().map(|()| start.elapsed().as_nanos() as f64 / count as f64)
     })
 }
 
-/// The median of several samples.
-fn repeated(sample: impl FnMut() -> Result<f64>) -> Result<f64> {
-    std::iter::repeat_with(sample).take(REPEATS).collect::<Result<_>>().map(median)
+fn median<E>(sample: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+    let mut samples =
+        std::iter::repeat_with(sample).take(REPEATS).collect::<Result<Vec<_>, E>>()?;
+    Ok(*samples.select_nth_unstable_by(REPEATS / 2, f64::total_cmp).1)
 }

@@ -20,6 +20,7 @@
 
 mod array;
 mod arrivals;
+pub mod calibration;
 mod context;
 mod costs;
 mod demand;

@@ -11,8 +11,7 @@ use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
 use ferrogate_spec::design::{Design, NONE};
 
 use super::DesignOption;
-use crate::board::{self, calibration};
-use crate::{Classify, Failure};
+use crate::{Classify, Failure, board};
 
 #[derive(Args)]
 pub struct BoardOptions {
@@ -74,7 +73,7 @@ impl BoardOptions {
     }
 
     fn costs(&self) -> anyhow::Result<Costs> {
-        let Some(path) = &self.costs.clone().or_else(calibration::saved) else {
+        let Some(path) = &self.costs.clone().or_else(|| board::saved(board::COSTS)) else {
             return Ok(Costs::cortex_a9());
         };
         Costs::calibrated(&read_text(path, MAX_SETTINGS_MIB)?)

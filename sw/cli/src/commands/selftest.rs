@@ -5,14 +5,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use ferrogate_driver::Driver;
+use ferrogate_runtime::calibration::{self, bus};
 use ferrogate_spec::design::Unit;
 use serde_json::json;
 
 use super::DesignOption;
 use super::rows::Row;
-use crate::board::{self, bus, calibration};
 use crate::exercise::Request;
-use crate::{Classify, Failure, Outcome, registry};
+use crate::{Classify, Failure, Outcome, board, registry};
 
 #[derive(Args)]
 pub struct Selftest {
@@ -41,8 +41,9 @@ impl Selftest {
             "units": rows.iter().map(Row::json).collect::<Vec<_>>(),
         });
         if failed_check.is_none() {
-            let costs = calibration::measure(&mut driver).or_failed()?;
-            let path = calibration::save(&costs).or_failed()?;
+            let costs = calibration::measure(&mut driver, short_job).or_failed()?;
+            let file = format!("# Nanoseconds, as `ferrogate selftest` measured them.\n{costs}");
+            let path = board::save(board::COSTS, file.as_bytes()).or_failed()?;
             text += &format!("\nCosts in nanoseconds, saved in {}\n\n{costs}", path.display());
             json["costs"] = json!(costs);
         }
@@ -66,4 +67,11 @@ impl Selftest {
         rows.push(Row::measure(driver, unit, seeded(Request::default()))?);
         Ok(rows)
     }
+}
+
+/// The cycles that the driver waits for a brief job, beyond its unit's own work.
+fn short_job(driver: &mut Driver) -> Result<u64> {
+    let (unit, request) = (driver.unit(0)?.clone(), Request { brief: true, ..Request::default() });
+    let run = Row::measure(driver, &unit, request)?.measurement;
+    Ok(run.cycles.saturating_sub(run.counters.busy_cycles.into()))
 }

@@ -5,6 +5,9 @@
 mod tree;
 
 use ferrogate::designs;
+use ferrogate::driver::Driver;
+use ferrogate::driver::linux::LinuxBus;
+use ferrogate::runtime::calibration;
 use ferrogate_spec::design::Design;
 use tree::{CLOCK_GATE, FIRMWARE, HP2_WRITE_CONTROL, STATE, Tree, bit_file};
 
@@ -90,4 +93,16 @@ fn files_that_are_damaged_or_do_not_belong_together_are_never_loaded() {
     }
     folder.refuses(&[("load nowhere", "nowhere/manifest.json")]);
     assert_eq!(tree.text(FIRMWARE), "");
+}
+
+#[test]
+fn calibration_gives_a_cost_file_that_a_run_takes() {
+    let (folder, tree, design) = set_up();
+    let mut driver = Driver::open(LinuxBus::open(&tree.system, &design).unwrap(), &design).unwrap();
+    let mut cycles = [9, 1, 100, 4, 3, 2, 5].into_iter();
+    let costs = calibration::measure(&mut driver, |_| anyhow::Ok(cycles.next().unwrap())).unwrap();
+    assert_eq!(costs["interrupt"].as_float(), Some(4.0 * 9.0), "the median, at 111 MHz");
+    assert_eq!(costs.len(), 8);
+    folder.write("costs.toml", costs.to_string());
+    folder.succeed("run radar --platform model --costs costs.toml");
 }
