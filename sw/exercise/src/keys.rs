@@ -1,5 +1,6 @@
 //! A table of a graph file, whose keys depend on the kernel that it names.
 
+use ferrogate_spec::suggest::nearest;
 use ferrogate_spec::toml_file::{FileError, Place};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
@@ -31,16 +32,16 @@ impl<'a> Keys<'a> {
     }
 
     /// The one of `keys` that it has. If it has none, one may be misspelt.
-    pub fn one_of(&mut self, keys: &[&'static str]) -> Result<&'static str, FileError> {
+    pub fn one_of(&self, keys: &[&'static str]) -> Result<&'static str, FileError> {
         match Vec::from_iter(keys.iter().filter(|key| self.table.contains_key(**key)))[..] {
             [only] => Ok(only),
             [one, other, ..] => {
                 Err(self.error(&format!("has both `{one}` and `{other}`; keep one")))
             }
             [] => {
-                self.known.extend(keys);
-                self.finish()
-                    .and(Err(self.error(&format!("needs one of the keys {}", keys.join(", ")))))
+                let slips = self.table.keys().filter(|key| nearest(key, keys).is_some());
+                self.place.allow_only(&self.owner, slips, keys)?;
+                Err(self.error(&format!("needs one of the keys {}", keys.join(", "))))
             }
         }
     }

@@ -1,6 +1,6 @@
 //! 2-D convolution of RGBA frames. With 8-bit colours it gives the accelerator's bits.
 
-use std::ops::{Add, Mul, Shr};
+use std::ops::{Add, BitAnd, BitXor, Mul, Shr};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ferrogate_spec::kernels::conv::{FINE_FRACTION_BITS, FRACTION_BITS, Mask, Pixel, Size};
@@ -61,7 +61,7 @@ fn filter<C: Integer>(mask: &Mask, bits: u32, size: Size, source: &[C], destinat
 
 /// A channel, or what holds every sum of some mask.
 trait Integer:
-    Pod + Ord + Into<i64> + Add<Output = Self> + Mul<Output = Self> + Shr<u32, Output = Self>
+    Pod + Ord + Into<i64> + Add<Output = Self> + BitAnd<Output = Self> + BitXor<Output = Self> + Mul<Output = Self> + Shr<u32, Output = Self>
 {
     const MAX: i64;
     fn wrapping(number: impl Into<i64>) -> Self;
@@ -122,6 +122,8 @@ fn filter_frame<C: Integer, S: Integer>(
     destination: &mut [C],
 ) {
     let [half, white] = [(1 << fraction_bits) / 2, C::MAX].map(S::wrapping);
+    // All ones in each alpha channel.
+    let alphas: [C; STRETCH] = std::array::from_fn(|at| C::wrapping(-i64::from(at % CHANNELS == 3)));
     let mut rows = Rows::new(mask.side(), length);
     (0..mask.reach()).for_each(|y| rows.load(y, source, length));
 
@@ -144,11 +146,11 @@ fn filter_frame<C: Integer, S: Integer>(
                     *sum = *sum + u * S::wrapping(a) + v * S::wrapping(b) + w * S::wrapping(c);
                 }
             }
-            for (at, ((after, &before), &sum)) in
-                after.iter_mut().zip(before).zip(&sums).enumerate()
-            {
-                let colour = C::wrapping((sum >> fraction_bits).max(S::zeroed()).min(white));
-                *after = if at as u8 % 4 == 3 { before } else { colour };
+            for (after, &sum) in after.iter_mut().zip(&sums) {
+                *after = C::wrapping((sum >> fraction_bits).max(S::zeroed()).min(white));
+            }
+            for (after, (&before, &keep)) in after.iter_mut().zip(before.iter().zip(&alphas)) {
+                *after = *after ^ (*after ^ before) & keep;
             }
         }
     }

@@ -64,11 +64,12 @@ pub fn transform_into(
 /// Whether a sum inside a transform could overflow, which would spread NaN to bins that are in
 /// range. Such a frame is transformed in double precision. A length with a large prime factor takes
 /// two transforms in a row, hence the square.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn may_overflow(points: usize, samples: &[Complex32]) -> bool {
     let limit = f32::MAX / (4.0 * points as f32).powi(2);
-    // No short cut, since a branch would stop vectorisation.
-    bytemuck::cast_slice(samples).iter().fold(false, |any, part: &f32| any | (part.abs() > limit))
+    // Magnitudes are in the order of their bits, and a maximum of integers vectorises well.
+    let magnitudes = bytemuck::cast_slice(samples).iter().map(|part: &i32| part & i32::MAX);
+    magnitudes.fold(0, i32::max) > limit.to_bits() as i32
 }
 
 fn with_plan(

@@ -96,11 +96,13 @@ fn kernel(keys: &mut Keys, kernels: Kernels) -> Result<Arc<dyn Work>, FileError>
         return software.work(keys);
     }
     Ok(match name.as_str() {
-        "even" => Arc::new(Decimate::Even),
-        "odd" => Arc::new(Decimate::Odd),
-        "butterfly" => {
-            Arc::new(Butterfly(Direction::inverse_if(keys.get("inverse")? == Some(true))))
+        "even" | "odd" => {
+            Arc::new(Decimate { is_odd: name == "odd", gain: keys.get("gain")?.unwrap_or(1.0) })
         }
+        "butterfly" => Arc::new(Butterfly {
+            direction: Direction::inverse_if(keys.get("inverse")? == Some(true)),
+            gain: keys.get("gain")?.unwrap_or(1.0),
+        }),
         _ => {
             let names = kernels.iter().map(|software| software.kernel().name);
             let fix = advice(&name, names.chain(["even", "odd", "butterfly"]));

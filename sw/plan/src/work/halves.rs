@@ -14,33 +14,38 @@ use crate::{Data, Dtype};
 
 /// Takes every other sample of a frame.
 #[derive(Clone, Copy, Debug)]
-pub enum Decimate {
-    /// From the first on.
-    Even,
-    /// From the second on.
-    Odd,
+pub struct Decimate {
+    /// It starts from the second sample.
+    pub is_odd: bool,
+    /// A factor on each. A small one keeps the halves' transforms from overflowing.
+    pub gain: f32,
 }
 
 /// Makes a frame's transform from those of its even and its odd samples.
 #[derive(Clone, Copy, Debug)]
-pub struct Butterfly(pub Direction);
+pub struct Butterfly {
+    /// Which way.
+    pub direction: Direction,
+    /// A factor on each bin.
+    pub gain: f32,
+}
 
 impl Work for Decimate {
     fn bind(&self, operands: &[Data]) -> Result<Call, String> {
-        let ([frame], phase) = (operands_of(operands, Dtype::Complex64)?, *self as usize);
+        let [frame] = operands_of(operands, Dtype::Complex64)?;
         if frame.frame != Some(frame.len()) || frame.len() % 2 == 1 {
             return Err(format!("takes one frame of an even length, not {frame}"));
         }
-        let half = frame.len() / 2;
+        let (half, phase, gain) = (frame.len() / 2, usize::from(self.is_odd), self.gain);
         let pick = move |frame: &[&[Complex32]], kept: &mut [Complex32]| {
-            kept.iter_mut().zip(frame[0].chunks(2)).for_each(|(kept, pair)| *kept = pair[phase]);
+            kept.iter_mut().zip(frame[0].chunks(2)).for_each(|(kept, pair)| *kept = pair[phase] * gain);
         };
         let call = Call::new(Data::of::<Complex32>(half), 1, [true], move |_, operands| {
             Stage::making("decimate", 2 * half, operands.into_iter().map(Words::cast), half, pick)
                 .cast()
         });
         Ok(call.in_double(move |it| {
-            it[0].chunks(2).skip(phase).step_by(2).flatten().copied().collect()
+            it[0].chunks(2).skip(phase).step_by(2).flatten().map(|part| part * f64::from(gain)).collect()
         }))
     }
 }
@@ -74,8 +79,8 @@ impl Work for Butterfly {
 impl Butterfly {
     /// The frame's bins at `bin` and `half` further on.
     fn pair(self, bin: usize, half: usize, even: Complex64, odd: Complex64) -> [Complex64; 2] {
-        let (turn, scale) = if self.0 == Direction::Forward { (-PI, 1.0) } else { (PI, 0.5) };
+        let (turn, scale) = if self.direction == Direction::Forward { (-PI, 1.0) } else { (PI, 0.5) };
         let turned = odd * Complex64::cis(turn * bin as f64 / half as f64);
-        [(even + turned) * scale, (even - turned) * scale]
+        [even + turned, even - turned].map(|bin| bin * scale * f64::from(self.gain))
     }
 }

@@ -64,6 +64,7 @@ fn mistakes_in_named_tasks_are_named() {
         ("name = 'b', cots = 1", "task `b` has no key `cots`; did you mean `cost`?"),
         ("name = 'b', cost = 1, repeats = 2", "did you mean `repeat`?"),
         ("name = 'b'", "needs one of the keys cost, kernel"),
+        ("name = 'b', inverse = true", "needs one of the keys cost, kernel"),
         ("cost = 1", "task `#2` needs a key `name`"),
         ("name = 'samples', cost = 1", "has that name twice"),
         ("name = 'b/c', cost = 1", "needs another name"),

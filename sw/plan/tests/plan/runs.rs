@@ -87,6 +87,10 @@ fn two_halves_give_the_whole_transform() {
         assert_eq!(plan.choices.len(), 1);
         let outputs = run(&plan, &Values::default().with("samples", signal(8192))).unwrap();
         assert_close(outputs.get("spectrum"), &transformed(direction, 8192, signal(8192)));
+
+        let large = vec![Complex32::from(1e37); 8192];
+        let outputs = run(&plan, &Values::default().with("samples", large.clone())).unwrap();
+        assert_eq!(outputs.get("spectrum"), Some(&transformed(direction, 8192, large)[..]));
     }
 }
 
