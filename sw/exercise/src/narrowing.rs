@@ -115,7 +115,10 @@ impl Wide {
         };
         let run =
             |side: fn(&Self) -> &[f64]| model(&Vec::from_iter(known.iter().map(|it| side(it))));
-        Ok(Some(Self::new(dtype, run(|it| &it.free), run(|it| &it.held))))
+        let free = run(|it| &it.free);
+        let is_same = known.iter().all(|it| it.free == it.held);
+        let held = if is_same { free.clone() } else { run(|it| &it.held) };
+        Ok(Some(Self::new(dtype, free, held)))
     }
 
     /// Refuses it if the kernels' types change any finite element by more than a rounding.

@@ -61,7 +61,14 @@ fn filter<C: Integer>(mask: &Mask, bits: u32, size: Size, source: &[C], destinat
 
 /// A channel, or what holds every sum of some mask.
 trait Integer:
-    Pod + Ord + Into<i64> + Add<Output = Self> + BitAnd<Output = Self> + BitXor<Output = Self> + Mul<Output = Self> + Shr<u32, Output = Self>
+    Pod
+    + Ord
+    + Into<i64>
+    + Add<Output = Self>
+    + BitAnd<Output = Self>
+    + BitXor<Output = Self>
+    + Mul<Output = Self>
+    + Shr<u32, Output = Self>
 {
     const MAX: i64;
     fn wrapping(number: impl Into<i64>) -> Self;
@@ -123,7 +130,8 @@ fn filter_frame<C: Integer, S: Integer>(
 ) {
     let [half, white] = [(1 << fraction_bits) / 2, C::MAX].map(S::wrapping);
     // All ones in each alpha channel.
-    let alphas: [C; STRETCH] = std::array::from_fn(|at| C::wrapping(-i64::from(at % CHANNELS == 3)));
+    let alphas: [C; STRETCH] =
+        std::array::from_fn(|at| C::wrapping(-i64::from(at % CHANNELS == 3)));
     let mut rows = Rows::new(mask.side(), length);
     (0..mask.reach()).for_each(|y| rows.load(y, source, length));
 

@@ -38,14 +38,22 @@ impl Work for Decimate {
         }
         let (half, phase, gain) = (frame.len() / 2, usize::from(self.is_odd), self.gain);
         let pick = move |frame: &[&[Complex32]], kept: &mut [Complex32]| {
-            kept.iter_mut().zip(frame[0].chunks(2)).for_each(|(kept, pair)| *kept = pair[phase] * gain);
+            kept.iter_mut()
+                .zip(frame[0].chunks(2))
+                .for_each(|(kept, pair)| *kept = pair[phase] * gain);
         };
         let call = Call::new(Data::of::<Complex32>(half), 1, [true], move |_, operands| {
             Stage::making("decimate", 2 * half, operands.into_iter().map(Words::cast), half, pick)
                 .cast()
         });
         Ok(call.in_double(move |it| {
-            it[0].chunks(2).skip(phase).step_by(2).flatten().map(|part| part * f64::from(gain)).collect()
+            it[0]
+                .chunks(2)
+                .skip(phase)
+                .step_by(2)
+                .flatten()
+                .map(|part| part * f64::from(gain))
+                .collect()
         }))
     }
 }
@@ -79,7 +87,8 @@ impl Work for Butterfly {
 impl Butterfly {
     /// The frame's bins at `bin` and `half` further on.
     fn pair(self, bin: usize, half: usize, even: Complex64, odd: Complex64) -> [Complex64; 2] {
-        let (turn, scale) = if self.direction == Direction::Forward { (-PI, 1.0) } else { (PI, 0.5) };
+        let (turn, scale) =
+            if self.direction == Direction::Forward { (-PI, 1.0) } else { (PI, 0.5) };
         let turned = odd * Complex64::cis(turn * bin as f64 / half as f64);
         [even + turned, even - turned].map(|bin| bin * scale * f64::from(self.gain))
     }
