@@ -16,7 +16,8 @@ pub(crate) async fn answer(daemon: Rc<Daemon>, mut stream: UnixStream) -> io::Re
     let mut line = Vec::new();
     BufReader::new(&mut stream).take(MAX_REQUEST_BYTES).read_until(b'\n', &mut line).await?;
     let _answering = daemon.answering();
-    let refusal = match serde_json::from_slice(&line) {
+    let status = || Response::Status(daemon.status().into());
+    let response = match serde_json::from_slice(&line) {
         Ok(Request::Submit { series, wait }) => match daemon.submit(series).await {
             Ok((ids, mut ends)) => {
                 respond(&mut stream, Response::Accepted(ids)).await?;
@@ -25,26 +26,23 @@ pub(crate) async fn answer(daemon: Rc<Daemon>, mut stream: UnixStream) -> io::Re
                 }
                 return Ok(());
             }
-            Err(reason) => Some(reason),
+            Err(reason) => Response::Refused(reason),
         },
         Ok(Request::Stop { now }) => {
             daemon.stop(now);
-            respond(&mut stream, Response::Status(daemon.status().into())).await?;
+            respond(&mut stream, status()).await?;
             daemon.stop_clients.borrow_mut().push(stream.into_std()?);
             return Ok(());
         }
-        Ok(Request::Cancel(id)) => {
-            let is_known = daemon.instances.borrow_mut().cancel(id, "a client stopped it");
-            (!is_known).then(|| format!("no instance {id} is waiting or running"))
+        Ok(Request::Cancel(id))
+            if !daemon.instances.borrow_mut().cancel(id, "a client stopped it") =>
+        {
+            Response::Refused(format!("no instance {id} is waiting or running"))
         }
-        Ok(Request::Status) => None,
-        Err(cause) => Some(format!("the daemon does not understand the request: {cause}")),
+        Ok(Request::Cancel(_) | Request::Status) => status(),
+        Err(cause) => Response::Refused(format!("the request is not understood: {cause}")),
     };
-    respond(
-        &mut stream,
-        refusal.map_or_else(|| Response::Status(daemon.status().into()), Response::Refused),
-    )
-    .await
+    respond(&mut stream, response).await
 }
 
 async fn respond(stream: &mut UnixStream, response: Response) -> io::Result<()> {

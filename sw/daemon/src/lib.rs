@@ -20,6 +20,7 @@ pub mod allocation;
 mod application;
 mod child;
 mod client;
+pub mod config;
 mod connection;
 mod daemon;
 mod error;

@@ -61,7 +61,7 @@ pub enum Program {
         path: PathBuf,
         /// Where it is if it is not there.
         otherwise: Option<PathBuf>,
-        /// Whether its barriers have four fields.
+        /// Whether it is from CEDR's `hcw-2024` branch.
         counted_barriers: bool,
     },
     /// An application that is part of the daemon's program.

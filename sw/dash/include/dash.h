@@ -22,6 +22,7 @@ extern "C" {
 
 typedef float dash_re_flt_type;
 typedef short dash_re_int_type;
+typedef int16_t dash_re_int16_type;
 
 typedef struct dash_cmplx_flt_type {
   dash_re_flt_type re, im;
@@ -34,11 +35,11 @@ typedef struct dash_cmplx_int_type {
 
 typedef enum zip_op { ZIP_ADD, ZIP_SUB, ZIP_MULT, ZIP_DIV } zip_op_t;
 
-/* Calls that have ended are added to the counter with the mutex held, and the condition is
- * signalled. The caller may hold the mutex while it submits.
+/* Calls that have ended are added to the counter with the mutex held. The condition is signalled
+ * once no call on the barrier is running. The caller may hold the mutex while it submits.
  *
- * Define DASH_COUNTED_BARRIERS for a fourth field. The signal then comes only when the counter
- * has reached it. */
+ * Define DASH_COUNTED_BARRIERS for a program of CEDR's hcw-2024 branch. A barrier then has a fourth
+ * field, and is signalled when the counter has reached that. The correlations differ too. */
 typedef struct cedr_barrier {
   pthread_cond_t *cond;
   pthread_mutex_t *mutex;
@@ -51,9 +52,10 @@ typedef struct cedr_barrier {
 #ifdef DASH_COUNTED_BARRIERS
 void dash_use_counted_barriers(void);
 __attribute__((constructor)) static void dash_choose_barriers(void) { dash_use_counted_barriers(); }
-#endif
-
+#define CONV_2D_MIN 0
+#else
 #define CONV_2D_MIN -32768
+#endif
 #define CONV_2D_MAX 32767
 
 /* Any length, in natural order. The forward transform is unscaled, and the inverse divides by the
@@ -87,7 +89,7 @@ void DASH_GEMM_int_nb(dash_cmplx_int_type **a, dash_cmplx_int_type **b, dash_cmp
                       size_t *m, size_t *k, size_t *n, cedr_barrier_t *barrier);
 
 /* Sum, difference and transpose. These are neither scheduled nor logged. Their twins finish before
- * they return, and add to the counter with no lock or signal. */
+ * they return. */
 void DASH_BLAS_MADD_flt(dash_cmplx_flt_type *a, dash_cmplx_flt_type *b, dash_cmplx_flt_type *out,
                         size_t rows, size_t columns);
 void DASH_BLAS_MADD_int(dash_cmplx_int_type *a, dash_cmplx_int_type *b, dash_cmplx_int_type *out,
@@ -127,15 +129,21 @@ void DASH_QAM16_flt_nb(dash_cmplx_flt_type **in, int **out, size_t *symbols,
                        cedr_barrier_t *barrier);
 
 /* Correlations, centred on mask_size / 2, with zeros outside. The first adds to what its output
- * holds. The second has a square mask, and truncates and clamps its sums. */
+ * holds. The others have a square mask, and integer sums are truncated and clamped.
+ *
+ * With DASH_COUNTED_BARRIERS the first overwrites its output, and float sums are clamped too. */
 void DASH_CONV_1D_flt(dash_re_flt_type *in, int size, dash_re_flt_type *mask, int mask_size,
                       dash_re_flt_type *out);
 void DASH_CONV_2D_int(dash_re_int_type *in, int height, int width, dash_re_flt_type *mask,
                       int mask_size, dash_re_int_type *out);
+void DASH_CONV_2D_flt(dash_re_flt_type *in, int height, int width, dash_re_flt_type *mask,
+                      int mask_size, dash_re_flt_type *out);
 void DASH_CONV_1D_flt_nb(dash_re_flt_type **in, int *size, dash_re_flt_type **mask, int *mask_size,
                          dash_re_flt_type **out, cedr_barrier_t *barrier);
 void DASH_CONV_2D_int_nb(dash_re_int_type **in, int *height, int *width, dash_re_flt_type **mask,
                          int *mask_size, dash_re_int_type **out, cedr_barrier_t *barrier);
+void DASH_CONV_2D_flt_nb(dash_re_flt_type **in, int *height, int *width, dash_re_flt_type **mask,
+                         int *mask_size, dash_re_flt_type **out, cedr_barrier_t *barrier);
 
 #ifdef __cplusplus
 }

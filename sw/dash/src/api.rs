@@ -54,6 +54,9 @@ macro_rules! functions {
             }
         )+
 
+        /// The names of the interface's functions.
+        pub const FUNCTIONS: &[&str] = &[$(stringify!($name), stringify!([<$name _nb>])),+];
+
         /// Keeps the functions in a program that exports them to the libraries that it loads.
         #[used]
         pub static SYMBOLS: Symbols = Symbols(&[

@@ -15,12 +15,14 @@ const ZIP: &str = "DASH_ZIP";
 const GEMM: &str = "DASH_GEMM";
 
 pub type BoxedCall = Box<dyn Call>;
+type Floats = CArray<Complex32>;
+type Ints = CArray<ComplexInt>;
 
-pub fn fft_flt(input: CArray<Complex32>, output: CArray<Complex32>, forward: bool) -> BoxedCall {
+pub fn fft_flt(input: Floats, output: Floats, forward: bool) -> BoxedCall {
     direct(FFT, transform(input.len(), forward), [input], output, compute)
 }
 
-pub fn fft_int(input: CArray<ComplexInt>, output: CArray<ComplexInt>, forward: bool) -> BoxedCall {
+pub fn fft_int(input: Ints, output: Ints, forward: bool) -> BoxedCall {
     let (routine, words) = (transform(input.len(), forward), 2 * input.len());
     let widen = |sample: &ComplexInt| [sample.re, sample.im].map(|part| f32::from(part).to_bits());
     let load = move |output: &CArray<_>| {
@@ -32,12 +34,7 @@ pub fn fft_int(input: CArray<ComplexInt>, output: CArray<ComplexInt>, forward: b
     widened(FFT, routine, vec![words], load, output, narrow)
 }
 
-pub fn zip_flt(
-    a: CArray<Complex32>,
-    b: CArray<Complex32>,
-    output: CArray<Complex32>,
-    code: c_uint,
-) -> BoxedCall {
+pub fn zip_flt(a: Floats, b: Floats, output: Floats, code: c_uint) -> BoxedCall {
     let Some(operation) = operation(code) else { return local(ZIP, 0, || ()) };
     direct(ZIP, Zip { operation, a: a.len(), b: b.len() }, [a, b], output, |zip, inputs, output| {
         output.fill_from(inputs, |a, b, output| {
@@ -46,12 +43,7 @@ pub fn zip_flt(
     })
 }
 
-pub fn zip_int(
-    a: CArray<ComplexInt>,
-    b: CArray<ComplexInt>,
-    mut output: CArray<ComplexInt>,
-    code: c_uint,
-) -> BoxedCall {
+pub fn zip_int(a: Ints, b: Ints, mut output: Ints, code: c_uint) -> BoxedCall {
     let Some(operation) = operation(code) else { return local(ZIP, 0, || ()) };
     let inputs = [a, b];
     local(ZIP, output.len().saturating_mul(6), move || {
@@ -67,22 +59,12 @@ pub fn zip_int(
     })
 }
 
-pub fn gemm_flt(
-    a: CArray<Complex32>,
-    b: CArray<Complex32>,
-    output: CArray<Complex32>,
-    shape: Shape,
-) -> BoxedCall {
+pub fn gemm_flt(a: Floats, b: Floats, output: Floats, shape: Shape) -> BoxedCall {
     direct(GEMM, Matmul::<Complex32>::new(shape), [a, b], output, compute)
 }
 
 /// A real product of twice the depth and width, which an int32 unit can do.
-pub fn gemm_int(
-    a: CArray<ComplexInt>,
-    b: CArray<ComplexInt>,
-    output: CArray<ComplexInt>,
-    shape: Shape,
-) -> BoxedCall {
+pub fn gemm_int(a: Ints, b: Ints, output: Ints, shape: Shape) -> BoxedCall {
     let real = Shape { k: shape.k.saturating_mul(2), n: shape.n.saturating_mul(2), ..shape };
     let load = move |output: &CArray<_>| {
         let parts = |element: &ComplexInt| [element.im, element.re].map(|part| part as u32);
@@ -96,7 +78,7 @@ pub fn gemm_int(
 
 pub fn decide<T: Copy + Send + 'static>(
     name: &'static str,
-    input: CArray<Complex32>,
+    input: Floats,
     mut output: CArray<T>,
     decision: impl Fn(Complex32) -> T + Send + 'static,
 ) -> BoxedCall {
@@ -193,13 +175,10 @@ fn zeroing<T: Copy + Default + Send + 'static>(
 }
 
 /// Does a routine on this thread.
-type Run<R, const N: usize> = fn(&R, &[CArray<Complex32>; N], &mut CArray<Complex32>);
+type Run<R, const N: usize> = fn(&R, &[Floats; N], &mut Floats);
 
-fn compute<R, const N: usize>(
-    routine: &R,
-    inputs: &[CArray<Complex32>; N],
-    output: &mut CArray<Complex32>,
-) where
+fn compute<R, const N: usize>(routine: &R, inputs: &[Floats; N], output: &mut Floats)
+where
     R: Routine<Input = Complex32, Output = Complex32>,
 {
     let inputs = inputs.each_ref().map(|input| input.apart_from(output));
@@ -210,8 +189,8 @@ fn compute<R, const N: usize>(
 fn direct<R, const N: usize>(
     name: &'static str,
     routine: R,
-    inputs: [CArray<Complex32>; N],
-    output: CArray<Complex32>,
+    inputs: [Floats; N],
+    output: Floats,
     run: Run<R, N>,
 ) -> BoxedCall
 where
@@ -228,8 +207,8 @@ fn widened(
     name: &'static str,
     routine: impl Routine,
     input_words: Vec<usize>,
-    load: impl Fn(&CArray<ComplexInt>) -> Vec<Vec<u32>> + Send + 'static,
-    output: CArray<ComplexInt>,
+    load: impl Fn(&Ints) -> Vec<Vec<u32>> + Send + 'static,
+    output: Ints,
     narrow: fn([u32; 2]) -> ComplexInt,
 ) -> BoxedCall {
     match input_words.contains(&0) {
@@ -261,8 +240,8 @@ impl<F: FnMut() + Send> Call for Local<F> {
 struct Direct<R, const N: usize> {
     name: &'static str,
     routine: R,
-    inputs: [CArray<Complex32>; N],
-    output: CArray<Complex32>,
+    inputs: [Floats; N],
+    output: Floats,
     run: Run<R, N>,
 }
 
@@ -296,11 +275,11 @@ struct Widened<R, L> {
     routine: R,
     input_words: Vec<usize>,
     load: L,
-    output: CArray<ComplexInt>,
+    output: Ints,
     narrow: fn([u32; 2]) -> ComplexInt,
 }
 
-impl<R: Routine, L: Fn(&CArray<ComplexInt>) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
+impl<R: Routine, L: Fn(&Ints) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
     fn name(&self) -> &'static str {
         self.name
     }

@@ -21,5 +21,5 @@ mod calls;
 mod memory;
 mod process;
 
-pub use api::SYMBOLS;
+pub use api::{FUNCTIONS, SYMBOLS};
 pub use process::{attach, dash_use_counted_barriers};

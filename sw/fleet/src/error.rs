@@ -43,4 +43,12 @@ impl Error {
     }
 }
 
+/// Returns [`Error::Refused`] with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)+) => {
+        return Err($crate::Error::Refused(format!($($message)+)))
+    };
+}
+pub(crate) use refuse;
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;

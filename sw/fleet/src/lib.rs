@@ -18,13 +18,13 @@
 mod board;
 mod client;
 mod error;
+mod file_tree;
 mod messages;
-mod parcel;
 mod server;
 mod streams;
 
 pub use board::join;
-pub use client::{App, Board, Client, Code, Collected, Delivery, Order, Progress, Survey};
+pub use client::{App, Board, Client, Collected, FleetStatus, InstanceResult, Order, Progress};
 pub use error::Error;
 pub use messages::Receipt;
 pub use server::Server;

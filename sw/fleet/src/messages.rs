@@ -6,7 +6,7 @@ use ferrogate_daemon::allocation::{Name, Requirement};
 use ferrogate_daemon::protocol::Ended;
 use serde::{Deserialize, Serialize};
 
-use crate::parcel::{Inside, Parcel};
+use crate::file_tree::{FileTree, RelativePath};
 
 /// All that a board needs to run a submission's instances.
 #[derive(Serialize, Deserialize)]
@@ -28,26 +28,27 @@ impl Manifest {
         None
     }
 
-    pub fn parcels(&self) -> impl Iterator<Item = &Parcel> {
+    pub fn file_trees(&self) -> impl Iterator<Item = &FileTree> {
         self.series.iter().flat_map(|series| [&series.code, &series.inputs])
     }
 }
 
+/// Its files are items of the submitter's machine until they have been shipped.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Series {
+pub(crate) struct Series<Files = FileTree> {
     /// The application's name in results.
     pub app: String,
     pub entry: Entry,
     pub instances: usize,
     /// A shared object, and after it its libraries.
-    pub code: Parcel,
-    pub inputs: Parcel,
+    pub code: Files,
+    pub inputs: Files,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Entry {
-    Library { file: Inside, counted_barriers: bool },
+    Library { file: RelativePath, counted_barriers: bool },
     BuiltIn { settings: String },
 }
 
@@ -67,5 +68,5 @@ pub struct Receipt {
 pub(crate) struct Report {
     /// Its `id` is its ticket.
     pub ended: Ended,
-    pub files: Parcel,
+    pub files: FileTree,
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use async_nats::{ConnectOptions, Event, ServerAddr};
 use percent_encoding::percent_decode_str;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, refuse};
 
 const RECONNECT: Duration = Duration::from_millis(250);
 /// A connection that has gone silent is dropped after three of these.
@@ -53,12 +53,12 @@ impl Server {
         if self.address.has_user_pass() || self.address.password().is_some() {
             let cause = "a daemon's instances can read its command line";
             let fix = "move `user:password` or the token from the URL to a file for --credentials";
-            return Err(Error::Refused(format!("{cause}; {fix}")));
+            refuse!("{cause}; {fix}");
         } else if !self.is_loopback() && self.credentials.is_none() && self.identity.is_none() {
             let (place, fix) = (self.place(), "give --credentials or --tls-cert");
-            return Err(Error::Refused(format!(
+            refuse!(
                 "{place} is not on loopback, so a daemon joins it only with credentials; {fix}"
-            )));
+            );
         }
         Ok(())
     }

@@ -18,14 +18,14 @@ use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
 use crate::error::{Error, Result};
-use crate::parcel::Hash;
+use crate::file_tree::Hash;
 
 /// How long work may wait, and results lie uncollected.
-pub(crate) const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
+pub(crate) const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 /// How long a board may be silent before its tickets go to others.
 pub(crate) const LEASE: Duration = Duration::from_secs(3);
 /// How long a request may take before it is taken to be lost.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_millis(250);
 const GIB: i64 = 1 << 30;
 
@@ -33,45 +33,48 @@ const GIB: i64 = 1 << 30;
 pub(crate) struct Streams {
     pub client: Client,
     /// `BOARD`: the offer of each board that has joined and not left.
-    pub boards: Shelf,
+    pub boards: KeyedStream,
     /// `ID`: the manifest of each submission that has instances to run.
-    pub manifests: Shelf,
+    pub manifests: KeyedStream,
     /// `ID`: the number of each such instance, until its result is stored.
-    pub tickets: Shelf,
+    pub tickets: KeyedStream,
     /// `HASH`: the pieces of programs and inputs.
-    pub files: Shelf,
+    pub files: KeyedStream,
     /// `ID.receipt`, `ID.TICKET.report` and `ID.TICKET.files.HASH`.
-    pub results: Shelf,
+    pub results: KeyedStream,
 }
 
 impl Streams {
     /// Makes those that the server lacks. Any that it has keep their limits.
     pub async fn open(client: Client) -> Result<Self> {
         let mut context = jetstream::new(client.clone());
-        context.set_timeout(PATIENCE);
+        context.set_timeout(REQUEST_TIMEOUT);
         // A full stream refuses what is new, and so loses nothing that it has accepted.
-        let base = || Config { discard: DiscardPolicy::New, max_age: KEPT, ..Config::default() };
+        let base =
+            || Config { discard: DiscardPolicy::New, max_age: RETENTION, ..Config::default() };
         let holding = |max_messages| Config { max_messages, ..base() };
         let boards = Config { max_messages_per_subject: 1, ..holding(1 << 10) };
         let tickets = Config { retention: RetentionPolicy::WorkQueue, ..holding(1 << 20) };
         let results = Config { max_bytes: GIB, ..base() };
         // Pieces are shared, so they go when room is needed, and not with age.
         let files = Config { max_age: Duration::ZERO, ..results.clone() };
-        let shelf = |name, limits| Shelf::new(&context, name, limits);
+        let stream = |name, limits| KeyedStream::new(&context, name, limits);
         let streams = Self {
-            boards: shelf("FERROGATE_BOARDS", boards).await?,
-            manifests: shelf("FERROGATE_MANIFESTS", holding(1 << 10)).await?,
-            tickets: shelf("FERROGATE_TICKETS", tickets).await?,
-            files: shelf("FERROGATE_FILES", files).await?,
-            results: shelf("FERROGATE_RESULTS", results).await?,
+            boards: stream("FERROGATE_BOARDS", boards).await?,
+            manifests: stream("FERROGATE_MANIFESTS", holding(1 << 10)).await?,
+            tickets: stream("FERROGATE_TICKETS", tickets).await?,
+            files: stream("FERROGATE_FILES", files).await?,
+            results: stream("FERROGATE_RESULTS", results).await?,
             client,
         };
-        streams.provide().await.map(|()| streams)
+        streams.create_missing().await.map(|()| streams)
     }
 
-    pub async fn provide(&self) -> Result<()> {
+    pub async fn create_missing(&self) -> Result<()> {
         let Self { boards, manifests, tickets, files, results, .. } = self;
-        let made = try_join_all([boards, manifests, tickets, files, results].map(Shelf::provide));
+        let made = try_join_all(
+            [boards, manifests, tickets, files, results].map(KeyedStream::create_missing),
+        );
         made.await.map(drop)
     }
 
@@ -81,44 +84,44 @@ impl Streams {
         let _ = self.tickets.stream.delete_consumer(&id.to_string()).await;
         self.tickets.remove(id).await?;
         self.manifests.remove(id).await?;
-        self.ring(BOARDS_BELL).await;
-        self.ring(id).await;
+        self.notify(BOARDS_TOPIC).await;
+        self.notify(id).await;
         Ok(())
     }
 
     /// Tells whoever listens that a stream has changed.
-    pub async fn ring(&self, bell: impl Display) {
+    pub async fn notify(&self, topic: impl Display) {
         // They also look by themselves now and then.
-        let _ = self.client.publish(format!("ferrogate.bell.{bell}"), "".into()).await;
+        let _ = self.client.publish(format!("ferrogate.bell.{topic}"), "".into()).await;
     }
 
-    pub async fn listen(&self, bell: impl Display) -> Result<Bell> {
-        let subscribed = self.client.subscribe(format!("ferrogate.bell.{bell}")).await;
-        subscribed.map(Bell).map_err(Error::server)
+    pub async fn subscribe(&self, topic: impl Display) -> Result<Notifications> {
+        let subscribed = self.client.subscribe(format!("ferrogate.bell.{topic}")).await;
+        subscribed.map(Notifications).map_err(Error::server)
     }
 }
 
-/// Rings when submissions open or close. Each submission's id rings for its results.
-pub(crate) const BOARDS_BELL: &str = "for.boards";
+/// Is notified when submissions open or close. Each submission's id is the topic of its results.
+pub(crate) const BOARDS_TOPIC: &str = "for.boards";
 
 /// Where a living board answers with its status.
 pub(crate) fn status_subject(board: &Name) -> String {
     format!("ferrogate.status.{board}")
 }
 
-pub(crate) struct Bell(Subscriber);
+pub(crate) struct Notifications(Subscriber);
 
-impl Bell {
-    /// Whether it rings within a time, or has rung since it was last asked.
-    pub async fn rings(&mut self, within: Duration) -> bool {
-        let has_rung = timeout(within, self.0.next()).await.is_ok();
+impl Notifications {
+    /// Whether any arrives within a time, or has since it was last asked.
+    pub async fn arrive(&mut self, within: Duration) -> bool {
+        let has_arrived = timeout(within, self.0.next()).await.is_ok();
         while let Some(Some(_)) = self.0.next().now_or_never() {}
-        has_rung
+        has_arrived
     }
 }
 
 /// A stream whose messages are found by their keys, which are the ends of their subjects.
-pub(crate) struct Shelf {
+pub(crate) struct KeyedStream {
     pub stream: Stream<()>,
     context: Context,
     config: Config,
@@ -126,7 +129,7 @@ pub(crate) struct Shelf {
     prefix: String,
 }
 
-impl Shelf {
+impl KeyedStream {
     async fn new(context: &Context, name: &'static str, limits: Config) -> Result<Self> {
         let prefix = name.to_lowercase().replace('_', ".") + ".";
         let config = Config { name: name.into(), subjects: vec![format!("{prefix}>")], ..limits };
@@ -134,7 +137,7 @@ impl Shelf {
         Ok(Self { stream, context: context.clone(), config, name, prefix })
     }
 
-    async fn provide(&self) -> Result<()> {
+    async fn create_missing(&self) -> Result<()> {
         self.context.get_or_create_stream(self.config.clone()).await.map(drop).map_err(|cause| {
             let needs = "it needs JetStream (`nats-server -js`), with 2 GiB of storage";
             Error::Server(format!("it has no stream {} ({cause}); {needs}", self.name))
@@ -171,7 +174,7 @@ impl Shelf {
 
     /// A piece of a file, once the server is there to give it.
     pub async fn piece(&self, key: impl Display, hash: Hash) -> Result<Vec<u8>> {
-        let message = persist(async || self.get_message(&key).await).await?;
+        let message = retry(async || self.get_message(&key).await).await?;
         hash.check(message.map(|message| message.payload.into()))
     }
 
@@ -243,7 +246,7 @@ pub(crate) fn decode<T: DeserializeOwned>(message: &StreamMessage) -> Result<T> 
 }
 
 /// Tries again for as long as the server is away or full.
-pub(crate) async fn persist<T>(mut attempt: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+pub(crate) async fn retry<T>(mut attempt: impl AsyncFnMut() -> Result<T>) -> Result<T> {
     let mut has_warned = false;
     loop {
         match attempt().await {

@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use ferrogate_daemon::protocol::Program;
 
 use super::daemon::{Daemon, Invocation, Stop, Submitting};
 use super::workload_options::paces;
@@ -45,11 +44,8 @@ pub fn sub_dag() -> ExitCode {
         let SubDag { app_shared_obj, num_instances, periodicity, submitting } = arguments;
         let paces = paces(app_shared_obj.len(), ("-n", &num_instances), ("-p", &periodicity))
             .or_bad_input()?;
-        let program = |path: PathBuf| {
-            let (otherwise, counted_barriers) =
-                (Some(path::absolute(&path)?), submitting.counted_barriers);
-            Ok(Program::Library { path, otherwise, counted_barriers })
-        };
+        let program =
+            |path: PathBuf| Ok(submitting.library(path.clone(), Some(path::absolute(path)?)));
         let programs =
             app_shared_obj.into_iter().map(program).collect::<Result<_>>().or_bad_input()?;
         let (outcome, ends) = submitting.send(programs, paces)?;

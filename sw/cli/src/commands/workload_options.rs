@@ -1,6 +1,6 @@
 //! The options that say how often applications run, and on what.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -8,7 +8,7 @@ use clap::Args;
 use ferrogate_apps::{App, Given, Program};
 
 use super::app_options::AppOptions;
-use crate::{notice, output};
+use crate::notice;
 
 #[derive(Args)]
 pub struct WorkloadOptions {
@@ -70,10 +70,4 @@ fn for_each_app<T: Clone>((flag, values): Flag<T>, apps: usize) -> Result<Vec<T>
         _ if values.len() == apps => Ok(values.to_vec()),
         _ => bail!("{flag} has {} values; give one, or one per application ({apps})", values.len()),
     }
-}
-
-/// Checks that every result can be written, and that none would replace an input.
-pub fn check_outputs(folder: &Path, programs: &[Program], more: &[&str]) -> Result<()> {
-    let names = programs.iter().flat_map(Program::outputs).map(String::as_str);
-    names.chain(more.iter().copied()).try_for_each(|name| output::check(&folder.join(name)))
 }

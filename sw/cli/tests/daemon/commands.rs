@@ -57,12 +57,14 @@ fn a_submission_with_any_mistake_is_refused_whole() {
     let folder = Folder::new();
     folder.faults(&["none", "sleep_for_ever"]);
     folder.app("headless", "faults", "-DFAULT=none -Dmain=other");
+    folder.app("lacking", "faults", "-DFAULT=none -Dnever_defined=DASH_FIR_flt");
     folder.write("text.so", "int main() {}");
     let daemon = folder.daemon("cedr");
     for (line, words) in [
         ("sub_dag -a none.so,absent.so", "absent.so: No such file"),
         ("sub_dag -a text.so", "not a shared object"),
         ("sub_dag -a headless.so", "no `main`"),
+        ("sub_dag -a lacking.so", "it calls `DASH_FIR_flt`"),
         ("sub_dag -a .", "not a file"),
         ("sub_dag -a none.so -n 1,2", "-n has 2 values"),
         ("sub_dag -a none.so -n 100001", "at most 100000"),
@@ -103,13 +105,16 @@ fn a_socket_is_one_daemons_and_one_users_or_groups() {
 fn a_bad_config_is_refused_by_its_key_and_an_idle_key_is_named() {
     let folder = Folder::new();
     for (config, words) in [
-        (r#"{ "Worker Threads": { "cpu": "3" } }"#, "Worker Threads.cpu"),
-        (r#"{ "Worker Threads": { "cpu": 0 } }"#, "Worker Threads.cpu"),
-        (r#"{ "Worker Threads": { "fft": -1 } }"#, "Worker Threads.fft"),
-        (r#"{ "Worker Threads": { "fft": 17 } }"#, "at most 16"),
-        (r#"{ "Features": { "Exit When Idle": 1 } }"#, "Features.Exit When Idle"),
+        (r#"{ "Worker Threads": { "cpu": "3" } }"#, "`cpu` cannot be \"3\""),
+        (r#"{ "Worker Threads": { "cpu": 0 } }"#, "from 1 to 32"),
+        (r#"{ "Worker Threads": { "fft": -1 } }"#, "`fft` cannot be -1"),
+        (r#"{ "Worker Threads": { "fft": 17 } }"#, "from 0 to 16"),
+        (r#"{ "Worker Threads": { "fft": 9, "zip": 8 }, "Platform": "sim" }"#, "at most 16"),
+        (r#"{ "Worker Threads": [3] }"#, "an object"),
+        (r#"{ "Platform": "modle" }"#, "did you mean `model`"),
+        (r#"{ "Features": { "Exit When Idle": 1 } }"#, "`Exit When Idle` cannot be 1"),
         (r#"{ "Scheduler": "HEFT" }"#, "`Scheduler` cannot be `HEFT`"),
-        (r#"{ "Scheduler": "MET", "Scheduler": "ETF" }"#, "duplicate field `Scheduler`"),
+        (r#"{ "Scheduler": "MET", "Scheduler": "ETF" }"#, "`Scheduler` twice"),
         (r#"{ "Group": "no such group" }"#, "no group"),
         ("{ \"Random Seed\": 1,\n}", "line 2"),
         ("[]", "an object"),
@@ -211,4 +216,49 @@ fn submissions_do_not_overwrite_each_others_files() {
 
     folder.json("ferrogate submit sar sar --out mine --wait", 0);
     assert!(pictures("mine") == first && pictures("mine/instance3") == first);
+}
+
+#[test]
+fn a_call_that_the_applications_own_library_defines_is_not_missing() {
+    let folder = Folder::new();
+    folder.app("libown", "shipped", "-DINNER -Dinner=DASH_FIR_flt");
+    folder.app(
+        "app",
+        "faults",
+        "-DFAULT=never_called -Dnever_defined=DASH_FIR_flt -L. -lown -Wl,-rpath,$ORIGIN",
+    );
+    let _daemon = folder.daemon("cedr");
+    folder.json("sub_dag -a app.so --wait", 0);
+}
+
+#[test]
+fn off_a_board_accelerators_need_a_platform_which_then_gives_a_sweep_one_clock() {
+    let folder = Folder::new();
+    folder.write("one.json", r#"{ "Worker Threads": { "fft": 1 } }"#);
+    folder.fails("cedr -c one.json", 2, "use it for the whole sweep");
+    for ffts in [0, 1] {
+        for (script, key, flag) in [
+            ("", "", " --platform model"),
+            ("", r#", "Platform": "model""#, ""),
+            ("export FERROGATE_PLATFORM=model", r#", "Platform": "cpu""#, ""),
+        ] {
+            folder.write(
+                "config.json",
+                &format!(r#"{{ "Worker Threads": {{ "fft": {ffts} }}{key} }}"#),
+            );
+            let _daemon = folder.daemon_after(script, &format!("cedr -c config.json{flag}"));
+            let status = folder.json("ferrogate status", 0);
+            assert!(status["timing"].as_str().unwrap().contains("modelled"), "{status}");
+            assert_eq!(status["units"].as_array().unwrap().len(), 3 + ffts);
+        }
+    }
+}
+
+#[test]
+fn a_live_daemons_logs_are_refused_to_others() {
+    let folder = Folder::new();
+    let _daemon = folder.daemon("cedr --out logs");
+    for line in ["cedr -l NONE --socket other", "ferrogate run radar --platform cpu"] {
+        folder.fails(&format!("{line} --out logs"), 2, "give another --out");
+    }
 }

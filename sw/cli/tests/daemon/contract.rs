@@ -11,9 +11,13 @@ fn a_program_linked_against_either_library_needs_no_daemon() {
     let (folder, test) = (Folder::new(), env::current_exe().unwrap());
     let libraries = test.parent().unwrap().display();
     let dynamic = format!("-ldash -Wl,-rpath,{libraries} -DTWINS");
-    for (source, library) in
-        [("contract", "-l:libdash.a"), ("contract", &dynamic), ("barriers", &dynamic)]
-    {
+    for (source, library) in [
+        ("contract", "-l:libdash.a"),
+        ("contract", &dynamic),
+        ("barriers", &dynamic),
+        ("barriers", "-l:libdash.a"),
+        ("hcw", "-DDASH_COUNTED_BARRIERS -l:libdash.a"),
+    ] {
         folder.compile(source, &format!("-o program -L {libraries} {library} -lm"));
         let output = Command::new(folder.path("program")).output().unwrap();
         assert!(output.status.success(), "{source} {library}: {output:?}");
@@ -23,9 +27,11 @@ fn a_program_linked_against_either_library_needs_no_daemon() {
 #[test]
 fn every_platform_keeps_the_contract_and_every_unit_takes_part() {
     let accelerated = &["cpu1", "fft1", "gemm1", "gemm_int1", "zip1"][..];
-    for (flags, units) in
-        [(" --platform cpu", &["cpu1"][..]), (" --platform model", accelerated), ("", accelerated)]
-    {
+    for (flags, units) in [
+        (" --platform cpu", &["cpu1"][..]),
+        (" --platform model", accelerated),
+        (" --platform sim", accelerated),
+    ] {
         let folder = Folder::new();
         folder.write(
             "config.json",
@@ -67,21 +73,33 @@ fn barriers_work_from_any_thread_and_every_call_is_logged_once() {
             numbers(&tasks, "app_id").into_iter().zip(numbers(&tasks, "task_id")).collect();
         logged.sort();
         assert!(
-            logged.into_iter().eq((0..2).flat_map(|app| (0..10_203).map(move |task| (app, task))))
+            logged.into_iter().eq((0..2).flat_map(|app| (0..10_303).map(move |task| (app, task))))
         );
         assert!(numbers(&tasks, "ref_start_time").is_sorted());
-        assert_eq!(numbers(&folder.log("schedule"), "total_ready_tasks"), [2 * 10_203]);
+        assert_eq!(numbers(&folder.log("schedule"), "total_ready_tasks"), [2 * 10_303]);
     }
 }
 
 #[test]
-fn a_fourth_field_can_be_chosen_in_the_header_or_at_submission() {
+fn the_hcw_2024_branch_can_be_chosen_in_the_header_or_at_submission() {
     let folder = Folder::new();
-    folder.app("chosen", "counted", "-DDASH_COUNTED_BARRIERS");
-    folder.app("plain", "counted", "");
-    let _daemon = folder.daemon("cedr");
-    folder.json("sub_dag -a chosen.so --wait", 0);
-    folder.json("sub_dag -a plain.so --wait --counted-barriers", 0);
+    for source in ["counted", "hcw"] {
+        folder.app("chosen", source, "-DDASH_COUNTED_BARRIERS");
+        folder.app("plain", source, "");
+        let _daemon = folder.daemon("cedr");
+        folder.json("sub_dag -a chosen.so,chosen.so -n 1,2 --wait", 0);
+        folder.json("sub_dag -a plain.so,plain.so -n 1,2 --wait --counted-barriers", 0);
+    }
+}
+
+#[test]
+fn a_program_that_waits_only_once_is_not_woken_early_and_needs_no_flag() {
+    let folder = Folder::new();
+    folder.app("once", "hcw", "-DNO_FLAG");
+    for platform in ["cpu", "model"] {
+        let _daemon = folder.daemon(&format!("cedr --platform {platform}"));
+        folder.json("sub_dag -a once.so -n 2 --wait", 0);
+    }
 }
 
 #[test]

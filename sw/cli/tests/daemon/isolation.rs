@@ -111,7 +111,7 @@ fn an_instance_that_is_killed_in_mid_job_leaves_the_units_to_the_others() {
     let folder = Folder::new();
     folder.faults(&["call_for_ever", "none"]);
     folder.write("config.json", r#"{ "Worker Threads": { "cpu": 1, "fft": 1 } }"#);
-    let daemon = folder.daemon("cedr -c config.json");
+    let daemon = folder.daemon("cedr -c config.json --platform sim");
     for turn in 0..2 {
         let id = folder.json("sub_dag -a call_for_ever.so", 0)["first_id"].clone();
         let pid = folder.running();

@@ -71,6 +71,7 @@ impl Folder {
         let mut command = Command::new(program);
         command
             .env("FERROGATE_ROOT", self.path("root"))
+            .env_remove("FERROGATE_PLATFORM")
             .env("FERROGATE_SOCKET", self.path("socket"));
         command.args(words).current_dir(&self.0);
         command

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-
-use serde::{Deserialize, Serialize};
+use std::str::FromStr;
 
 /// One core, as an amount of [`Capacity::Cpu`].
 pub const CORE: u64 = 100;
@@ -11,8 +10,7 @@ const MIB: u64 = 1 << 20;
 const EXCLUSIVE: &str = "exclusive.";
 
 /// Something that instances take and give back.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Capacity {
     /// CPU time, in hundredths of a core.
     Cpu,
@@ -26,14 +24,6 @@ pub enum Capacity {
 pub type Amounts = BTreeMap<Capacity, u64>;
 
 impl Capacity {
-    pub(super) fn named(name: &str) -> Option<Self> {
-        match name {
-            "cpu" => Some(Self::Cpu),
-            "dma" => Some(Self::Dma),
-            _ => name.strip_prefix(EXCLUSIVE).map(|kernel| Self::Exclusive(kernel.into())),
-        }
-    }
-
     /// Reads an amount of it, or says how one is written.
     pub(super) fn read(&self, text: &str) -> Result<u64, &'static str> {
         let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
@@ -75,16 +65,19 @@ impl fmt::Display for Capacity {
     }
 }
 
-impl TryFrom<String> for Capacity {
-    type Error = String;
+impl FromStr for Capacity {
+    type Err = ();
 
-    fn try_from(name: String) -> Result<Self, String> {
-        Self::named(&name).ok_or_else(|| format!("`{name}` is not a capacity"))
+    fn from_str(name: &str) -> Result<Self, ()> {
+        match name {
+            "cpu" => Ok(Self::Cpu),
+            "dma" => Ok(Self::Dma),
+            _ => {
+                name.strip_prefix(EXCLUSIVE).map(|kernel| Self::Exclusive(kernel.into())).ok_or(())
+            }
+        }
     }
 }
 
-impl From<Capacity> for String {
-    fn from(capacity: Capacity) -> Self {
-        capacity.to_string()
-    }
-}
+serde_plain::derive_serialize_from_display!(Capacity);
+serde_plain::derive_deserialize_from_fromstr!(Capacity, "a capacity");

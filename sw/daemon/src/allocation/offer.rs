@@ -13,27 +13,21 @@ use super::requirement::{Need, Test, split};
 use super::{Amounts, CORE, Capacity, Requirement};
 
 /// The name of a board or a submission. It is safe as a file's name and in a message's subject.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Name(String);
-
-impl TryFrom<String> for Name {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        let is_sound = is_plain && (1..=64).contains(&text.len());
-        is_sound.then_some(Self(text)).ok_or("a name is 1 to 64 letters, digits, `_` and `-`")
-    }
-}
 
 impl FromStr for Name {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.trim().to_owned().try_into()
+        let text = text.trim();
+        let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        let is_sound = is_plain && (1..=64).contains(&text.len());
+        is_sound.then(|| Self(text.into())).ok_or("a name is 1 to 64 letters, digits, `_` and `-`")
     }
 }
+
+serde_plain::derive_deserialize_from_fromstr!(Name, "a name");
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -149,7 +143,7 @@ impl Offer {
     }
 
     fn check_is_new(&self, key: &str) -> Result<(), String> {
-        match self.values(key).is_some() || Capacity::named(key).is_some() {
+        match self.values(key).is_some() || key.parse::<Capacity>().is_ok() {
             true => Err(format!("the board already has a `{key}`; choose another key")),
             false => Ok(()),
         }

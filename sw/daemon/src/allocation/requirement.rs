@@ -4,8 +4,6 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Capacity, Name};
 
 const SIGNS: [char; 7] = ['=', '!', '<', '>', '≠', '≤', '≥'];
@@ -20,8 +18,7 @@ const SIGNS: [char; 7] = ['=', '!', '<', '>', '≠', '≤', '≥'];
 /// }
 /// assert!("fft>=two".parse::<Requirement>().is_err());
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug)]
 pub struct Requirement {
     text: String,
     pub(super) need: Need,
@@ -87,7 +84,7 @@ pub(super) fn split(text: &str) -> Result<(String, &str, &str), &'static str> {
 
 fn need(text: &str) -> Result<Need, &'static str> {
     let (key, sign, value) = split(text)?;
-    if let Some(capacity) = Capacity::named(&key) {
+    if let Ok(capacity) = key.parse::<Capacity>() {
         return match sign {
             "=" | "==" | ">=" | "≥" => capacity.read(value).map(|n| Need::Amount(capacity, n)),
             _ => Err("a capacity is reserved with `=`"),
@@ -116,22 +113,11 @@ impl FromStr for Requirement {
     }
 }
 
-impl TryFrom<String> for Requirement {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<Requirement> for String {
-    fn from(requirement: Requirement) -> Self {
-        requirement.text
-    }
-}
-
 impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.text)
     }
 }
+
+serde_plain::derive_serialize_from_display!(Requirement);
+serde_plain::derive_deserialize_from_fromstr!(Requirement, "a requirement");

@@ -1,12 +1,13 @@
 //! The pieces of programs and inputs that a board has fetched.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
+
 use crate::error::{Error, Result};
-use crate::parcel::Hash;
-use crate::streams::Shelf;
+use crate::file_tree::Hash;
+use crate::streams::KeyedStream;
 
 /// Room for the largest submission.
 const MAX_BYTES: usize = 160 << 20;
@@ -15,9 +16,8 @@ const BLOCK_BYTES: usize = 4 << 10;
 
 pub(super) struct Cache {
     folder: PathBuf,
-    /// When each was last used, and its size.
-    pieces: HashMap<Hash, (u64, usize)>,
-    uses: u64,
+    /// Their sizes, with the most recently used last.
+    pieces: IndexMap<Hash, usize>,
     bytes: usize,
     limit: usize,
 }
@@ -25,11 +25,11 @@ pub(super) struct Cache {
 impl Cache {
     pub fn new(folder: PathBuf) -> Result<Self> {
         fs::create_dir(&folder).map_err(Error::at(&folder))?;
-        Ok(Self { folder, pieces: HashMap::new(), uses: 0, bytes: 0, limit: MAX_BYTES })
+        Ok(Self { folder, pieces: IndexMap::new(), bytes: 0, limit: MAX_BYTES })
     }
 
     /// A piece, from the disk if it is intact there, and otherwise from the server.
-    pub async fn fetch(&mut self, files: &Shelf, hash: Hash) -> Result<Vec<u8>> {
+    pub async fn fetch(&mut self, files: &KeyedStream, hash: Hash) -> Result<Vec<u8>> {
         if let Some(bytes) = self.read(hash) {
             return Ok(bytes);
         }
@@ -39,20 +39,17 @@ impl Cache {
     }
 
     fn read(&mut self, hash: Hash) -> Option<Vec<u8>> {
-        self.uses += 1;
-        self.pieces.get_mut(&hash)?.0 = self.uses;
+        self.pieces.move_index(self.pieces.get_index_of(&hash)?, self.pieces.len() - 1);
         hash.check(fs::read(self.path(hash)).ok()).ok()
     }
 
     fn keep(&mut self, hash: Hash, bytes: &[u8]) -> Result<()> {
         let size = bytes.len().max(BLOCK_BYTES);
         self.bytes += size;
-        self.bytes -= self.pieces.insert(hash, (self.uses, size)).map_or(0, |(_, size)| size);
+        self.bytes -= self.pieces.insert(hash, size).unwrap_or(0);
         while self.bytes > self.limit
-            && let Some((&stalest, &(_, size))) =
-                self.pieces.iter().min_by_key(|(_, (used, _))| used)
+            && let Some((stalest, size)) = self.pieces.shift_remove_index(0)
         {
-            self.pieces.remove(&stalest);
             self.bytes -= size;
             // Something else may have tidied it away.
             let _ = fs::remove_file(self.path(stalest));

@@ -1,11 +1,11 @@
 //! A daemon's part in a fleet.
 
+mod attempt;
 mod cache;
-mod intake;
 mod loader;
+mod submission;
 mod ticket;
-mod visit;
-mod workplace;
+mod work_dir;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -27,25 +27,25 @@ use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::cache::Cache;
-use self::intake::Submission;
+use self::submission::Submission;
 use crate::Server;
-use crate::error::{Error, Result};
-use crate::streams::{BOARDS_BELL, Bell, KEPT, Streams, decode, status_subject};
+use crate::error::{Error, Result, refuse};
+use crate::streams::{BOARDS_TOPIC, Notifications, RETENTION, Streams, decode, status_subject};
 
 /// How many of the fleet's instances a board has at once, for each of its CPUs. This bounds those
 /// that use little CPU time because they wait for accelerators.
-const SEATS_PER_CPU: u64 = 2;
-/// How often a board looks for submissions whose bell it has missed.
-const LOOK: Duration = Duration::from_secs(1);
+const SLOTS_PER_CPU: u64 = 2;
+/// How often a board looks for submissions whose notification it has missed.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a daemon that is stopping waits for a server that is away.
-const FAREWELL: Duration = Duration::from_secs(10);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The agent by which a daemon takes work from a server. It keeps files in `scratch`, which it
 /// empties first and removes last.
 pub fn join(server: Server, scratch: PathBuf) -> Agent {
     Box::new(move |host| {
         Box::pin(async move {
-            let (member, questions, bell) =
+            let (member, requests, notifications) =
                 Member::join(host, &server, scratch).await.map_err(|cause| match cause {
                     Error::Refused(_) | Error::File(..) => {
                         ferrogate_daemon::Error::Refused(cause.to_string())
@@ -53,7 +53,7 @@ pub fn join(server: Server, scratch: PathBuf) -> Agent {
                     _ => ferrogate_daemon::Error::Agent(cause.to_string()),
                 })?;
             log::info!("Joined the fleet at {} as {}", server.place(), member.name());
-            Ok(spawn_local(Rc::new(member).serve(questions, bell)))
+            Ok(spawn_local(Rc::new(member).serve(requests, notifications)))
         })
     })
 }
@@ -63,7 +63,7 @@ struct Member {
     streams: Streams,
     scratch: PathBuf,
     cache: Mutex<Cache>,
-    seats: Arc<Semaphore>,
+    slots: Arc<Semaphore>,
     /// Has a receiver for each ticket that the board holds.
     holding: watch::Sender<()>,
 }
@@ -73,7 +73,7 @@ impl Member {
         host: Host,
         server: &Server,
         scratch: PathBuf,
-    ) -> Result<(Self, Subscriber, Bell)> {
+    ) -> Result<(Self, Subscriber, Notifications)> {
         server.check_for_daemon()?;
         let client = server.connect().await?;
         server.check_is_guarded(client.server_info().auth_required)?;
@@ -84,13 +84,12 @@ impl Member {
             Err(cause) if cause.kind() == RequestErrorKind::TimedOut => {}
             Err(cause) => return Err(Error::server(cause)),
             Ok(_) => {
-                let cause = format!("the fleet already has a board `{name}`; give another --name");
-                return Err(Error::Refused(cause));
+                refuse!("the fleet already has a board `{name}`; give another --name");
             }
         }
-        let questions = client.subscribe(subject).await.map_err(Error::server)?;
+        let requests = client.subscribe(subject).await.map_err(Error::server)?;
         let streams = Streams::open(client).await?;
-        let bell = streams.listen(BOARDS_BELL).await?;
+        let notifications = streams.subscribe(BOARDS_TOPIC).await?;
 
         // It is there only if the last daemon on this socket was killed.
         let _ = fs::remove_dir_all(&scratch);
@@ -98,14 +97,14 @@ impl Member {
         let cpus = host.offer().capacities[&Capacity::Cpu] / CORE;
         let member = Self {
             cache: Cache::new(scratch.join("cache"))?.into(),
-            seats: Semaphore::new((cpus * SEATS_PER_CPU) as usize).into(),
+            slots: Semaphore::new((cpus * SLOTS_PER_CPU) as usize).into(),
             holding: watch::Sender::new(()),
             host,
             streams,
             scratch,
         };
         member.advertise().await?;
-        Ok((member, questions, bell))
+        Ok((member, requests, notifications))
     }
 
     fn name(&self) -> &Name {
@@ -116,79 +115,80 @@ impl Member {
         self.streams.boards.add(self.name(), self.host.offer()).await
     }
 
-    async fn serve(self: Rc<Self>, questions: Subscriber, bell: Bell) {
+    async fn serve(self: Rc<Self>, requests: Subscriber, notifications: Notifications) {
         let finished = async {
             self.host.stopping().await;
             select! {
                 () = self.holding.closed() => {}
-                () = self.loses_patience() => log::warn!("Leaving unfinished work to other boards"),
+                () = self.gives_up() => log::warn!("Leaving unfinished work to other boards"),
             }
         };
         select! {
             () = finished => {}
-            () = self.answer(questions) => {}
-            never = self.follow(bell) => never,
+            () = self.answer(requests) => {}
+            never = self.follow(notifications) => never,
         }
         // If the server is away, the board is listed as offline instead.
-        let _ = timeout(LOOK, self.streams.boards.remove(self.name())).await;
+        let _ = timeout(POLL_INTERVAL, self.streams.boards.remove(self.name())).await;
         if let Err(cause) = fs::remove_dir_all(&self.scratch) {
             log::warn!("Cannot remove {}: {cause}", self.scratch.display());
         }
     }
 
     /// Returns once results have waited in vain for the server, or soon after `stop --now`.
-    async fn loses_patience(&self) {
+    async fn gives_up(&self) {
         let idle = async {
             let mut since = Instant::now();
-            while since.elapsed() < FAREWELL {
-                sleep(LOOK).await;
+            while since.elapsed() < RECONNECT_TIMEOUT {
+                sleep(POLL_INTERVAL).await;
                 if !self.host.status().running.is_empty() || self.is_connected() {
                     since = Instant::now();
                 }
             }
         };
-        let hurried = async {
+        let forced = async {
             self.host.quitting().await;
-            sleep(LOOK).await;
+            sleep(POLL_INTERVAL).await;
         };
-        select! { () = idle => {}, () = hurried => {} }
+        select! { () = idle => {}, () = forced => {} }
     }
 
     fn is_connected(&self) -> bool {
         self.streams.client.connection_state() == State::Connected
     }
 
-    async fn answer(&self, mut questions: Subscriber) {
-        while let Some(question) = questions.next().await {
-            let Some(asker) = question.reply else { continue };
+    async fn answer(&self, mut requests: Subscriber) {
+        while let Some(request) = requests.next().await {
+            let Some(reply_to) = request.reply else { continue };
             // Failures could make it too long for a message, and their submitters have them.
             let status = Status { failures: Vec::new(), ..self.host.status() };
             let status = serde_json::json!(status).to_string();
             // Whoever asked then takes the board to be offline.
-            let _ = self.streams.client.publish(asker, status.into()).await;
+            let _ = self.streams.client.publish(reply_to, status.into()).await;
         }
     }
 
     /// Keeps up with the open submissions, for ever.
-    async fn follow(self: &Rc<Self>, mut bell: Bell) -> ! {
+    async fn follow(self: &Rc<Self>, mut notifications: Notifications) -> ! {
         let (mut open, mut advertised) = (BTreeMap::new(), Some(Instant::now()));
         loop {
-            if advertised.is_none_or(|time| time.elapsed() > KEPT / 2) {
-                let renewed = async { self.streams.provide().await.and(self.advertise().await) };
+            if advertised.is_none_or(|time| time.elapsed() > RETENTION / 2) {
+                let renewed =
+                    async { self.streams.create_missing().await.and(self.advertise().await) };
                 advertised = renewed.await.ok().map(|()| Instant::now());
             }
-            if let Err(cause) = self.look(&mut open).await {
+            if let Err(cause) = self.refresh(&mut open).await {
                 log::debug!("Cannot list the submissions: {cause}");
                 // The server may come back empty.
                 advertised = None;
             }
-            bell.rings(LOOK).await;
+            notifications.arrive(POLL_INTERVAL).await;
         }
     }
 
     /// Starts on the submissions that are new, oldest first. Dropping the sender of one that has
-    /// closed recalls its instances.
-    async fn look(self: &Rc<Self>, open: &mut BTreeMap<Name, watch::Sender<()>>) -> Result<()> {
+    /// closed cancels its instances.
+    async fn refresh(self: &Rc<Self>, open: &mut BTreeMap<Name, watch::Sender<()>>) -> Result<()> {
         let keys = self.streams.manifests.keys("*").await?;
         let ids: BTreeSet<Name> = keys.iter().filter_map(|key| key.parse().ok()).collect();
         open.retain(|id, _| ids.contains(id));
@@ -201,7 +201,7 @@ impl Member {
             let is_open = open.entry(id.clone()).or_default().subscribe();
             let manifest = decode(&message).map_err(|cause| cause.to_string());
             match manifest.and_then(|manifest| Submission::admit(self, &id, manifest, is_open)) {
-                Ok(submission) => drop(spawn_local(Rc::new(submission).attend())),
+                Ok(submission) => drop(spawn_local(Rc::new(submission).serve())),
                 Err(cause) => log::debug!("Passing over submission {id}: {cause}"),
             }
         }

@@ -9,9 +9,9 @@ use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::{sleep, timeout};
 
 use crate::error::{Error, Result};
-use crate::streams::{LEASE, PATIENCE};
+use crate::streams::{LEASE, REQUEST_TIMEOUT};
 
-const RENEWAL: Duration = LEASE.checked_div(4).unwrap();
+const RENEWAL_INTERVAL: Duration = LEASE.checked_div(4).unwrap();
 
 /// Dropping it lets it lapse.
 pub(super) struct Ticket {
@@ -27,7 +27,7 @@ impl Ticket {
     /// One that is free now, if there is any.
     pub async fn pull(consumer: &PullConsumer) -> Result<Option<Self>> {
         let batch = consumer.fetch().max_messages(1).messages().await;
-        let answer = timeout(PATIENCE, batch.map_err(Error::server)?.next()).await;
+        let answer = timeout(REQUEST_TIMEOUT, batch.map_err(Error::server)?.next()).await;
         let Some(message) = answer.map_err(Error::server)? else { return Ok(None) };
         let message = message.map_err(Error::server)?;
         let number = serde_json::from_slice(&message.payload).map_err(Error::server)?;
@@ -35,7 +35,7 @@ impl Ticket {
         let renewed = message.clone();
         let renewing = spawn_local(async move {
             loop {
-                sleep(RENEWAL).await;
+                sleep(RENEWAL_INTERVAL).await;
                 // At worst the instance runs twice.
                 let _ = renewed.ack_with(AckKind::Progress).await;
             }

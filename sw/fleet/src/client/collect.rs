@@ -11,28 +11,28 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::messages::{Receipt, Report};
-use crate::streams::{Streams, decode, persist};
+use crate::streams::{Streams, decode, retry};
 
-/// How often it looks for results whose bell it has missed.
-const LOOK: Duration = Duration::from_millis(500);
-/// Results are taken off the server in lots of this much, so that a submission may return more
+/// How often it looks for results whose notification it has missed.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// Results are taken off the server in batches of this much, so that a submission may return more
 /// than the server holds.
-const LOT_BYTES: u64 = 16 << 20;
-/// How much of the end of `stdout` and `stderr` a [`Delivery`] quotes.
+const BATCH_BYTES: u64 = 16 << 20;
+/// How much of the end of `stdout` and `stderr` an [`InstanceResult`] quotes.
 const QUOTED_BYTES: u64 = 4 << 10;
 const ENDED_FILE: &str = "result.json";
 
 /// What a submission came to.
 pub struct Collected {
     /// By the instances' ids.
-    pub deliveries: Vec<Delivery>,
+    pub results: Vec<InstanceResult>,
     /// How many instances have no result, as when the submission was stopped.
     pub missing: usize,
 }
 
 /// One instance's result.
 #[derive(Serialize)]
-pub struct Delivery {
+pub struct InstanceResult {
     /// How it ended. Its `id` is its position in the submission.
     #[serde(flatten)]
     pub ended: Ended,
@@ -44,7 +44,7 @@ pub struct Delivery {
     pub stderr: String,
 }
 
-impl Delivery {
+impl InstanceResult {
     fn of(ended: Ended, folder: PathBuf) -> Self {
         // An instance that never started has neither.
         let quote = |name| tail(&folder.join(name)).unwrap_or_default();
@@ -66,33 +66,33 @@ pub(super) async fn collect(
 ) -> Result<Collected> {
     let Receipt { id, instances, .. } = receipt;
     fs::create_dir_all(folder).map_err(Error::at(folder))?;
-    let mut collector = Collector { streams, receipt, folder, lot: Vec::new(), lot_bytes: 0 };
-    let earlier = (0..*instances).filter_map(|ticket| Some((ticket, collector.delivery(ticket)?)));
-    let mut deliveries: BTreeMap<_, _> = earlier.inspect(|_| step()).collect();
+    let mut collector = Collector { streams, receipt, folder, batch: Vec::new(), batch_bytes: 0 };
+    let earlier = (0..*instances).filter_map(|ticket| Some((ticket, collector.result(ticket)?)));
+    let mut results: BTreeMap<_, _> = earlier.inspect(|_| step()).collect();
 
-    let mut bell = streams.listen(id).await?;
+    let mut notifications = streams.subscribe(id).await?;
     let (reports, mut position, mut is_open) = (format!("{id}.*.report"), 0, true);
-    while deliveries.len() < *instances {
-        match persist(async || streams.results.next(&reports, position).await).await? {
+    while results.len() < *instances {
+        match retry(async || streams.results.next(&reports, position).await).await? {
             Some(message) => {
                 position = message.sequence;
                 let report: Report = decode(&message)?;
                 let ticket = report.ended.id;
-                if ticket < *instances && !deliveries.contains_key(&ticket) {
-                    deliveries.insert(ticket, collector.receive(report).await?);
+                if ticket < *instances && !results.contains_key(&ticket) {
+                    results.insert(ticket, collector.receive(report).await?);
                     step();
                 }
             }
             // It was closed before that last look, so nothing more will come.
             None if !is_open => break,
-            None if bell.rings(LOOK).await => {}
-            None => is_open = persist(async || streams.manifests.has(id).await).await?,
+            None if notifications.arrive(POLL_INTERVAL).await => {}
+            None => is_open = retry(async || streams.manifests.has(id).await).await?,
         }
     }
-    persist(async || streams.close(id).await).await?;
-    persist(async || streams.results.remove(format!("{id}.>")).await).await?;
-    let missing = instances - deliveries.len();
-    Ok(Collected { deliveries: deliveries.into_values().collect(), missing })
+    retry(async || streams.close(id).await).await?;
+    retry(async || streams.results.remove(format!("{id}.>")).await).await?;
+    let missing = instances - results.len();
+    Ok(Collected { results: results.into_values().collect(), missing })
 }
 
 struct Collector<'a> {
@@ -100,36 +100,36 @@ struct Collector<'a> {
     receipt: &'a Receipt,
     folder: &'a Path,
     /// The tickets whose results are both here and on the server.
-    lot: Vec<usize>,
-    lot_bytes: u64,
+    batch: Vec<usize>,
+    batch_bytes: u64,
 }
 
 impl Collector<'_> {
     /// One that an earlier collection left in the folder.
-    fn delivery(&self, ticket: usize) -> Option<Delivery> {
+    fn result(&self, ticket: usize) -> Option<InstanceResult> {
         let folder = self.folder.join(ticket.to_string());
         let ended = serde_json::from_slice(&fs::read(folder.join(ENDED_FILE)).ok()?).ok()?;
-        Some(Delivery::of(ended, folder))
+        Some(InstanceResult::of(ended, folder))
     }
 
     /// An instance's folder gets its name only once it is whole.
-    async fn receive(&mut self, Report { ended, files }: Report) -> Result<Delivery> {
+    async fn receive(&mut self, Report { ended, files }: Report) -> Result<InstanceResult> {
         let (results, id, ticket) = (&self.streams.results, &self.receipt.id, ended.id);
         let whole = self.folder.join(ticket.to_string());
         let partial = whole.with_extension("partial");
         let fetch = async |hash| results.piece(format!("{id}.{ticket}.files.{hash}"), hash).await;
-        self.lot_bytes += files.unpack(&partial, fetch).await?;
+        self.batch_bytes += files.unpack(&partial, fetch).await?;
         fs::write(partial.join(ENDED_FILE), format!("{:#}\n", serde_json::json!(ended)))
             .and_then(|()| fs::rename(&partial, &whole))
             .map_err(Error::at(&whole))?;
 
-        self.lot.push(ticket);
-        if self.lot_bytes > LOT_BYTES {
-            self.lot_bytes = 0;
-            for ticket in self.lot.drain(..) {
-                persist(async || results.remove(format!("{id}.{ticket}.>")).await).await?;
+        self.batch.push(ticket);
+        if self.batch_bytes > BATCH_BYTES {
+            self.batch_bytes = 0;
+            for ticket in self.batch.drain(..) {
+                retry(async || results.remove(format!("{id}.{ticket}.>")).await).await?;
             }
         }
-        Ok(Delivery::of(ended, whole))
+        Ok(InstanceResult::of(ended, whole))
     }
 }

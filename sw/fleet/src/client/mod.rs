@@ -1,17 +1,16 @@
 //! The submitter's end of a fleet.
 
 mod collect;
-mod libraries;
 mod order;
+mod status;
 mod submit;
-mod survey;
 
 use std::path::Path;
 
-pub use collect::{Collected, Delivery};
+pub use collect::{Collected, InstanceResult};
 use ferrogate_daemon::allocation::Name;
-pub use order::{App, Code, Order};
-pub use survey::{Board, Progress, Survey};
+pub use order::{App, Order};
+pub use status::{Board, FleetStatus, Progress};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{Error, Result};
@@ -62,7 +61,7 @@ impl Client {
     }
 
     /// The boards, and the submissions that have not been collected.
-    pub fn survey(&self) -> Result<Survey> {
-        self.runtime.block_on(survey::survey(&self.streams))
+    pub fn status(&self) -> Result<FleetStatus> {
+        self.runtime.block_on(status::status(&self.streams))
     }
 }

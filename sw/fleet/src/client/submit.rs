@@ -9,18 +9,18 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::time::{Instant, sleep};
 
-use super::order::{Line, Order};
-use super::survey::{Board, ask, offers};
-use crate::error::{Error, Result};
+use super::order::Order;
+use super::status::{Board, ask, offers};
+use crate::error::{Error, Result, refuse};
+use crate::file_tree::{FileTree, Item};
 use crate::messages::{Manifest, Receipt, Series};
-use crate::parcel::{Item, Parcel};
-use crate::streams::{BOARDS_BELL, KEPT, LEASE, Streams};
+use crate::streams::{BOARDS_TOPIC, LEASE, RETENTION, Streams};
 
 /// Scripts start a board or a server in the background and submit on their next line.
-const START_UP: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_millis(50);
 /// How many tickets are on their way at once.
-const WINDOW: usize = 256;
+const MAX_IN_FLIGHT: usize = 256;
 
 pub(super) async fn submit(streams: &Streams, order: &Order, step: &dyn Fn()) -> Result<Receipt> {
     check(streams, &order.requirements).await?;
@@ -34,8 +34,8 @@ pub(super) async fn submit(streams: &Streams, order: &Order, step: &dyn Fn()) ->
     let id = format!("{:012x}", rand::random::<u64>() >> 16);
     let receipt = Receipt {
         id: id.parse().expect("digits make a name"),
-        apps: order.lines.iter().map(|line| line.app.clone()).collect(),
-        instances: order.lines.iter().map(|line| line.instances).sum(),
+        apps: order.series.iter().map(|series| series.app.clone()).collect(),
+        instances: order.series.iter().map(|series| series.instances).sum(),
     };
     if let Err(cause) = open(streams, &receipt, &manifest, step).await {
         // What cannot be taken back now expires.
@@ -66,16 +66,12 @@ async fn check(streams: &Streams, requirements: &[Requirement]) -> Result<()> {
                 None => format!("board `{}` is offline", offer.name),
             });
         }
-        if may_come && began.elapsed() < START_UP {
+        if may_come && began.elapsed() < START_TIMEOUT {
             sleep(RETRY).await;
         } else if reasons.is_empty() {
-            let cause = "the fleet has no board; start one with `ferrogate daemon --fleet URL`";
-            return Err(Error::Refused(cause.into()));
+            refuse!("the fleet has no board; start one with `ferrogate daemon --fleet URL`");
         } else {
-            return Err(Error::Refused(format!(
-                "no board can run it:\n  {}",
-                reasons.join("\n  ")
-            )));
+            refuse!("no board can run it:\n  {}", reasons.join("\n  "));
         }
     }
 }
@@ -86,17 +82,11 @@ async fn ship(streams: &Streams, order: &Order, step: &dyn Fn()) -> Result<Manif
         true => Ok(()),
         false => streams.files.put_bytes(hash, bytes).await,
     };
-    let pack = async |items: &[Item]| Parcel::pack(items, 0, &store, step).await;
+    let pack = async |items: &[Item]| FileTree::pack(items, 0, &store, step).await;
     let mut series = Vec::new();
-    for Line { app, entry, instances, code, inputs } in &order.lines {
+    for &Series { ref app, ref entry, instances, ref code, ref inputs } in &order.series {
         let (code, inputs) = (pack(code).await?, pack(inputs).await?);
-        series.push(Series {
-            app: app.clone(),
-            entry: entry.clone(),
-            instances: *instances,
-            code,
-            inputs,
-        });
+        series.push(Series { app: app.clone(), entry: entry.clone(), instances, code, inputs });
     }
     Ok(Manifest { series, requirements: order.requirements.clone(), timeout: order.timeout })
 }
@@ -105,8 +95,8 @@ async fn ship(streams: &Streams, order: &Order, step: &dyn Fn()) -> Result<Manif
 async fn evict(streams: &Streams) -> Result<()> {
     let stored = streams.files.keys("*").await?;
     let open: Vec<Manifest> = streams.manifests.all("*").await?;
-    let hashes = open.iter().flat_map(Manifest::parcels).flat_map(Parcel::hashes);
-    let needed: HashSet<_> = hashes.map(String::from).collect();
+    let hashes = open.iter().flat_map(Manifest::file_trees).flat_map(FileTree::hashes);
+    let needed: HashSet<_> = hashes.map(|hash| hash.to_string()).collect();
     for hash in stored.iter().filter(|hash| !needed.contains(*hash)) {
         streams.files.remove(hash).await?;
     }
@@ -123,18 +113,16 @@ async fn open(
     let Receipt { id, instances, .. } = receipt;
     streams.tickets.stream.create_consumer(queue(streams, id)).await.map_err(Error::server)?;
     let tickets = stream::iter(0..*instances).map(|ticket| streams.tickets.add(id, ticket));
-    tickets.buffered(WINDOW).map_ok(|()| step()).try_collect::<()>().await?;
+    tickets.buffered(MAX_IN_FLIGHT).map_ok(|()| step()).try_collect::<()>().await?;
     streams.results.put(format!("{id}.receipt"), receipt).await?;
     // Until the manifest is there, nothing keeps another submitter from evicting its pieces.
-    for hash in manifest.parcels().flat_map(Parcel::hashes) {
+    for hash in manifest.file_trees().flat_map(FileTree::hashes) {
         if !streams.files.has(hash).await? {
-            return Err(Error::Refused(
-                "the server dropped its files to make room; submit it again".into(),
-            ));
+            refuse!("the server dropped its files to make room; submit it again");
         }
     }
     streams.manifests.put(id, manifest).await?;
-    streams.ring(BOARDS_BELL).await;
+    streams.notify(BOARDS_TOPIC).await;
     streams.client.flush().await.map_err(Error::server)
 }
 
@@ -145,7 +133,7 @@ fn queue(streams: &Streams, id: &Name) -> Config {
         filter_subject: streams.tickets.subject(id),
         ack_wait: LEASE,
         max_ack_pending: -1,
-        inactive_threshold: KEPT,
+        inactive_threshold: RETENTION,
         ..Config::default()
     }
 }

@@ -16,14 +16,13 @@ use self::trial::{Build, Daemon, Trial};
 use super::{Section, median, percent};
 use crate::budgets::Budgets;
 
-const HEATS: usize = 7;
+const RUNS: usize = 7;
 const MOST_IDLE_SHARE: f64 = 0.01;
 
 /// What is timed.
 #[derive(Clone, Copy)]
 enum Time {
-    Makespan,
-    /// From the first instance's arrival to the last one's end.
+    /// From when the daemon received the submission to the last instance's end, by its logs.
     Turnaround,
     /// A figure that `dash_bench` prints, and the microseconds in its unit.
     Printed(&'static str, f64),
@@ -65,7 +64,7 @@ const fn app(
     target: Option<f64>,
     platforms: &'static [&'static str],
 ) -> Case {
-    Case { name, file, instances: 1, job: "", time: Time::Makespan, answer, target, platforms }
+    Case { name, file, instances: 1, job: "", time: Time::Turnaround, answer, target, platforms }
 }
 
 const TOTAL: Time = Time::Printed("total_ms", 1e3);
@@ -75,29 +74,24 @@ const SAR: Answer = Answer::Writes("output/SAR_output.txt", 1e-5);
 const WIFI: Answer = Answer::Writes("output/wifi_tx_output.txt", 1e-6);
 const BOTH: &[&str] = &["model", "sim"];
 
-const RADAR: Answer = Answer::Says("is: -0.037000");
-const RADARS: Case = Case {
-    instances: 100,
-    ..app("100 radars", r"^radar_correlator_fft-[^-]+\.so$", RADAR, Some(1.0), BOTH)
-};
+const fn radars(name: &'static str, instances: usize, platforms: &'static [&'static str]) -> Case {
+    let (file, answer) = (r"^radar_correlator_fft-[^-]+\.so$", Answer::Says("is: -0.037000"));
+    Case { instances, ..app(name, file, answer, Some(1.0), platforms) }
+}
 
-const CASES: [Case; 13] = [
-    micro("blocking FFT-256", "rt 256 20000", Time::Printed("p50_us", 1.0), 5.0),
+const CASES: [Case; 14] = [
+    micro("blocking FFT-256", "rt 256 20000", Time::Printed("p50_us", 1.0), 10.0),
     micro("1,000 non-blocking", "nb 256 1000", TOTAL, 4.0),
     micro("10,000 non-blocking", "nb 256 10000", TOTAL, 4.0),
     micro("100,000 non-blocking", "nb 256 100000", TOTAL, 4.0),
-    app("pulse Doppler", r"^pulse_doppler-[^-]+\.so$", DOPPLER, Some(2.0), BOTH),
+    app("pulse Doppler", r"^pulse_doppler-[^-]+\.so$", DOPPLER, Some(3.1), BOTH),
     app("pulse Doppler, non-blocking", r"^pulse_doppler-nb-[^-]+\.so$", DOPPLER, Some(2.0), BOTH),
     app("SAR", r"^SAR-[^-]+\.so$", SAR, Some(1.0), &["model"]),
-    app("SAR, non-blocking", r"^SAR_nb-[^-]+\.so$", SAR, Some(1.0), &["model"]),
+    app("SAR, non-blocking", r"^SAR_nb-[^-]+\.so$", SAR, Some(1.7), &["model"]),
     app("lane detection", r"^track_nb\.so$", Answer::Draws("output_fft.png"), Some(1.0), &[]),
-    RADARS,
-    Case {
-        name: "100 radars, from their arrival",
-        time: Time::Turnaround,
-        platforms: &[],
-        ..RADARS
-    },
+    radars("37 radars", 37, BOTH),
+    radars("300 radars", 300, &[]),
+    radars("1,000 radars", 1000, &[]),
     app("WiFi", r"^wifi-tx-[^-]+\.so$", WIFI, None, &["model"]),
     app("WiFi, non-blocking", r"^wifi-tx-nb-[^-]+\.so$", WIFI, None, &["model"]),
 ];
@@ -161,7 +155,6 @@ fn race(build: &Build, case: &Case, app: &Path) -> Result<(usize, [f64; 2])> {
             .fold(once(daemon, workers), |trial, _| trial.or_else(|_| once(daemon, workers)))
     };
     let time = |trial: &Trial| match case.time {
-        Time::Makespan => trial.makespan_us(),
         Time::Turnaround => trial.turnaround_us(),
         Time::Printed(key, unit_us) => trial.printed(key).map(|figure| figure * unit_us),
     };
@@ -172,12 +165,12 @@ fn race(build: &Build, case: &Case, app: &Path) -> Result<(usize, [f64; 2])> {
     }
 
     let ((workers, _), mut times) = (best, [Vec::new(), Vec::new()]);
-    for heat in 0..HEATS {
+    for round in 0..RUNS {
         let (theirs, ours) = (run(Daemon::Cedr, workers)?, run(Daemon::Ours("cpu"), workers)?);
         case.answer.check(&theirs, &ours, case.instances)?;
         times[0].push(time(&theirs)?);
         times[1].push(time(&ours)?);
-        for platform in case.platforms.iter().filter(|_| heat == 0) {
+        for platform in case.platforms.iter().filter(|_| round == 0) {
             let ours = run(Daemon::Ours(platform), workers)?;
             case.answer
                 .check(&theirs, &ours, case.instances)

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use ferrogate_trace::{Summary, Trace};
+use ferrogate_trace::Trace;
 use regex_lite::Regex;
 use serde_json::json;
 use tempfile::TempDir;
@@ -17,9 +17,9 @@ use xshell::{Shell, cmd};
 use crate::tools::{repository, run};
 
 /// The time that each daemon gets to settle. CEDR's cannot be asked whether it is ready.
-const SETTLING: Duration = Duration::from_millis(300);
-const IDLING: Duration = Duration::from_secs(2);
-const PATIENCE: Duration = Duration::from_secs(300);
+const START_TIME: Duration = Duration::from_millis(300);
+const IDLE_TIME: Duration = Duration::from_secs(2);
+const RUN_TIMEOUT: Duration = Duration::from_secs(300);
 const KERNELS: &str = "libdash-rt/libdash-rt.so";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,8 +90,8 @@ impl Build {
     pub fn idle_share(&self, daemon: Daemon) -> Result<f64> {
         let mut trial = self.start(daemon, 1, "")?;
         let before = cpu_seconds(trial.daemon.id())?;
-        thread::sleep(IDLING);
-        let share = (cpu_seconds(trial.daemon.id())? - before) / IDLING.as_secs_f64();
+        thread::sleep(IDLE_TIME);
+        let share = (cpu_seconds(trial.daemon.id())? - before) / IDLE_TIME.as_secs_f64();
         self.command(trial.folder.path(), daemon, "kill_daemon", "stop")?.output()?;
         trial.finish().map(|()| share)
     }
@@ -122,7 +122,7 @@ impl Build {
             .stdout(output.try_clone()?)
             .stderr(output);
         let trial = Trial { daemon: command.spawn()?, folder };
-        thread::sleep(SETTLING);
+        thread::sleep(START_TIME);
         Ok(trial)
     }
 
@@ -159,12 +159,8 @@ impl Trial {
         fs::read_to_string(self.path(name)).with_context(|| format!("the run left no {name}"))
     }
 
-    pub fn makespan_us(&self) -> Result<f64> {
-        Ok(Summary::of(&self.trace()?).makespan_ns as f64 / 1e3)
-    }
-
     pub fn turnaround_us(&self) -> Result<f64> {
-        let apps = self.trace()?.apps;
+        let apps = Trace::read(&self.path("log_dir/experiment0"))?.apps;
         let arrival = apps.iter().map(|app| app.arrival_ns).min();
         let ends = arrival.zip(apps.iter().map(|app| app.span_ns.end).max());
         ends.map(|(first, last)| (last - first) as f64 / 1e3).context("no instance has ended")
@@ -178,14 +174,10 @@ impl Trial {
         Ok(figure.with_context(|| format!("{key} is missing from:\n{text}"))?.parse()?)
     }
 
-    fn trace(&self) -> Result<Trace> {
-        Ok(Trace::read(&self.path("log_dir/experiment0"))?)
-    }
-
     fn finish(&mut self) -> Result<()> {
         let began = Instant::now();
         while self.daemon.try_wait()?.is_none() {
-            ensure!(began.elapsed() < PATIENCE, "a daemon has not ended after {PATIENCE:?}");
+            ensure!(began.elapsed() < RUN_TIMEOUT, "a daemon has not ended after {RUN_TIMEOUT:?}");
             thread::sleep(Duration::from_millis(50));
         }
         ensure!(self.daemon.wait()?.success(), "a daemon failed:\n{}", self.text(Self::OUTPUT)?);

@@ -30,27 +30,14 @@ impl Status {
             return super::fleet::status(&server);
         }
         let status = self.socket.connect()?.request(&Request::Status)?;
-        let protocol::Status {
-            pid,
-            setup,
-            timing,
-            units,
-            logs,
-            waiting,
-            running,
-            ended,
-            failed,
-            ..
-        } = &status;
+        let protocol::Status { pid, setup, timing, units, logs, .. } = &status;
+        let protocol::Status { waiting, running, ended, failed, .. } = &status;
         let mut text =
             format!("Process {pid}{}\n", if status.stopping { ", stopping" } else { "" });
         let _ = writeln!(text, "{setup} ({timing})\nUnits: {}\nLogs: {logs}", units.join(", "));
         text += &describe(&status.offer, &status.allocated);
-        let _ = writeln!(
-            text,
-            "Instances: {waiting} waiting, {} running, {ended} ended, of which {failed} failed",
-            running.len()
-        );
+        let _ = write!(text, "Instances: {waiting} waiting, {} running, ", running.len());
+        let _ = writeln!(text, "{ended} ended, of which {failed} failed");
         let running = running.iter().map(|Running { id, app, pid }| {
             [id.to_string(), app.clone(), format!("running as process {pid}")]
         });
@@ -100,10 +87,8 @@ impl Stop {
             let protocol::Status { logs, .. } = client.request(&Request::Stop { now: self.now })?;
             let stopped = client.sees_end((!self.wait).then_some(STOP_TIMEOUT));
             let state = if stopped { "has stopped" } else { "will stop when its work is done" };
-            (
-                format!("The daemon {state}; its logs are in {logs}\n"),
-                json!({ "stopped": stopped, "logs": logs }),
-            )
+            let text = format!("The daemon {state}; its logs are in {logs}\n");
+            (text, json!({ "stopped": stopped, "logs": logs }))
         };
         Ok(Outcome { text, json, failed_check: None })
     }

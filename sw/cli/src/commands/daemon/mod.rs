@@ -1,7 +1,6 @@
 //! `ferrogate daemon`, and the commands that talk to it.
 
 mod built_in;
-mod config;
 mod control;
 #[cfg(feature = "fleet")]
 mod fleet;
@@ -10,7 +9,6 @@ mod logger;
 mod offer;
 mod serve;
 mod submit;
-mod units;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -39,17 +37,23 @@ impl Socket {
     }
 
     fn connect(&self) -> Result<Client, Error> {
-        Client::connect(&self.path()?, |warning| notice(format!("warning: {warning}")))
+        Client::connect(&self.path()?, warn)
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::Refused(_) | Error::Listen(..) => Self::BadInput(error.into()),
+            Error::Refused(_)
+            | Error::Listen(..)
+            | Error::Logs(ferrogate_trace::Error::InUse(_)) => Self::BadInput(error.into()),
             _ => Self::Job(error.into()),
         }
     }
+}
+
+fn warn(warning: String) {
+    notice(format!("warning: {warning}"));
 }
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {

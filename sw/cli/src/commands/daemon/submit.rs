@@ -1,5 +1,6 @@
 //! `ferrogate submit`.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fmt::Write;
 use std::path::{self, Path, PathBuf};
@@ -15,7 +16,7 @@ use serde_json::json;
 
 use super::built_in::{self, Settings};
 use super::{FleetOptions, Socket, seconds};
-use crate::commands::workload_options::{WorkloadOptions, check_outputs};
+use crate::commands::workload_options::WorkloadOptions;
 use crate::{Classify, Failure, Outcome, output, progress, registry};
 
 #[derive(Args)]
@@ -57,9 +58,10 @@ impl Submit {
             None => self.submitting.socket.connect()?.request(&Request::Status)?.logs.into(),
         };
         let paces = self.workload.paces(self.apps.len()).or_bad_input()?;
-        let chosen = self.choose().or_bad_input()?.into_iter();
-        let programs = chosen.map(|chosen| self.program(chosen, &out)).collect::<Result<_>>();
-        Ok(self.submitting.send(programs.or_bad_input()?, paces)?.0)
+        let (programs, warnings) = self.programs(&out).or_bad_input()?;
+        let (mut outcome, _) = self.submitting.send(programs, paces)?;
+        outcome.json["warnings"] = json!(warnings);
+        Ok(outcome)
     }
 
     pub(super) fn choose(&self) -> Result<Vec<Chosen<'_>>> {
@@ -80,34 +82,34 @@ impl Submit {
     pub(super) fn settings(&self, folder: PathBuf, inputs: &[PathBuf], out: PathBuf) -> Settings {
         let options = self.workload.options.0.iter();
         let options = options.map(|(name, value)| (name.to_string(), value.clone())).collect();
-        Settings { folder, inputs: inputs.into(), options, out, seed: self.workload.seed }
+        let (inputs, seed) = (inputs.into(), self.workload.seed);
+        Settings { folder, inputs, options, out, is_with_logs: false, seed }
     }
 
     /// Checks all that can be checked here, so that a mistake is not left for an instance to find.
-    fn program(&self, Chosen { name, built_in, inputs }: Chosen, out: &Path) -> Result<Program> {
-        let Some(app) = built_in else {
-            let (shown, counted_barriers) = (name.display(), self.submitting.counted_barriers);
-            ensure!(
-                inputs.is_empty(),
-                "{shown} reads its own files, and takes --input only with --fleet"
-            );
-            let path = path::absolute(name)?;
-            return Ok(Program::Library { path, otherwise: None, counted_barriers });
-        };
-        let program = self.workload.program(app, inputs)?;
-        output::make_folder(out)?;
-        let folder = path::absolute(out)?;
-        let outputs = program.outputs().iter().map(|name| folder.join(name)).collect();
-        check_outputs(out, &[program], &[])?;
-        let settings = self.settings(env::current_dir()?, inputs, out.into());
-        Ok(Program::BuiltIn(BuiltIn {
-            name: app.name().into(),
-            settings: serde_json::to_string(&settings)?,
-            // An option may name a file.
-            has_input: !(inputs.is_empty() && settings.options.is_empty()),
-            outputs,
-            subfolder: None,
-        }))
+    /// Also gives the inputs' warnings.
+    fn programs(&self, out: &Path) -> Result<(Vec<Program>, Vec<String>)> {
+        let (mut programs, mut warnings, mut checked) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let out = path::absolute(out)?;
+        for Chosen { name, built_in, inputs } in self.choose()? {
+            let Some(app) = built_in else {
+                let fix = "takes --input only with --fleet";
+                ensure!(inputs.is_empty(), "{} reads its own files, and {fix}", name.display());
+                programs.push(self.submitting.library(path::absolute(name)?, None));
+                continue;
+            };
+            let program = self.workload.program(app, inputs)?;
+            warnings.extend_from_slice(program.warnings());
+            output::make_folder(&out)?;
+            let outputs = Vec::from_iter(program.outputs().iter().map(|name| out.join(name)));
+            for path in outputs.iter().filter(|&path| checked.insert(path.clone())) {
+                output::check(path)?;
+            }
+            let mut settings = self.settings(env::current_dir()?, inputs, out.clone());
+            settings.is_with_logs = self.out.is_none();
+            programs.push(Program::BuiltIn(BuiltIn { outputs, ..settings.of(app)? }));
+        }
+        Ok((programs, warnings))
     }
 }
 
@@ -127,14 +129,19 @@ pub struct Submitting {
     /// Run only on the board of this name
     #[arg(long, value_name = "NAME")]
     board: Option<Name>,
-    /// The applications' barriers have a fourth field, `completion`
-    #[arg(long)]
-    pub counted_barriers: bool,
+    /// The shared objects are from CEDR's hcw-2024 branch, whose barriers and correlations differ
+    #[arg(long, visible_alias = "hcw-2024")]
+    counted_barriers: bool,
     #[command(flatten)]
     socket: Socket,
 }
 
 impl Submitting {
+    /// The shared object at `path`, or if that is not there at `otherwise`.
+    pub fn library(&self, path: PathBuf, otherwise: Option<PathBuf>) -> Program {
+        Program::Library { path, otherwise, counted_barriers: self.counted_barriers }
+    }
+
     pub(super) fn requirements(&self) -> Vec<Requirement> {
         self.board.iter().map(Requirement::board).chain(self.require.clone()).collect()
     }
@@ -145,14 +152,11 @@ impl Submitting {
         programs: Vec<Program>,
         paces: Vec<(usize, Duration)>,
     ) -> Result<(Outcome, Vec<Ended>), Failure> {
-        let series = |(program, (instances, period))| Series {
-            program,
-            instances,
-            period,
-            timeout: self.timeout,
-            requirements: self.requirements(),
-        };
-        let series = programs.into_iter().zip(paces).map(series).collect();
+        let mut series = Vec::new();
+        for (program, (instances, period)) in programs.into_iter().zip(paces) {
+            let (timeout, requirements) = (self.timeout, self.requirements());
+            series.push(Series { program, instances, period, timeout, requirements });
+        }
         let mut client = self.socket.connect()?;
         let ids = client.submit(series, self.wait)?;
         let awaited = if self.wait { ids.len() } else { 0 };

@@ -38,6 +38,32 @@ static void nested(void) {
   AWAIT(1);
 }
 
+static void *submit_for_another(void *barrier) {
+  static cf frames[100][POINTS];
+  size_t one = 1;
+  for (int call = 0; call < 100; call++) {
+    cf *out = frames[call];
+    DASH_FFT_flt_nb(&in, &out, &points, &forward, barrier);
+  }
+  /* One that is never scheduled signals too. */
+  static cf sum, *out = &sum;
+  usleep(10000);
+  DASH_BLAS_MADD_flt_nb(&in, &in, &out, &one, &one, barrier);
+  return NULL;
+}
+
+/* One thread waits for another's calls, and keeps the mutex from them for a while. */
+static void across_threads(void) {
+  BARRIER;
+  pthread_t submitter;
+  pthread_mutex_lock(&mutex);
+  pthread_create(&submitter, NULL, submit_for_another, &barrier);
+  usleep(2000);
+  AWAIT(101);
+  pthread_mutex_unlock(&mutex);
+  pthread_join(submitter, NULL);
+}
+
 static pthread_mutex_t own_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t own_cond = PTHREAD_COND_INITIALIZER;
 static int wakings;
@@ -65,6 +91,7 @@ int main(int argc, char **argv) {
   DASH_FFT_flt_nb(&in, &out, &points, &forward, NULL);
   CHECK(NEAR(frame[3], 7, 0));
   nested();
+  across_threads();
   unrelated();
 
   pthread_t other;

@@ -147,6 +147,10 @@ static void correlations(void) {
   CHECK(out[0] == 1 && out[3] == CONV_2D_MAX && out[4] == -7 && out[5] == CONV_2D_MIN);
   TWIN(DASH_CONV_2D_int, CELL(image), CELL(2), CELL(3), CELL(corner), CELL(2), CELL(out));
   CHECK(out[2] == 0 && out[3] == 0 && out[4] == 1 && out[5] == 2);
+
+  float plane[4] = {1, -3, 5, 40000};
+  TWIN(DASH_CONV_2D_flt, CELL(plane), CELL(2), CELL(2), CELL(mask), CELL(3), CELL(plane));
+  CHECK(plane[0] == 1.5f && plane[1] == -4.5f && plane[3] == 60000);
 }
 
 int main(void) {

@@ -18,6 +18,10 @@ int main(void) {
   fputs(" and mine", notes);
   printf("the answer is %d\n", outer());
   fputs("a remark\n", stderr);
+  /* None of these gives a file a new time. */
+  CHECK(system("cp -p data/in kept && ln data/in linked && gzip data/old && mv data/draft final"
+               " && printf 'B' | dd of=data/edit conv=notrunc status=none"
+               " && touch -r data/in data/edit") == 0);
   CHECK(symlink("in", "data/link") == 0);
   return 0;
 }

@@ -29,10 +29,12 @@ fn instances_land_on_boards_that_match_and_a_refusal_names_each_board() {
     }
     fs::File::create(fleet.path("huge")).unwrap().set_len(1 << 30).unwrap();
     fleet.faults(&["none"]);
+    fleet.app("lacking", "faults", "-DFAULT=none -Dnever_defined=DASH_FIR_flt");
     for (line, words) in [
         ("submit radar --board d", "--require team=radar"),
         ("submit radar --period-us 5", "share no clock"),
         ("submit radar --instances 100001", "at most 100000"),
+        ("submit lacking.so", "it calls `DASH_FIR_flt`"),
         ("submit huge", "not a shared object"),
         ("submit none.so --input huge", "128 MiB"),
         ("submit none.so --input absent", "absent"),
@@ -76,6 +78,9 @@ fn an_application_takes_its_libraries_and_inputs_once_and_its_output_comes_back(
     let data: String = (0..200_000).map(|number| format!("{number} ")).collect();
     fleet.write("data/in", &data);
     fleet.write("notes", "yours");
+    for name in ["data/old", "data/draft", "data/edit"] {
+        fleet.write(name, "yours");
+    }
 
     let line = "submit app.so --input data --input ./notes --instances 3 --wait --out home";
     fleet.fails(&fleet.line(line), 1, "libinner.so: cannot open");
@@ -85,7 +90,10 @@ fn an_application_takes_its_libraries_and_inputs_once_and_its_output_comes_back(
         let folder = Path::new(result["folder"].as_str().unwrap());
         let text = |name| fs::read_to_string(folder.join(name)).unwrap();
         assert!(text("files/data/copy") == data && text("files/notes") == "yours and mine");
-        assert_eq!(folder.join("files/data").read_dir().unwrap().count(), 1);
+        assert!(text("files/kept") == data && text("files/linked") == data);
+        assert!(text("files/final") == "yours" && text("files/data/edit") == "Bours");
+        assert!(folder.join("files/data/old.gz").exists());
+        assert_eq!(folder.join("files/data").read_dir().unwrap().count(), 3);
         assert_eq!(field(&text("timing_trace.log"), "app_name"), ["app"]);
         fleet.json(&format!("ferrogate report {}", folder.display()), 0);
     }
@@ -100,7 +108,7 @@ fn a_built_in_application_gives_the_files_that_it_gives_here() {
     let _board = fleet.board("a", "--platform cpu");
     fleet.json("ferrogate run lane-detection --platform cpu --out scene", 0);
     let mut names = fleet.path("scene").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let picture = names.find(|path| path.extension().unwrap() == "png").unwrap();
+    let picture = names.find(|path| path.extension().is_some_and(|it| it == "png")).unwrap();
     fleet.write("mask.txt", "0 1 0\n1 -4 1\n0 1 0\n");
     let line = format!("filter --input {} --mask mask.txt", picture.display());
     fleet.json(&format!("ferrogate run {line} --platform cpu --out here"), 0);

@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use clap::Args;
 use ferrogate_daemon::allocation::Name;
 use ferrogate_daemon::protocol::Ended;
-use ferrogate_fleet::{Client, Collected, Delivery, Receipt};
+use ferrogate_fleet::{Client, Collected, InstanceResult, Receipt};
 use serde_json::json;
 
 use crate::commands::daemon::FleetOptions;
@@ -44,11 +44,11 @@ pub(super) fn collect(
 ) -> Result<Outcome, Failure> {
     let Receipt { id, instances, .. } = receipt;
     let folder = path::absolute(parent(out).join(id.to_string())).or_bad_input()?;
-    let Collected { deliveries, missing } =
+    let Collected { results, missing } =
         progress::during(*instances, "instances", |step| client.collect(receipt, &folder, step))?;
 
     let mut text = String::new();
-    for Delivery { ended, stdout, stderr, .. } in &deliveries {
+    for InstanceResult { ended, stdout, stderr, .. } in &results {
         let Ended { app, instance, board, .. } = ended;
         let _ = writeln!(text, "{app} {instance} on {board}: {}", verdict(ended));
         text.extend(stdout.lines().chain(stderr.lines()).map(|line| format!("  {line}\n")));
@@ -57,14 +57,13 @@ pub(super) fn collect(
     let lack = format!(
         "{missing} of {instances} instances have no result: they were stopped, or collected elsewhere"
     );
-    let failed_check = (missing > 0)
-        .then_some(lack)
-        .or(first_failure(deliveries.iter().map(|delivery| &delivery.ended)));
+    let failed_check =
+        (missing > 0).then_some(lack).or(first_failure(results.iter().map(|result| &result.ended)));
     let json = json!({
         "submission": id,
         "accepted": instances,
         "folder": folder.to_string_lossy(),
-        "results": deliveries,
+        "results": results,
         "passed": failed_check.is_none(),
     });
     Ok(Outcome { text, json, failed_check })

@@ -3,14 +3,14 @@
 use std::fmt::Write;
 
 use ferrogate_daemon::allocation::Amounts;
-use ferrogate_fleet::{Board, Client, Progress, Receipt, Server, Survey};
+use ferrogate_fleet::{Board, Client, FleetStatus, Progress, Receipt, Server};
 use serde_json::{Value, json};
 
 use crate::commands::daemon::offer::describe;
 use crate::{Failure, Outcome, table};
 
 pub fn status(server: &Server) -> Result<Outcome, Failure> {
-    let Survey { boards, submissions } = Client::connect(server)?.survey()?;
+    let FleetStatus { boards, submissions } = Client::connect(server)?.status()?;
     let mut text = format!("Boards at {}: {}\n", server.place(), boards.len());
     text.extend(boards.iter().map(paragraph));
     if !submissions.is_empty() {
@@ -44,11 +44,6 @@ fn object(Board { offer, status }: &Board) -> Value {
 
 fn row(Progress { receipt, waiting, running }: &Progress) -> [String; 5] {
     let Receipt { id, apps, instances } = receipt;
-    [
-        id.to_string(),
-        apps.join(", "),
-        instances.to_string(),
-        waiting.to_string(),
-        running.to_string(),
-    ]
+    let (instances, waiting) = (instances.to_string(), waiting.to_string());
+    [id.to_string(), apps.join(", "), instances, waiting, running.to_string()]
 }

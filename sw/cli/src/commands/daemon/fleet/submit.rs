@@ -3,7 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use ferrogate_fleet::{App, Client, Code, Order, Server};
+use ferrogate_daemon::protocol::Program;
+use ferrogate_fleet::{App, Client, Order, Server};
 use serde_json::json;
 
 use super::collect::{collect, parent};
@@ -12,8 +13,9 @@ use crate::{Classify, Failure, Outcome, notice, output, progress};
 
 pub fn submit(server: &Server, submit: &Submit) -> Result<Outcome, Failure> {
     let Submit { submitting, out, .. } = submit;
-    let order =
-        Order::new(apps(submit).or_bad_input()?, submitting.requirements(), submitting.timeout)?;
+    let mut warnings = Vec::new();
+    let apps = apps(submit, &mut warnings).or_bad_input()?;
+    let order = Order::new(apps, submitting.requirements(), submitting.timeout)?;
     let client = Client::connect(server)?;
     if submitting.wait {
         output::make_folder(parent(out.as_deref())).or_bad_input()?;
@@ -23,16 +25,19 @@ pub fn submit(server: &Server, submit: &Submit) -> Result<Outcome, Failure> {
     let text = format!(
         "Instances accepted: {instances}; `ferrogate collect {id} --fleet URL` gives their results"
     );
-    if submitting.wait {
+    let mut outcome = if submitting.wait {
         // It is said now, for whoever does not wait to the end after all.
         notice(text);
-        return collect(&client, &receipt, out.as_deref());
-    }
-    let json = json!({ "submission": id, "accepted": instances });
-    Ok(Outcome { text: text + "\n", json, failed_check: None })
+        collect(&client, &receipt, out.as_deref())?
+    } else {
+        let json = json!({ "submission": id, "accepted": instances });
+        Outcome { text: text + "\n", json, failed_check: None }
+    };
+    outcome.json["warnings"] = json!(warnings);
+    Ok(outcome)
 }
 
-fn apps(submit: &Submit) -> Result<Vec<App>> {
+fn apps(submit: &Submit, warnings: &mut Vec<String>) -> Result<Vec<App>> {
     let paces = submit.workload.paces(submit.apps.len())?;
     ensure!(
         paces.iter().all(|(_, period)| period.is_zero()),
@@ -44,16 +49,17 @@ fn apps(submit: &Submit) -> Result<Vec<App>> {
         "--library does not apply to built-in applications"
     );
     let app = |(Chosen { name, built_in, inputs }, (instances, _))| {
-        let (code, inputs) = match built_in {
-            Some(app) => ship_built_in(submit, app, inputs)?,
+        let (program, inputs) = match built_in {
+            Some(app) => {
+                warnings.extend_from_slice(submit.workload.program(app, inputs)?.warnings());
+                ship_built_in(submit, app, inputs)?
+            }
             None => {
-                let (libraries, counted_barriers) =
-                    (submit.library.clone(), submit.submitting.counted_barriers);
-                let code = Code::Library { path: name.into(), libraries, counted_barriers };
-                (code, inputs.iter().map(|path| (path.clone(), own_place(path))).collect())
+                let inputs = inputs.iter().map(|path| (path.clone(), own_place(path)));
+                (submit.submitting.library(name.into(), None), inputs.collect())
             }
         };
-        Ok(App { code, inputs, instances })
+        Ok(App { program, libraries: submit.library.clone(), inputs, instances })
     };
     chosen.into_iter().zip(paces).map(app).collect()
 }
@@ -63,8 +69,7 @@ fn ship_built_in(
     submit: &Submit,
     app: &dyn ferrogate_apps::App,
     inputs: &[PathBuf],
-) -> Result<(Code, Vec<(PathBuf, PathBuf)>)> {
-    submit.workload.program(app, inputs)?;
+) -> Result<(Program, Vec<(PathBuf, PathBuf)>)> {
     let mut shipped = Vec::new();
     let mut ship = |path: &Path| {
         let place = Path::new("inputs").join(shipped.len().to_string()).join(last_name(path));
@@ -76,8 +81,7 @@ fn ship_built_in(
     for (_, value) in settings.options.iter_mut().filter(|(_, value)| Path::new(value).is_file()) {
         *value = ship(value.as_ref()).to_string_lossy().into();
     }
-    let settings = serde_json::to_string(&settings)?;
-    Ok((Code::BuiltIn { name: app.name().into(), settings }, shipped))
+    Ok((Program::BuiltIn(settings.of(app)?), shipped))
 }
 
 /// A path below this folder leads to the same file on a board. Any other is cut to its last name.

@@ -12,7 +12,7 @@ use crate::messages::Receipt;
 use crate::streams::{LEASE, Streams, status_subject};
 
 /// A fleet at one moment.
-pub struct Survey {
+pub struct FleetStatus {
     /// By their names.
     pub boards: Vec<Board>,
     /// Oldest first.
@@ -39,7 +39,7 @@ pub struct Progress {
     pub running: usize,
 }
 
-pub(super) async fn survey(streams: &Streams) -> Result<Survey> {
+pub(super) async fn status(streams: &Streams) -> Result<FleetStatus> {
     let mut submissions = Vec::new();
     for receipt in streams.results.all::<Receipt>("*.receipt").await? {
         let (waiting, running) =
@@ -52,7 +52,7 @@ pub(super) async fn survey(streams: &Streams) -> Result<Survey> {
     }
     let boards =
         join_all(offers(streams).await?.into_iter().map(|offer| ask(streams, offer))).await;
-    Ok(Survey { boards, submissions })
+    Ok(FleetStatus { boards, submissions })
 }
 
 pub(super) async fn offers(streams: &Streams) -> Result<Vec<Offer>> {
@@ -63,7 +63,7 @@ pub(super) async fn offers(streams: &Streams) -> Result<Vec<Offer>> {
 
 /// Asks the board of an offer what it is doing.
 pub(super) async fn ask(streams: &Streams, offer: Offer) -> Board {
-    let question = Request::new().timeout(Some(LEASE));
-    let answer = streams.client.send_request(status_subject(&offer.name), question).await.ok();
+    let request = Request::new().timeout(Some(LEASE));
+    let answer = streams.client.send_request(status_subject(&offer.name), request).await.ok();
     Board { offer, status: answer.and_then(|answer| serde_json::from_slice(&answer.payload).ok()) }
 }

@@ -8,6 +8,7 @@ use std::fmt;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};
+use std::str::FromStr;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -16,21 +17,21 @@ use serde::{Deserialize, Serialize};
 use tokio::task::yield_now;
 use walkdir::WalkDir;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, refuse};
 
 /// Half of what a NATS server takes in one message, unless it is set otherwise.
 const PIECE_BYTES: u64 = 512 << 10;
-/// The most that a parcel holds: a third of a ZedBoard's free memory.
+/// The most that a tree holds: a third of a ZedBoard's free memory.
 const MAX_BYTES: u64 = RemoteInstance::MAX_FILE_BYTES;
-/// The most files and folders in a parcel, whose list must fit in one message.
+/// The most files and folders in a tree, whose list must fit in one message.
 const MAX_ENTRIES: usize = 2000;
 
 /// A path that cannot lead out of the folder to which it is joined.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "PathBuf")]
-pub(crate) struct Inside(PathBuf);
+pub(crate) struct RelativePath(PathBuf);
 
-impl TryFrom<PathBuf> for Inside {
+impl TryFrom<PathBuf> for RelativePath {
     type Error = Error;
 
     fn try_from(path: PathBuf) -> Result<Self> {
@@ -43,15 +44,14 @@ impl TryFrom<PathBuf> for Inside {
     }
 }
 
-impl AsRef<Path> for Inside {
+impl AsRef<Path> for RelativePath {
     fn as_ref(&self) -> &Path {
         &self.0
     }
 }
 
 /// The BLAKE3 hash of a piece.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Hash(blake3::Hash);
 
 impl Hash {
@@ -72,21 +72,18 @@ impl fmt::Display for Hash {
     }
 }
 
-impl TryFrom<String> for Hash {
-    type Error = blake3::HexError;
+impl FromStr for Hash {
+    type Err = blake3::HexError;
 
-    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         text.parse().map(Self)
     }
 }
 
-impl From<Hash> for String {
-    fn from(hash: Hash) -> Self {
-        hash.to_string()
-    }
-}
+serde_plain::derive_serialize_from_display!(Hash);
+serde_plain::derive_deserialize_from_fromstr!(Hash, "a hash");
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Piece {
     Stored(Hash),
@@ -94,11 +91,23 @@ enum Piece {
     Enclosed(String),
 }
 
-/// A file or a folder of this machine, and its place in a parcel.
+/// A file or a folder of this machine, and its place in a tree.
 pub(crate) struct Item {
     pub source: PathBuf,
-    pub place: Inside,
+    pub place: RelativePath,
     pub metadata: fs::Metadata,
+}
+
+impl Item {
+    /// Reads a file, a piece at a time.
+    fn pieces(&self) -> Result<impl Iterator<Item = Result<Vec<u8>>>> {
+        let (length, failed) = (self.metadata.len(), Error::at(&self.source));
+        let mut file = File::open(&self.source).map_err(&failed)?;
+        Ok((0..length).step_by(PIECE_BYTES as usize).map(move |start| {
+            let mut bytes = vec![0; PIECE_BYTES.min(length - start) as usize];
+            file.read_exact(&mut bytes).map(|()| bytes).map_err(&failed)
+        }))
+    }
 }
 
 /// The files and folders that a walk finds, placed under `place`. Links that it does not follow,
@@ -122,21 +131,21 @@ pub(crate) fn items(walk: WalkDir, place: &Path) -> impl Iterator<Item = Result<
     })
 }
 
-/// Counts what goes into a parcel against its limits.
+/// Counts what goes into a tree against its limits.
 #[derive(Default)]
-pub(crate) struct Scales {
+pub(crate) struct Quota {
     entries: usize,
     bytes: u64,
 }
 
-impl Scales {
+impl Quota {
     /// Counts an item if it fits.
-    pub fn weigh(&mut self, item: Item) -> Result<Item> {
+    pub fn charge(&mut self, item: Item) -> Result<Item> {
         let bytes = self.bytes + if item.metadata.is_file() { item.metadata.len() } else { 0 };
         if bytes > MAX_BYTES || self.entries == MAX_ENTRIES {
             let (path, mib) = (item.place.0.display(), MAX_BYTES >> 20);
             let limits = format!("{mib} MiB and {MAX_ENTRIES} files");
-            return Err(Error::Refused(format!("{path} is past the limits of {limits} in all")));
+            refuse!("{path} is past the limits of {limits} in all");
         }
         *self = Self { entries: self.entries + 1, bytes };
         Ok(item)
@@ -144,13 +153,13 @@ impl Scales {
 }
 
 /// A tree of files.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Parcel {
-    folders: Vec<Inside>,
-    files: Vec<(Inside, Vec<Piece>)>,
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct FileTree {
+    folders: Vec<RelativePath>,
+    files: Vec<(RelativePath, Vec<Piece>)>,
 }
 
-impl Parcel {
+impl FileTree {
     /// Reads the items, with a `step` for each. It encloses pieces up to `enclose_bytes` in all, and
     /// has the others stored.
     pub async fn pack(
@@ -159,18 +168,16 @@ impl Parcel {
         mut store: impl AsyncFnMut(Hash, Vec<u8>) -> Result<()>,
         step: &dyn Fn(),
     ) -> Result<Self> {
-        let mut parcel = Self::default();
-        for Item { source, place, metadata } in items {
+        let mut tree = Self::default();
+        for item @ Item { place, metadata, .. } in items {
             step();
             if metadata.is_dir() {
-                parcel.folders.push(place.clone());
+                tree.folders.push(place.clone());
                 continue;
             }
-            let mut file = File::open(source).map_err(Error::at(source))?;
             let mut pieces = Vec::new();
-            for start in (0..metadata.len()).step_by(PIECE_BYTES as usize) {
-                let mut bytes = vec![0; PIECE_BYTES.min(metadata.len() - start) as usize];
-                file.read_exact(&mut bytes).map_err(Error::at(source))?;
+            for bytes in item.pieces()? {
+                let bytes = bytes?;
                 if let Some(rest) = enclose_bytes.checked_sub(bytes.len()) {
                     enclose_bytes = rest;
                     pieces.push(Piece::Enclosed(BASE64_STANDARD.encode(bytes)));
@@ -180,9 +187,9 @@ impl Parcel {
                     pieces.push(Piece::Stored(hash));
                 }
             }
-            parcel.files.push((place.clone(), pieces));
+            tree.files.push((place.clone(), pieces));
         }
-        Ok(parcel)
+        Ok(tree)
     }
 
     /// Writes the tree in a folder, which it makes. Gives the bytes of its files.
@@ -192,7 +199,8 @@ impl Parcel {
         mut fetch: impl AsyncFnMut(Hash) -> Result<Vec<u8>>,
     ) -> Result<u64> {
         let parents = self.files.iter().filter_map(|(place, _)| place.0.parent());
-        let places = self.folders.iter().map(Inside::as_ref).chain(parents).chain([Path::new("")]);
+        let places =
+            self.folders.iter().map(RelativePath::as_ref).chain(parents).chain([Path::new("")]);
         for path in places.map(|place| folder.join(place)).collect::<BTreeSet<_>>() {
             fs::create_dir_all(&path).map_err(Error::at(&path))?;
         }
@@ -209,13 +217,22 @@ impl Parcel {
                 };
                 total += bytes.len() as u64;
                 if total > MAX_BYTES {
-                    return Err(Error::Damaged(format!("{place:?} is past a parcel's limit")));
+                    return Err(Error::Damaged(format!("{place:?} is past a tree's limit")));
                 }
                 file.write_all(&bytes).map_err(Error::at(&path))?;
                 yield_now().await;
             }
         }
         Ok(total)
+    }
+
+    /// Whether it has stored a file at `place` with just the contents of `item`.
+    pub fn holds(&self, place: &Path, item: &Item) -> bool {
+        let stored = |bytes: Result<Vec<u8>>| Some(Piece::Stored(Hash::of(&bytes.ok()?)));
+        let own = self.files.iter().find(|(own, _)| own.0 == place);
+        own.is_some_and(|(_, own)| {
+            item.pieces().is_ok_and(|pieces| pieces.map(stored).eq(own.iter().cloned().map(Some)))
+        })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Path> {
@@ -234,13 +251,15 @@ impl Parcel {
 mod tests {
     use serde_json::{from_value, json};
 
-    use super::{Hash, Parcel};
+    use super::{FileTree, Hash};
 
     #[test]
-    fn a_parcel_with_a_path_or_a_hash_that_leads_outside_is_not_read() {
+    fn a_tree_with_a_path_or_a_hash_that_leads_outside_is_not_read() {
         let hash = Hash::of(b"").to_string();
         let read = |path: &str, hash: &str| {
-            from_value::<Parcel>(json!({ "folders": [], "files": [[path, [{ "stored": hash }]]] }))
+            from_value::<FileTree>(
+                json!({ "folders": [], "files": [[path, [{ "stored": hash }]]] }),
+            )
         };
         assert!(read("a/b..c", &hash).is_ok());
         for path in ["", ".", "..", "../a", "a/../../b", "/a"] {

@@ -1,9 +1,7 @@
 //! The folder that an instance has to itself.
 
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::{fs, io};
 
 use ferrogate_daemon::RemoteInstance;
 use ferrogate_daemon::protocol::{BuiltIn, Program};
@@ -12,38 +10,30 @@ use walkdir::WalkDir;
 
 use super::loader;
 use crate::error::{Error, Result};
+use crate::file_tree::{FileTree, Hash, Item, Quota, items};
 use crate::messages::{Entry, Series};
-use crate::parcel::{Hash, Item, Scales, items};
 
 /// Holds the shared object and its libraries.
 const CODE: &str = "code";
-/// When the inputs seem to have been written, which tells them from outputs.
-const UNTOUCHED: SystemTime = SystemTime::UNIX_EPOCH;
 
-pub(super) struct Workplace {
+pub(super) struct WorkDir {
     root: PathBuf,
     /// The [`RemoteInstance`]'s folder, whose new files go back to the submitter.
     pub results: PathBuf,
 }
 
-impl Workplace {
+impl WorkDir {
     pub fn at(root: PathBuf) -> Self {
         Self { results: root.join("results"), root }
     }
 
     /// Makes it, with its own copies of the code and the inputs.
-    pub async fn furnish(
+    pub async fn populate(
         &self,
         Series { app, entry, code, inputs, .. }: &Series,
         fetch: impl AsyncFn(Hash) -> Result<Vec<u8>>,
     ) -> Result<Program> {
-        let files = self.results.join(RemoteInstance::FILES);
-        inputs.unpack(&files, &fetch).await?;
-        for path in inputs.files().map(|place| files.join(place)) {
-            let backdated = File::open(&path).and_then(|file| file.set_modified(UNTOUCHED));
-            backdated.map_err(Error::at(&path))?;
-        }
-
+        inputs.unpack(&self.results.join(RemoteInstance::FILES), &fetch).await?;
         let (file, counted_barriers) = match entry {
             Entry::Library { file, counted_barriers } => (file, *counted_barriers),
             Entry::BuiltIn { settings } => {
@@ -64,18 +54,19 @@ impl Workplace {
     }
 
     /// What the instance has made or changed, and why if any of that cannot be returned.
-    pub async fn outputs(&self) -> Result<(Vec<Item>, Option<Error>)> {
+    pub async fn outputs(&self, inputs: FileTree) -> Result<(Vec<Item>, Option<Error>)> {
         // Its logs go before the folder of its own files, so that it is those that are left out.
         let walk = WalkDir::new(&self.results).sort_by_key(|entry| entry.file_type().is_dir());
         let list = move || {
-            let (mut outputs, mut scales, mut left_out) = (Vec::new(), Scales::default(), None);
-            let is_output = |Item { metadata, .. }: &Item| {
-                metadata.is_file() && metadata.modified().ok() != Some(UNTOUCHED)
+            let (mut outputs, mut quota, mut left_out) = (Vec::new(), Quota::default(), None);
+            // Times cannot tell, since renaming, compressing or copying an input may keep its own.
+            let is_output = |item: &Item| {
+                let place = item.place.as_ref().strip_prefix(RemoteInstance::FILES);
+                item.metadata.is_file() && !place.is_ok_and(|place| inputs.holds(place, item))
             };
-            for item in
-                items(walk, Path::new("")).filter(|item| item.as_ref().map_or(true, is_output))
+            for item in items(walk, Path::new("")).filter(|it| it.as_ref().map_or(true, is_output))
             {
-                match item.and_then(|item| scales.weigh(item)) {
+                match item.and_then(|item| quota.charge(item)) {
                     Ok(item) => outputs.push(item),
                     Err(cause) => left_out = left_out.or(Some(cause)),
                 }

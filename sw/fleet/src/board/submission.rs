@@ -17,10 +17,10 @@ use super::Member;
 use super::ticket::Ticket;
 use crate::error::{Error, Result};
 use crate::messages::Manifest;
-use crate::streams::persist;
+use crate::streams::retry;
 
 /// How often a board asks for tickets that have come back, once all have been handed out.
-const POLL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// An open submission that this board can run.
 pub(super) struct Submission {
@@ -34,10 +34,10 @@ pub(super) struct Submission {
 }
 
 /// Room for one instance.
-pub(super) struct Room {
+pub(super) struct Reservation {
     pub grant: Grant,
     /// It lasts until the result is stored, so that results do not pile up on the board.
-    pub seat: OwnedSemaphorePermit,
+    pub slot: OwnedSemaphorePermit,
 }
 
 impl Submission {
@@ -60,12 +60,12 @@ impl Submission {
         while self.is_open.clone().changed().await.is_ok() {}
     }
 
-    pub async fn attend(self: Rc<Self>) {
+    pub async fn serve(self: Rc<Self>) {
         select! {
             biased;
             () = self.member.host.stopping() => {}
             () = self.closed() => {}
-            _ = persist(async || self.take_tickets().await) => {}
+            _ = retry(async || self.take_tickets().await) => {}
         }
     }
 
@@ -75,17 +75,17 @@ impl Submission {
         while streams.tickets.has(&self.id).await? {
             let consumer = streams.tickets.stream.get_consumer(&self.id.to_string()).await;
             let consumer = &consumer.map_err(Error::server)?;
-            while let Some(room) = self.room_while_tickets_last(consumer).await?
+            while let Some(room) = self.reserve_while_tickets_last(consumer).await?
                 && let Some(ticket) = Ticket::pull(consumer).await?
             {
                 self.start(ticket, room);
             }
             while streams.tickets.has(&self.id).await? {
-                sleep(POLL).await;
+                sleep(POLL_INTERVAL).await;
                 if self.has_room()
                     && let Some(ticket) = Ticket::pull(consumer).await?
                 {
-                    self.start(ticket, self.room().await);
+                    self.start(ticket, self.reserve().await);
                     break;
                 }
             }
@@ -94,29 +94,32 @@ impl Submission {
     }
 
     fn has_room(&self) -> bool {
-        self.member.seats.available_permits() > 0 && self.member.host.has_room(&self.claim)
+        self.member.slots.available_permits() > 0 && self.member.host.has_room(&self.claim)
     }
 
-    async fn room(&self) -> Room {
+    async fn reserve(&self) -> Reservation {
         let grant = self.member.host.allocate(&self.claim).await;
-        let seat = Arc::clone(&self.member.seats).acquire_owned().await;
-        Room { grant, seat: seat.expect("the seats are never closed") }
+        let slot = Arc::clone(&self.member.slots).acquire_owned().await;
+        Reservation { grant, slot: slot.expect("the slots are never closed") }
     }
 
     /// Leaves the queue for room once other boards have taken every ticket.
-    async fn room_while_tickets_last(&self, consumer: &PullConsumer) -> Result<Option<Room>> {
+    async fn reserve_while_tickets_last(
+        &self,
+        consumer: &PullConsumer,
+    ) -> Result<Option<Reservation>> {
         let all_taken = async {
             loop {
-                sleep(POLL).await;
+                sleep(POLL_INTERVAL).await;
                 if consumer.get_info().await.map_err(Error::server)?.num_pending == 0 {
                     return Ok(None);
                 }
             }
         };
-        select! { room = self.room() => Ok(Some(room)), none = all_taken => none }
+        select! { room = self.reserve() => Ok(Some(room)), none = all_taken => none }
     }
 
-    fn start(self: &Rc<Self>, ticket: Ticket, room: Room) {
+    fn start(self: &Rc<Self>, ticket: Ticket, room: Reservation) {
         let number = ticket.number;
         // After an outage the server hands out again what the board has been running all along.
         if !self.held.borrow_mut().insert(number) {
@@ -124,7 +127,7 @@ impl Submission {
         }
         let (submission, holding) = (Rc::clone(self), self.member.holding.subscribe());
         spawn_local(async move {
-            submission.visit(ticket, room).await;
+            submission.attempt(ticket, room).await;
             submission.held.borrow_mut().remove(&number);
             drop(holding);
         });

@@ -1,17 +1,17 @@
-//! One instance's stay on a board, from its ticket to its stored result.
+//! One attempt at an instance on a board, from its ticket to its stored result.
 
 use ferrogate_daemon::RemoteInstance;
 use ferrogate_daemon::allocation::Grant;
 use ferrogate_daemon::protocol::Ended;
 use tokio::select;
 
-use super::intake::{Room, Submission};
+use super::submission::{Reservation, Submission};
 use super::ticket::Ticket;
-use super::workplace::Workplace;
-use crate::error::{Error, Result};
+use super::work_dir::WorkDir;
+use crate::error::{Error, Result, refuse};
+use crate::file_tree::FileTree;
 use crate::messages::{Report, Series};
-use crate::parcel::Parcel;
-use crate::streams::persist;
+use crate::streams::retry;
 
 /// An instance that has outlasted this many boards or servers may be what brings them down.
 const MAX_ATTEMPTS: i64 = 8;
@@ -19,37 +19,41 @@ const MAX_ATTEMPTS: i64 = 8;
 const ENCLOSED_BYTES: usize = 128 << 10;
 
 impl Submission {
-    pub(super) async fn visit(&self, ticket: Ticket, Room { grant, seat: _seat }: Room) {
+    pub(super) async fn attempt(
+        &self,
+        ticket: Ticket,
+        Reservation { grant, slot: _slot }: Reservation,
+    ) {
         let Some((series, position)) = self.manifest.instance(ticket.number) else {
             return ticket.finish().await;
         };
         let place = self.member.scratch.join(format!("{}.{}", self.id, ticket.number));
-        let workplace = Workplace::at(place);
-        let visit =
-            Visit { submission: self, series, position, ticket: &ticket, workplace: &workplace };
-        match visit.conclude(grant).await {
+        let work_dir = WorkDir::at(place);
+        let attempt =
+            Attempt { submission: self, series, position, ticket: &ticket, work_dir: &work_dir };
+        match attempt.conclude(grant).await {
             Some(()) => ticket.finish().await,
             None => ticket.give_back().await,
         }
-        workplace.remove().await;
+        work_dir.remove().await;
     }
 }
 
-struct Visit<'a> {
+struct Attempt<'a> {
     submission: &'a Submission,
     series: &'a Series,
     position: usize,
     ticket: &'a Ticket,
-    workplace: &'a Workplace,
+    work_dir: &'a WorkDir,
 }
 
-impl Visit<'_> {
+impl Attempt<'_> {
     /// Gives nothing if the instance is left to another board, or is no longer wanted.
     async fn conclude(&self, grant: Grant) -> Option<()> {
         let Submission { member, id, .. } = self.submission;
         if self.ticket.attempt > 1 {
             let key = self.key("report");
-            let is_done = self.while_open(persist(async || member.streams.results.has(&key).await));
+            let is_done = self.while_open(retry(async || member.streams.results.has(&key).await));
             if is_done.await?.is_ok_and(|is_done| is_done) {
                 return Some(());
             }
@@ -61,19 +65,18 @@ impl Visit<'_> {
         };
         let Err(cause) = delivered else { return Some(()) };
         log::error!("Instance {} of submission {id} failed: {cause}", self.ticket.number);
-        self.while_open(self.report(self.failure(&cause), Parcel::default())).await?.ok()
+        self.while_open(self.report(self.failure(&cause), FileTree::default())).await?.ok()
     }
 
     async fn run(&self, grant: Grant) -> Result<Option<Ended>> {
         let Submission { member, manifest, .. } = self.submission;
         if self.ticket.attempt > MAX_ATTEMPTS {
-            let cause = format!("it was given up after {MAX_ATTEMPTS} starts that never ended");
-            return Err(Error::Refused(cause));
+            refuse!("it was given up after {MAX_ATTEMPTS} starts that never ended");
         }
         let fetch = async |hash| member.cache.lock().await.fetch(&member.streams.files, hash).await;
-        let furnished = self.while_open(self.workplace.furnish(self.series, fetch)).await;
-        let Some(program) = furnished.transpose()? else { return Ok(None) };
-        let folder = &self.workplace.results;
+        let populated = self.while_open(self.work_dir.populate(self.series, fetch)).await;
+        let Some(program) = populated.transpose()? else { return Ok(None) };
+        let folder = &self.work_dir.results;
         let instance =
             RemoteInstance { program, number: self.position, timeout: manifest.timeout, folder };
         Ok(member.host.run(instance, grant, self.submission.closed()).await?)
@@ -81,23 +84,23 @@ impl Visit<'_> {
 
     async fn deliver(&self, mut ended: Ended) -> Result<()> {
         let results = &self.submission.member.streams.results;
-        let (items, left_out) = self.workplace.outputs().await?;
+        let (items, left_out) = self.work_dir.outputs(self.series.inputs.clone()).await?;
         if let Some(cause) = left_out {
             ended.status = ended.status.max(1);
             ended.error.get_or_insert(format!("not all of its files are returned: {cause}"));
         }
         let store = async |hash, bytes: Vec<u8>| {
             let key = self.key(&format!("files.{hash}"));
-            persist(async || results.put_bytes(&key, bytes.clone()).await).await
+            retry(async || results.put_bytes(&key, bytes.clone()).await).await
         };
-        self.report(ended, Parcel::pack(&items, ENCLOSED_BYTES, store, &|| ()).await?).await
+        self.report(ended, FileTree::pack(&items, ENCLOSED_BYTES, store, &|| ()).await?).await
     }
 
-    async fn report(&self, ended: Ended, files: Parcel) -> Result<()> {
+    async fn report(&self, ended: Ended, files: FileTree) -> Result<()> {
         let Submission { member, id, .. } = self.submission;
         let report = Report { ended: Ended { id: self.ticket.number, ..ended }, files };
-        persist(async || member.streams.results.put(self.key("report"), &report).await).await?;
-        member.streams.ring(id).await;
+        retry(async || member.streams.results.put(self.key("report"), &report).await).await?;
+        member.streams.notify(id).await;
         Ok(())
     }
 
