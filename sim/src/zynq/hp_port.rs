@@ -116,7 +116,7 @@ impl<Pin: Copy> Port<Pin> {
         let mut beat = None;
         if let Some(burst) = self.reads.front_mut()
             && burst.due <= cycle
-            && timing.grants_beat(self.port)
+            && timing.grants_beat(self.port, Access::Read)
         {
             let response =
                 memory.response(Access::Read, burst.address).unwrap_or(Response::DecodeError);
@@ -163,7 +163,7 @@ impl<Pin: Copy> Port<Pin> {
         let offering = self.w.is_offering(rtl);
         let takes_beat = offering
             && self.write_data.len() - self.complete.1 < WRITE_FIFO_BEATS
-            && timing.grants_beat(self.port);
+            && timing.grants_beat(self.port, Access::Write);
         if let Some([id, data, strobes, last]) = self.w.receive(rtl, takes_beat)? {
             self.write_data.push_back(WriteBeat {
                 id,

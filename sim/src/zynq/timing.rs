@@ -4,9 +4,11 @@
 use std::ops::{Range, RangeInclusive};
 
 use ferrogate_spec::design::HpPort;
-use ferrogate_spec::zynq::{BURSTS_IN_FLIGHT, DDR_BANDWIDTH, PAIR_BANDWIDTH, REGISTER_ACCESS_NS};
+use ferrogate_spec::zynq::{BURSTS_IN_FLIGHT, PAIR_BANDWIDTH, REGISTER_ACCESS_NS, ddr_bandwidth};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+
+use super::Access;
 
 /// How memory and the CPU's port behave.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +46,8 @@ const BEAT: u32 = 8000;
 /// fill a writer's buffer, and a datapath that ignores `ready` would go unnoticed.
 const DROUGHT: Range<u32> = 1000..6000;
 const DROUGHT_PERIOD: u32 = 50_000;
+/// A port or a direction counts as in use for this many cycles after a beat: about a round trip.
+const IN_USE_CYCLES: u8 = 32;
 
 /// A share of bandwidth. It saves up no more than the fraction of a beat left over from a cycle.
 #[derive(Clone, Copy)]
@@ -69,6 +73,9 @@ pub struct Timing {
     random: Pcg64Mcg,
     ddr: Allowance,
     pairs: [Allowance; 2],
+    /// For how many more cycles each port counts as in use, and each direction.
+    ports: [u8; HpPort::ALL.len()],
+    directions: [u8; 2],
     /// Hostile memory's chance of stalling, out of 256. It changes now and then, so that every
     /// queue is seen both full and empty.
     mood: u8,
@@ -84,8 +91,10 @@ impl Timing {
             model,
             period_ns,
             random: Pcg64Mcg::seed_from_u64(seed),
-            ddr: Allowance::new(DDR_BANDWIDTH, period_ns),
+            ddr: Allowance::new(0, period_ns),
             pairs: [Allowance::new(PAIR_BANDWIDTH, period_ns); 2],
+            ports: Default::default(),
+            directions: Default::default(),
             mood: 128,
             season: 0,
             paused: false,
@@ -94,6 +103,11 @@ impl Timing {
 
     #[inline]
     pub fn next_cycle(&mut self) {
+        let ports = self.ports.iter().filter(|&&left| left > 0).count();
+        self.ddr.per_cycle = ddr_bandwidth(ports, !self.directions.contains(&0)) * self.period_ns;
+        for left in self.ports.iter_mut().chain(&mut self.directions) {
+            *left = left.saturating_sub(1);
+        }
         self.ddr.renew();
         self.pairs.iter_mut().for_each(Allowance::renew);
         if self.model == MemoryModel::Hostile {
@@ -124,13 +138,15 @@ impl Timing {
 
     /// Whether `port` may move a beat in this cycle; if so, the beat is paid for.
     #[inline]
-    pub fn grants_beat(&mut self, port: HpPort) -> bool {
+    pub fn grants_beat(&mut self, port: HpPort, access: Access) -> bool {
         if self.stalls() {
             return false;
         }
         if self.model == MemoryModel::Ideal {
             return true;
         }
+        (self.ports[port as usize], self.directions[access as usize]) =
+            (IN_USE_CYCLES, IN_USE_CYCLES);
         let pair = &mut self.pairs[port as usize / 2];
         let granted = self.ddr.left >= BEAT && pair.left >= BEAT;
         if granted {
@@ -190,18 +206,22 @@ mod tests {
     #[test]
     fn typical_bandwidth_is_shared_as_on_the_chip() {
         use HpPort::*;
-        let megabytes_per_second = |ports: &[HpPort]| {
+        let megabytes_per_second = |ports: &[HpPort], accesses: &[Access]| {
             let mut timing = Timing::new(MemoryModel::Typical, 10, 1);
             let cycle = |_| {
                 timing.next_cycle();
-                let both_directions = ports.iter().chain(ports);
-                both_directions.filter(|&&port| timing.grants_beat(port)).count()
+                let beats =
+                    accesses.iter().flat_map(|&it| ports.iter().map(move |&port| (port, it)));
+                beats.filter(|&(port, access)| timing.grants_beat(port, access)).count()
             };
-            (0..800).map(cycle).sum::<usize>()
+            (0..1600).map(cycle).skip(800).sum::<usize>()
         };
-        assert_eq!(megabytes_per_second(&[Hp0]), 1600);
-        assert_eq!(megabytes_per_second(&[Hp0, Hp1]), 2200);
-        assert_eq!(megabytes_per_second(&[Hp0, Hp2]), 3200);
-        assert_eq!(megabytes_per_second(&[Hp0, Hp1, Hp2, Hp3]), 3200);
+        let duplex = &[Access::Read, Access::Write];
+        assert_eq!(megabytes_per_second(&[Hp0], duplex), 1600);
+        assert_eq!(megabytes_per_second(&[Hp0, Hp1], duplex), 2200);
+        assert_eq!(megabytes_per_second(&[Hp0, Hp2], duplex), 3200);
+        assert_eq!(megabytes_per_second(&[Hp0, Hp1, Hp2], duplex), 2680);
+        assert_eq!(megabytes_per_second(&HpPort::ALL, duplex), 2680);
+        assert_eq!(megabytes_per_second(&HpPort::ALL, &[Access::Read]), 3200);
     }
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use ferrogate_daemon::to_record;
 use ferrogate_files::ledger;
 use ferrogate_runtime::{Event, Runtime};
 use ferrogate_trace::{About, Logs, new_experiment};
@@ -52,7 +51,8 @@ pub fn record<T>(
 ) -> Result<T, Failure> {
     let logs = Logs::create(folder, &about(&runtime)).or_bad_input()?;
     let logged = logs.record(|log| {
-        let observer = &mut |event: Event| to_record(event).into_iter().for_each(&mut *log);
+        let observer =
+            &mut |event: Event| ferrogate_trace::Record::of(event).into_iter().for_each(&mut *log);
         let Runtime { platform, cpus, policy, costs, seed, .. } = runtime;
         run(Runtime { platform, cpus, policy, costs, seed, observer: Some(observer) })
     });

@@ -13,9 +13,9 @@ use std::sync::OnceLock;
 use std::time::Duration;
 use std::{env, io, ptr, thread};
 
-use ferrogate_instance::wire::{self, Said};
-use ferrogate_instance::{Dispatcher, Seat, Setup, Shared};
-use ferrogate_runtime::remote;
+use ferrogate_instance::wire::{self, Message};
+use ferrogate_instance::{Instance, Setup, Shared};
+use ferrogate_runtime::remote::Dispatcher;
 use nix::unistd::{dup2_stderr, dup2_stdout};
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ pub(crate) struct Start {
     pub folder: Option<PathBuf>,
 }
 
-static DISPATCHER: OnceLock<&Dispatcher> = OnceLock::new();
+static INSTANCE: OnceLock<(&Instance, &Dispatcher)> = OnceLock::new();
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -71,7 +71,7 @@ pub(crate) fn register_exit_handler() {
     extern "C" fn note_end() {
         // SAFETY: the stream outlasts every handler.
         unsafe { libc::fflush(stdout) };
-        DISPATCHER.get().inspect(|dispatcher| dispatcher.seat.end());
+        INSTANCE.get().inspect(|(instance, _)| instance.end());
     }
     // SAFETY: it may run at any exit.
     unsafe { libc::atexit(note_end) };
@@ -86,10 +86,9 @@ pub(crate) fn run(
     load_built_in: LoadBuiltIn,
 ) -> io::Result<()> {
     let Start { program, number, folder } = wire::receive(&socket)?;
-    let dispatcher = Dispatcher::new(Seat::new(setup, socket, Shared::open(&{ journal })?));
+    let (instance, dispatcher) = Instance::begin(setup, socket, Shared::open(&{ journal })?)?;
     dash::attach(dispatcher);
-    DISPATCHER.get_or_init(|| dispatcher);
-    dispatcher.seat.begin();
+    INSTANCE.get_or_init(|| (instance, dispatcher));
 
     let load = || {
         let entered = folder.as_deref().map_or(Ok(()), enter);
@@ -97,7 +96,7 @@ pub(crate) fn run(
         Application::load(&program.ok_or("it was given no program")?, load_built_in)
     };
     let conclude = |report: Report| {
-        dispatcher.seat.say([Said::Answer(serde_json::json!(report).to_string())]);
+        instance.say(&Message::Report(serde_json::json!(report).to_string()));
         c_int::from(report.error.is_some())
     };
     exit(match &loaded.map_or_else(load, Ok) {
@@ -108,7 +107,7 @@ pub(crate) fn run(
             status
         }
         Ok(Application::BuiltIn(run)) => {
-            let report = remote::run_on(dispatcher, |context| run(number, context));
+            let report = dispatcher.run(|context| run(number, context));
             application::flush_output();
             conclude(report.unwrap_or_else(Report::failure))
         }
@@ -118,7 +117,7 @@ pub(crate) fn run(
 
 /// Ends the process as a C program ends, once the calls that nobody waited for are done.
 fn exit(status: c_int) -> ! {
-    DISPATCHER.get().inspect(|dispatcher| dispatcher.drain());
+    INSTANCE.get().inspect(|(_, dispatcher)| dispatcher.drain());
     // SAFETY: no other thread of ours ends the process in the ordinary course.
     unsafe { libc::exit(status) }
 }

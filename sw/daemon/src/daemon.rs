@@ -51,7 +51,6 @@ pub(crate) enum Phase {
 pub(crate) struct Daemon {
     pub settings: Settings,
     pub setup: &'static Setup,
-    pub cpus: Vec<Name>,
     pub service: Arc<Service>,
     /// That of the first fork server.
     pub spawner: Spawner,
@@ -63,7 +62,6 @@ pub(crate) struct Daemon {
     /// Connections that last until the logs are complete.
     pub stop_clients: RefCell<Vec<UnixStream>>,
     pub log_router: LogRouter,
-    max_running: usize,
     gaps: RefCell<Pcg64>,
     phase: watch::Sender<Phase>,
     /// The files that built-in applications have been given in the folder of the logs.
@@ -84,7 +82,6 @@ impl Daemon {
     ) -> Self {
         let limits = Limits::raise();
         Self {
-            cpus: settings.about.units.iter().take(setup.cpus).map(Name::from).collect(),
             allocator: Allocator::new(settings.offer.capacities.clone(), &settings.units),
             settings,
             setup,
@@ -96,7 +93,6 @@ impl Daemon {
             instances: RefCell::default(),
             stop_clients: RefCell::default(),
             log_router,
-            max_running: limits.instances,
             gaps: Pcg64::seed_from_u64(setup.seed).into(),
             phase: watch::Sender::new(Phase::Serving),
             outputs: RefCell::default(),
@@ -288,12 +284,7 @@ impl Daemon {
             (None, Some(summary)) => log::info!("Instance {id} of {app}: {summary}"),
             (None, None) => log::debug!("Instance {id} of {app} has ended"),
         }
-        let mut instances = self.instances.borrow_mut();
-        instances.leave(ended);
-        // An instance takes its slot before its process exists.
-        if self.instance_slots.available_permits() == self.max_running {
-            self.setup.commons.clear();
-        }
+        self.instances.borrow_mut().leave(ended);
         self.changed.notify_one();
     }
 

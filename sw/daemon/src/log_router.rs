@@ -1,8 +1,9 @@
-//! Sends records to the daemon's logs, and to an instance's own if it has any.
+//! Sends events to the daemon's logs, and to an instance's own if it has any.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use ferrogate_runtime::Event;
 use ferrogate_trace::{Record, Recorder};
 
 /// Each thread needs its own clone.
@@ -23,10 +24,13 @@ impl LogRouter {
         self.own.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn log(&self, instance: Option<usize>, record: Record) {
-        if let Record::Round(round) = &record {
+    pub fn log(&self, instance: Option<usize>, event: Event) {
+        if let Event::Round(round) = &event {
             log::trace!("The {} scheduler placed {} tasks", self.scheduler, round.ready);
+        } else if let Event::Rerun(rerun) = event {
+            log::warn!("A CPU reran a task that {} failed: {}", rerun.unit, rerun.cause);
         }
+        let Some(record) = Record::of(event) else { return };
         if let Some(id) = instance
             && let Some(own) = self.own().get(&id)
         {

@@ -20,7 +20,7 @@ use crate::daemon::Daemon;
 use crate::log_router::LogRouter;
 use crate::process::Spawner;
 use crate::protocol::Status;
-use crate::{Agent, Error, ForkServer, Listener, to_record};
+use crate::{Agent, Error, ForkServer, Listener};
 
 /// How a daemon behaves.
 pub struct Settings {
@@ -60,7 +60,7 @@ pub fn run(
     settings: Settings,
     agent: Option<Agent>,
 ) -> Result<Summary, Error> {
-    let service = Service::new(setup.catalogue.clone(), setup.origin);
+    let service = Service::new(setup.catalogue.clone(), setup.epoch);
     let logs = Logs::create(&settings.logs, &settings.about)?;
     let (recorder, writer) = logs.start(|failure| log::error!("The logs have stopped: {failure}"));
     let log_router = LogRouter::new(recorder, settings.scheduler.clone());
@@ -82,15 +82,12 @@ pub fn run(
             Ok::<_, Error>((daemon.status(), daemon.stop_clients.take()))
         });
         let observer = &mut move |event: Event| {
-            if let Event::Rerun(rerun) = event {
-                log::warn!("A CPU reran a task that {} failed: {}", rerun.unit, rerun.cause);
-            }
             let instance = if let Event::Task(task) = &event { Some(task.app) } else { None };
-            to_record(event).into_iter().for_each(|record| log_router.log(instance, record));
+            log_router.log(instance, event);
         };
         let Runtime { platform, cpus, policy, costs, seed, .. } = runtime;
         let served = Runtime { platform, cpus, policy, costs, seed, observer: Some(observer) }
-            .serve(service);
+            .serve(service, &setup.holder());
         drop::<oneshot::Sender<()>>(units_failed);
         (served, front.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
     });

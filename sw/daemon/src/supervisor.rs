@@ -1,8 +1,6 @@
 //! Sees one instance through from its start to its end.
 
-use std::cell::RefCell;
 use std::future::{pending, ready};
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::ExitStatus;
@@ -11,8 +9,10 @@ use std::time::Duration;
 use std::{io, mem};
 
 use ferrogate_runtime::remote::Hold;
-use ferrogate_trace::{App, Name, Record};
+use ferrogate_runtime::{AppRecord, Event};
+use ferrogate_trace::Name;
 use nix::sys::signal::Signal;
+use tokio::net::unix::pipe::Receiver;
 use tokio::select;
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::{Instant, sleep, timeout};
@@ -112,33 +112,28 @@ impl Instance {
 
         let start_ns = daemon.service.now();
         let spawned = Box::pin(template.spawn(daemon, self.number)).await;
-        let (process, socket, journal) =
-            spawned.map_err(|cause| format!("the system gave it no process: {cause}"))?;
-        daemon.setup.commons.reserve(grant.units, process.id());
+        let no_process = |cause| format!("the system gave it no process: {cause}");
+        let (process, socket, journal) = spawned.map_err(no_process)?;
+        // It is watched for reading alone, or the daemon would be woken just as the process sets off.
+        let mut socket = Receiver::from_owned_fd_unchecked(socket.into()).map_err(no_process)?;
         daemon.instances.borrow_mut().started(self.id, process.id());
         log::debug!("Instance {} of {} is process {}", self.id, self.name, process.id());
-        let session = Session {
-            daemon,
-            id: self.id,
-            name: &self.name,
-            journal,
-            grant,
-            holds: RefCell::new(vec![hold]),
-            report: RefCell::default(),
-        };
+        let (session, updates) =
+            Session::new(daemon, (self.id, &self.name), (process.id(), journal), (grant, hold));
+        let conversation = session.serve(&mut socket, updates);
         let supervising =
-            supervise(&session, &process, socket, template.timeout, &mut self.cancelled);
+            supervise(&session, &process, conversation, template.timeout, &mut self.cancelled);
         let killed_for = Box::pin(supervising).await;
         let status = process.exited().await;
-        daemon.setup.commons.reclaim(process.id());
+        daemon.setup.cpu_slots.reclaim(process.id());
 
         session.read_journal();
         let mut span_ns = start_ns..daemon.service.now();
-        if daemon.setup.origin.is_some() {
+        if daemon.setup.epoch.is_some() {
             span_ns = session.journal.lifetime_ns(span_ns);
         }
-        let (id, name, arrival_ns) = (self.id as u64, self.name.clone(), self.arrival_ns);
-        daemon.log_router.log(Some(self.id), Record::App(App { id, name, arrival_ns, span_ns }));
+        let (app, name, arrival_ns) = (self.id, &self.name, self.arrival_ns);
+        daemon.log_router.log(Some(app), Event::App(AppRecord { app, name, arrival_ns, span_ns }));
         // It may have ended by itself just before the signal came.
         let killed_for = killed_for.filter(|_| !status.success());
         let (status, fault) = describe(status);
@@ -151,11 +146,11 @@ impl Instance {
 async fn supervise(
     session: &Session<'_>,
     process: &Process,
-    socket: UnixStream,
+    conversation: impl Future<Output = io::Result<()>>,
     limit: Option<Duration>,
     cancelled: &mut oneshot::Receiver<&'static str>,
 ) -> Option<String> {
-    let mut conversation = pin!(session.serve(socket));
+    let mut conversation = pin!(conversation);
     let mut is_silent = false;
     let garbled = async {
         if !conversation.as_mut().await.is_err_and(|e| e.kind() == io::ErrorKind::InvalidData) {
@@ -181,7 +176,7 @@ async fn supervise(
 
 /// Keeps the logs and the allocations up to date until the instance breaks a limit, and says which.
 async fn watch(session: &Session<'_>, process: &Process, limit: Option<Duration>) -> String {
-    let (began, journal) = (Instant::now(), &session.journal);
+    let began = Instant::now();
     let (mut calls, mut last_call) = (0, Duration::ZERO);
     let mut last_sample = (began, Duration::ZERO);
     loop {
@@ -191,8 +186,9 @@ async fn watch(session: &Session<'_>, process: &Process, limit: Option<Duration>
         let (then, cpu_time_then) = mem::replace(&mut last_sample, (now, cpu_time));
         let used = cpu_time.saturating_sub(cpu_time_then);
         session.grant.observe(used.div_duration_f64((now - then).max(TICK)));
-        if journal.calls() != calls || journal.is_in_call() {
-            (calls, last_call) = (journal.calls(), cpu_time);
+        let (count, is_in_call) = session.activity();
+        if mem::replace(&mut calls, count) != count || is_in_call {
+            last_call = cpu_time;
         }
         if let Some(limit) = limit.filter(|&limit| began.elapsed() >= limit) {
             return format!("it ran for its --timeout of {limit:?}");

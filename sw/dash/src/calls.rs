@@ -2,9 +2,9 @@
 
 use std::ffi::c_uint;
 
-use ferrogate_runtime::remote::{Call, Catalogue, Outline};
+use ferrogate_runtime::remote::Call;
 use ferrogate_runtime::tasks::{Direction, Fft, Matmul, Operation, Shape, Zip};
-use ferrogate_runtime::{Complex32, Routine};
+use ferrogate_runtime::{Array, Complex32, Costs, Routine, Task};
 
 use crate::arithmetic::{self, ComplexInt};
 use crate::memory::CArray;
@@ -194,7 +194,7 @@ fn direct<R, const N: usize>(
     run: Run<R, N>,
 ) -> BoxedCall
 where
-    R: Routine<Input = Complex32, Output = Complex32>,
+    R: Routine<Input = Complex32, Output = Complex32> + Clone,
 {
     match inputs.iter().any(|input| input.len() == 0) {
         true => zeroing(name, output),
@@ -205,7 +205,7 @@ where
 /// A routine on 32-bit words that stands in for one on 16-bit integers.
 fn widened(
     name: &'static str,
-    routine: impl Routine,
+    routine: impl Routine + Clone,
     input_words: Vec<usize>,
     load: impl Fn(&Ints) -> Vec<Vec<u32>> + Send + 'static,
     output: Ints,
@@ -228,8 +228,8 @@ impl<F: FnMut() + Send> Call for Local<F> {
         self.name
     }
 
-    fn outline(&self, _: &Catalogue) -> Outline {
-        Outline::Stage { flops: self.flops }
+    fn cpu_ns(&self, costs: &Costs) -> f64 {
+        self.flops as f64 * costs.flop
     }
 
     fn run(&mut self) {
@@ -245,14 +245,20 @@ struct Direct<R, const N: usize> {
     run: Run<R, N>,
 }
 
-impl<R: Routine<Input = Complex32, Output = Complex32>, const N: usize> Call for Direct<R, N> {
+impl<R: Routine<Input = Complex32, Output = Complex32> + Clone, const N: usize> Call
+    for Direct<R, N>
+{
     fn name(&self) -> &'static str {
         self.name
     }
 
-    fn outline(&self, catalogue: &Catalogue) -> Outline {
-        let inputs = self.inputs.iter().map(|input| 2 * input.len()).collect();
-        catalogue.outline(&self.routine, inputs, 2 * self.output.len())
+    fn cpu_ns(&self, costs: &Costs) -> f64 {
+        self.routine.cpu_ns(costs)
+    }
+
+    fn task(&self) -> Option<Task<Array<u32>>> {
+        let inputs = self.inputs.iter().map(|input| Array::hollow(input.len()));
+        Some(Task::of(self.routine.clone(), inputs.collect()).cast())
     }
 
     fn run(&mut self) {
@@ -265,8 +271,8 @@ impl<R: Routine<Input = Complex32, Output = Complex32>, const N: usize> Call for
         self.inputs.iter().map(words).collect()
     }
 
-    fn accept(&mut self, output: Vec<u32>) {
-        self.output.contents().copy_from_slice(bytemuck::cast_slice(&output));
+    fn accept(&mut self, output: &[u32]) {
+        self.output.contents().copy_from_slice(bytemuck::cast_slice(output));
     }
 }
 
@@ -279,27 +285,32 @@ struct Widened<R, L> {
     narrow: fn([u32; 2]) -> ComplexInt,
 }
 
-impl<R: Routine, L: Fn(&Ints) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
+impl<R: Routine + Clone, L: Fn(&Ints) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
     fn name(&self) -> &'static str {
         self.name
     }
 
-    fn outline(&self, catalogue: &Catalogue) -> Outline {
-        catalogue.outline(&self.routine, self.input_words.clone(), 2 * self.output.len())
+    fn cpu_ns(&self, costs: &Costs) -> f64 {
+        self.routine.cpu_ns(costs)
+    }
+
+    fn task(&self) -> Option<Task<Array<u32>>> {
+        let inputs = self.input_words.iter().map(|&words| Array::<u32>::hollow(words).cast());
+        Some(Task::of(self.routine.clone(), inputs.collect()).cast())
     }
 
     fn run(&mut self) {
         let (inputs, mut output) = (self.inputs(), vec![0; 2 * self.output.len()]);
         let inputs: Vec<_> = inputs.iter().map(|words| bytemuck::cast_slice(words)).collect();
         self.routine.compute(&inputs, bytemuck::cast_slice_mut(&mut output));
-        self.accept(output);
+        self.accept(&output);
     }
 
     fn inputs(&self) -> Vec<Vec<u32>> {
         (self.load)(&self.output)
     }
 
-    fn accept(&mut self, output: Vec<u32>) {
+    fn accept(&mut self, output: &[u32]) {
         for (element, &parts) in self.output.contents().iter_mut().zip(output.as_chunks().0) {
             *element = (self.narrow)(parts);
         }

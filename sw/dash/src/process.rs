@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferrogate_runtime::remote::{Call, Catalogue, Host, Outline};
+use ferrogate_runtime::remote::{Call, Host};
+use ferrogate_runtime::{Array, Costs, Task};
 
 use crate::barrier::{Barrier, PendingCall};
 use crate::calls::BoxedCall;
@@ -51,7 +52,7 @@ fn host(mode: Mode) -> Option<&'static dyn Host> {
 /// Returns when the call is done.
 pub fn call(mut call: BoxedCall, mode: Mode) {
     match host(mode) {
-        Some(host) => host.call(&mut *call),
+        Some(host) => host.call(call),
         None => call.run(),
     }
 }
@@ -79,8 +80,12 @@ impl Call for Awaited {
         self.call.name()
     }
 
-    fn outline(&self, catalogue: &Catalogue) -> Outline {
-        self.call.outline(catalogue)
+    fn cpu_ns(&self, costs: &Costs) -> f64 {
+        self.call.cpu_ns(costs)
+    }
+
+    fn task(&self) -> Option<Task<Array<u32>>> {
+        self.call.task()
     }
 
     fn run(&mut self) {
@@ -91,7 +96,7 @@ impl Call for Awaited {
         self.call.inputs()
     }
 
-    fn accept(&mut self, output: Vec<u32>) {
+    fn accept(&mut self, output: &[u32]) {
         self.call.accept(output);
     }
 }

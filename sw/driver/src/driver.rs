@@ -20,9 +20,9 @@ use crate::{
 
 const DEFAULT_PATIENCE: Duration = Duration::from_millis(5);
 
-trait OwnedBus: Bus + Any {}
+trait OwnedBus: Bus + Any + Send {}
 
-impl<B: Bus + Any> OwnedBus for B {}
+impl<B: Bus + Any + Send> OwnedBus for B {}
 
 /// Runs jobs on the units of one design, which it knows by their [`Unit::index`].
 ///
@@ -41,7 +41,7 @@ pub struct Driver {
 
 impl Driver {
     /// Checks that `bus` leads to `design`, and stops any job that an earlier owner left running.
-    pub fn open(mut bus: impl Bus + 'static, design: &Design) -> Result<Self, Error> {
+    pub fn open(mut bus: impl Bus + Send + 'static, design: &Design) -> Result<Self, Error> {
         let clock_period_ns = design.clock_period_ns().into();
         let limits = Limits { patience: DEFAULT_PATIENCE, clock_period_ns };
         let mut queues = Vec::new();
@@ -96,9 +96,12 @@ impl Driver {
     /// A buffer that any thread can fill in place. It holds whatever its memory held before.
     /// Drafts have only the upper half of DMA memory.
     pub fn draft<T: Pod>(&mut self, length: usize) -> Result<Draft<T>, Error> {
-        let buffer = Buffer::new(self.pool.take_from_the_top(size::<T>(length))?);
-        buffer.block.dirty.store(true, Relaxed);
-        Ok(Draft(self.lend(&buffer)))
+        self.pool.take_from_the_top(size::<T>(length)).map(|block| self.draft_in(block))
+    }
+
+    /// The same from anywhere in DMA memory, for a buffer that a job is sure to read.
+    pub fn draft_input<T: Pod>(&mut self, length: usize) -> Result<Draft<T>, Error> {
+        self.pool.take(size::<T>(length)).map(|block| self.draft_in(block))
     }
 
     /// Lets any thread read in place a buffer that no job is writing. It never changes again.
@@ -248,6 +251,11 @@ impl Driver {
     pub fn take_cycles(&mut self) -> u64 {
         let span = self.span.take().map_or(Duration::ZERO, |span| span.finished - span.started);
         (span.as_nanos() / u128::from(self.limits.clock_period_ns)) as u64
+    }
+
+    fn draft_in<T>(&mut self, block: Block) -> Draft<T> {
+        block.dirty.store(true, Relaxed);
+        Draft(self.lend(&Buffer::new(block)))
     }
 
     fn lend<T>(&mut self, buffer: &Buffer<T>) -> Sealed<T> {

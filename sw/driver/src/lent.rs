@@ -28,6 +28,13 @@ impl<T> Draft<T> {
     }
 }
 
+impl<T> Sealed<T> {
+    /// The same memory, for jobs to read.
+    pub fn buffer(&self) -> &Buffer<T> {
+        &self.buffer
+    }
+}
+
 impl<T: Pod> Deref for Sealed<T> {
     type Target = [T];
 

@@ -5,43 +5,70 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use bytemuck::{Pod, Zeroable};
+use ferrogate_runtime::{Event, RoundRecord, TaskRecord};
 
-const CAPACITY: u64 = 4096;
+const CAPACITY: u64 = 8192;
 const WORDS: usize = size_of::<Entry>() / size_of::<u64>();
 
-/// A task that ran on a CPU, or a round, or both. Times are nanoseconds.
+/// A task that ran on a CPU, or a round. Times are nanoseconds.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Entry {
-    /// The tasks that the round placed, or 0 if this is no round.
-    pub ready: u32,
-    /// The task's CPU, counted from 1, or 0 if this is no task.
-    pub cpu: u32,
-    /// The task's position among its instance's.
-    pub task: u64,
-    /// When the task was submitted, which is also when the round began.
-    pub submitted_ns: u64,
-    /// When the round ended.
-    pub placed_ns: u64,
-    /// When the task started.
-    pub start_ns: u64,
-    /// When it stopped.
-    pub stop_ns: u64,
-    pub(crate) name: [u8; 32],
+    /// The task's CPU, counted from 1, or 0 for a round.
+    cpu: u64,
+    /// The task's position among its instance's, or how many tasks the round placed.
+    number: u64,
+    submitted_ns: u64,
+    placed_ns: u64,
+    span_ns: [u64; 2],
+    /// As much of the task's name as fits.
+    name: [u8; 32],
 }
 
 impl Entry {
-    /// As much of a name as fits.
-    pub(crate) fn name_of(name: &str) -> [u8; 32] {
-        let mut bytes = [0; 32];
-        let name = &name[..name.floor_char_boundary(bytes.len())];
-        bytes[..name.len()].copy_from_slice(name.as_bytes());
-        bytes
+    pub(crate) fn of(event: Event) -> Option<Self> {
+        let span = |span: Range<u64>| [span.start, span.end];
+        match event {
+            Event::Round(RoundRecord { ready, span_ns }) => {
+                Some(Self { number: ready as u64, span_ns: span(span_ns), ..Self::default() })
+            }
+            Event::Task(TaskRecord {
+                task, name, unit, submitted_ns, placed_ns, span_ns, ..
+            }) => {
+                let (cpu, mut bytes) = (unit.strip_prefix("cpu")?.parse().ok()?, [0; 32]);
+                let name = &name[..name.floor_char_boundary(bytes.len())];
+                bytes[..name.len()].copy_from_slice(name.as_bytes());
+                let span_ns = span(span_ns);
+                Some(Self { cpu, number: task, submitted_ns, placed_ns, span_ns, name: bytes })
+            }
+            _ => None,
+        }
     }
 
-    /// The task's name.
-    pub fn name(&self) -> &str {
-        str::from_utf8(&self.name).unwrap_or_default().trim_end_matches('\0')
+    /// What it tells of the instance with that number and name, on CPUs with those names.
+    pub fn event<'a>(
+        &'a self,
+        (app, app_name): (usize, &'a str),
+        cpus: &'a [String],
+    ) -> Option<Event<'a>> {
+        let Self { cpu, number, submitted_ns, placed_ns, span_ns: [start, end], .. } = *self;
+        let span_ns = start..end.max(start);
+        let Some(cpu) = cpu.checked_sub(1) else {
+            return Some(Event::Round(RoundRecord { ready: number as usize, span_ns }));
+        };
+        Some(Event::Task(TaskRecord {
+            app,
+            app_name,
+            task: number,
+            name: str::from_utf8(&self.name).ok()?.trim_end_matches('\0'),
+            unit: cpus.get(usize::try_from(cpu).ok()?)?,
+            submitted_ns,
+            placed_ns,
+            copy_ns: 0,
+            compute_ns: span_ns.end - span_ns.start,
+            span_ns,
+            merged: 1,
+        }))
     }
 }
 
@@ -51,9 +78,6 @@ impl Entry {
 pub struct Journal {
     /// When the application's code began and ended, or 0 if it has not.
     lifetime_ns: [AtomicU64; 2],
-    calls: AtomicU64,
-    /// How many of them are running now.
-    running: AtomicU64,
     written: AtomicU64,
     read: AtomicU64,
     entries: [[AtomicU64; WORDS]; CAPACITY as usize],
@@ -104,24 +128,9 @@ impl Journal {
         start.unwrap_or(assumed.start)..end.unwrap_or(assumed.end)
     }
 
-    /// How many calls the application has made.
-    pub fn calls(&self) -> u64 {
-        self.calls.load(Relaxed)
-    }
-
-    /// Whether one of them is running on a CPU.
-    pub fn is_in_call(&self) -> bool {
-        self.running.load(Relaxed) != 0
-    }
-
-    pub(crate) fn note_calls(&self, calls: u64) {
-        self.calls.store(calls, Relaxed);
-    }
-
-    pub(crate) fn note_running(&self, call: impl FnOnce()) {
-        self.running.fetch_add(1, Relaxed);
-        call();
-        self.running.fetch_sub(1, Relaxed);
+    /// How many entries it has been given.
+    pub fn written(&self) -> u64 {
+        self.written.load(Relaxed)
     }
 
     pub(crate) fn note_start(&self, now: u64) {

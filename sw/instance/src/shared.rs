@@ -10,7 +10,7 @@ use std::os::fd::OwnedFd;
 
 use bytemuck::Zeroable;
 use memmap2::{MmapOptions, MmapRaw};
-use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, fcntl_get_seals, fstat, memfd_create};
 
 /// A type that another process may overwrite with anything at any time.
 ///
@@ -19,7 +19,7 @@ use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 pub unsafe trait Atomics: Zeroable + Sync {}
 
 // SAFETY: its fields are atomic integers, or arrays and structs of them.
-unsafe impl Atomics for crate::Commons {}
+unsafe impl Atomics for crate::CpuSlots {}
 // SAFETY: as above.
 unsafe impl Atomics for crate::Journal {}
 
@@ -38,11 +38,17 @@ impl<T: Atomics> Shared<T> {
         // A shorter file would fault whoever had it mapped.
         fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::SEAL)?;
         let file = file.into();
-        Ok((Self::open(&file)?, file))
+        Ok((Self::map(&file)?, file))
     }
 
-    /// The one that [`new`](Self::new) gave this file for.
+    /// The one that [`new`](Self::new) gave this file for. A file that could be too short is refused.
     pub fn open(file: &OwnedFd) -> io::Result<Self> {
+        let is_whole = fcntl_get_seals(file)?.contains(SealFlags::SHRINK)
+            && usize::try_from(fstat(file)?.st_size) == Ok(size_of::<T>());
+        if is_whole { Self::map(file) } else { Err(io::ErrorKind::InvalidData.into()) }
+    }
+
+    fn map(file: &OwnedFd) -> io::Result<Self> {
         let memory = MmapOptions::new().len(size_of::<T>()).map_raw(file)?;
         Ok(Self { memory, contents: PhantomData })
     }
@@ -55,5 +61,20 @@ impl<T: Atomics> Deref for Shared<T> {
         // SAFETY: the mapping is large enough, starts a page and lives as long as `self`. Atomics
         // hold any bits, and may change behind a shared reference.
         unsafe { &*self.memory.as_ptr().cast() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{CpuSlots, Journal};
+
+    #[test]
+    fn a_file_that_is_too_short_or_could_shrink_is_refused() {
+        let (_, file) = Shared::<CpuSlots>::new().unwrap();
+        assert!(Shared::<CpuSlots>::open(&file).is_ok() && Shared::<Journal>::open(&file).is_err());
+        let unsealed = File::from(memfd_create("test", MemfdFlags::CLOEXEC).unwrap());
+        unsealed.set_len(size_of::<CpuSlots>() as u64).unwrap();
+        assert!(Shared::<CpuSlots>::open(&unsealed.into()).is_err());
     }
 }

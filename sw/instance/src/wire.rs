@@ -2,78 +2,37 @@
 
 use std::io::{self, ErrorKind, Read};
 
-use ferrogate_runtime::remote::{Catalogue, Outline};
+use ferrogate_runtime::remote::Request;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-/// What an instance says.
+/// What an instance says. The daemon says only [`Update`](ferrogate_runtime::remote::Update)s.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Said {
-    /// It has a task for the daemon.
-    Task {
-        /// Its position among the instance's tasks.
-        number: u64,
-        /// Its name.
-        name: String,
-        /// What it is.
-        outline: Outline,
-        /// Its routine's inputs.
-        inputs: Vec<Words>,
-        /// Its unit and the most tasks in its job, unless those are the daemon's choice.
-        placed: Option<(usize, usize)>,
-    },
-    /// It has sent all that it has, and waits. Virtual time may move.
-    Waiting,
+pub enum Message {
+    /// Something for its session.
+    Request(Request),
     /// Its journal is filling up.
-    Journal,
+    ReadJournal,
     /// What it found, as JSON.
-    Answer(String),
-}
-
-/// The daemon's reply to a task.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Reply {
-    /// The task's number.
-    pub number: u64,
-    /// Its output. With none, the instance is to run the task itself.
-    pub output: Option<Words>,
-}
-
-/// An array, which travels as plain bytes.
-#[derive(Debug)]
-pub struct Words(pub Vec<u32>);
-
-impl Serialize for Words {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(bytemuck::cast_slice(&self.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Words {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&[u8]>::deserialize(deserializer).map(|bytes| Self(bytemuck::pod_collect_to_vec(bytes)))
-    }
+    Report(String),
 }
 
 /// The bytes before a message.
-pub type Header = [u8; 4];
+pub type Header = [u8; 8];
 
 /// The bytes of a message, with its header.
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
     let header = Header::default().to_vec();
     let mut bytes = postcard::to_extend(message, header).expect("messages are plain data");
     let (header, contents) = bytes.split_at_mut(size_of::<Header>());
-    header.copy_from_slice(&(contents.len() as u32).to_ne_bytes());
+    header.copy_from_slice(&(contents.len() as u64).to_ne_bytes());
     bytes
 }
 
-/// Room for the contents that follow a header.
+/// Room for the contents that follow a header, unless it asks for more than there can be.
 pub fn room(header: Header) -> io::Result<Vec<u8>> {
-    const MAX_BYTES: usize = 2 * Catalogue::MAX_WORDS * size_of::<u32>();
-    match u32::from_ne_bytes(header) as usize {
-        length @ ..=MAX_BYTES => Ok(vec![0; length]),
-        _ => Err(ErrorKind::InvalidData.into()),
-    }
+    let length = usize::try_from(u64::from_ne_bytes(header)).unwrap_or(usize::MAX);
+    bytemuck::try_zeroed_vec(length).map_err(|()| ErrorKind::InvalidData.into())
 }
 
 /// The message of those contents.

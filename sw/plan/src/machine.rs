@@ -50,8 +50,7 @@ impl Machine {
         if !(1..=MAX_CPUS).contains(&cpus) {
             return Err(ferrogate_runtime::Error::Cpus(cpus).into());
         }
-        let bare = || Design { name: "none".into(), clock_mhz: 100, units: Vec::new() };
-        let board = Board { design: design.map_or_else(bare, Design::clone), cpus, costs };
+        let board = Board { design: design.map_or_else(Design::none, Design::clone), cpus, costs };
         Ok(Self { units: board.model().unit_names(), board: Some(board) })
     }
 

@@ -5,17 +5,19 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use ferrogate_driver::Complex32;
+use num_complex::Complex;
 
-use crate::Complex32;
 use crate::store::Store;
 
-/// What an [`Array`] can hold: one or more 32-bit words, aligned as a word is.
+/// What an [`Array`] can hold. Elements lie side by side, with no padding between them.
 pub trait Element: Pod + Send + Sync {}
 
-impl Element for Complex32 {}
-impl Element for f32 {}
-impl Element for i32 {}
-impl Element for u32 {}
+macro_rules! elements {
+    ($($T:ty),*) => { $(impl Element for $T {})* };
+}
+
+elements!(u8, i8, u16, i16, u32, i32, u64, i64, f32, Complex32, Complex<i16>);
 
 /// Elements that never change. Clones share them.
 ///
@@ -28,10 +30,10 @@ pub struct Array<T> {
     element: PhantomData<T>,
 }
 
-/// The words in one element.
-pub(crate) const fn words<T: Element>() -> usize {
-    const { assert!(size_of::<T>() > 0 && align_of::<T>() == align_of::<u32>()) };
-    size_of::<T>() / size_of::<u32>()
+/// The bytes in that many elements.
+pub(crate) const fn bytes<T: Element>(length: usize) -> usize {
+    const { assert!(size_of::<T>() > 0 && align_of::<T>() <= align_of::<u64>()) };
+    length.saturating_mul(size_of::<T>())
 }
 
 impl<T: Element> Array<T> {
@@ -42,17 +44,17 @@ impl<T: Element> Array<T> {
     /// An array with a length but no contents. On [`Platform::Model`](crate::Platform::Model),
     /// tasks take their usual time over it and skip their arithmetic. Reading a result then fails.
     pub fn hollow(len: usize) -> Self {
-        Self::of(Store::hollow(len.saturating_mul(words::<T>())))
+        Self::of(Store::hollow(bytes::<T>(len)))
     }
 
-    /// The same words, as elements of another type. They must make a whole number of those.
+    /// The same bytes, as elements of another type. They must make a whole number of those.
     pub fn cast<U: Element>(self) -> Array<U> {
         Array::of(self.store)
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.store.words / words::<T>()
+        self.store.bytes / bytes::<T>(1)
     }
 
     /// Whether it has no elements.
@@ -63,7 +65,7 @@ impl<T: Element> Array<T> {
 
 impl<T: Element> From<Vec<T>> for Array<T> {
     fn from(elements: Vec<T>) -> Self {
-        Self::of(Store::holding(bytemuck::cast_vec(elements)))
+        Self::of(Store::holding(elements))
     }
 }
 

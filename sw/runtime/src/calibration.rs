@@ -13,6 +13,8 @@ use ferrogate_spec::registers::BASE_ADDRESS;
 use ferrogate_spec::shape::Shape;
 use toml::Table;
 
+use crate::costs::CACHED_COPY_BYTES;
+
 const REPEATS: usize = 7;
 const POINTS: usize = 1024;
 const FRAMES: usize = 8;
@@ -69,7 +71,7 @@ fn arithmetic() -> Result<[(&'static str, f64); 3], Error> {
     ])
 }
 
-fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 4], Error> {
+fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 5], Error> {
     let data = vec![1_u32; COPY_WORDS];
     let (buffer, bytes) = (driver.upload(&data)?, size_of_val(&data[..]));
     let whole = buffer.address()..buffer.address() + bytes as u32;
@@ -78,6 +80,12 @@ fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 4], Error> {
 
     let copy = time(bytes, || {
         black_box(bus.memory(whole.clone())).copy_from_slice(&data);
+        Ok(())
+    })?;
+    // Both ends of this one stay in the cache.
+    let part = whole.start..whole.start + (CACHED_COPY_BYTES / 2) as u32;
+    let cached = time(part.len(), || {
+        black_box(bus.memory(part.clone())).copy_from_slice(&data[..part.len() / size_of::<u32>()]);
         Ok(())
     })?;
     // A clean has work to do only after a copy.
@@ -90,7 +98,13 @@ fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 4], Error> {
     let sync = (round_trip - copy).max(0.0) / 2.0;
     let mut access = |_| bus.read(BASE_ADDRESS).map(drop);
     let submit = time(1, || Ok((0..ACCESSES_PER_JOB).try_for_each(&mut access)?))?;
-    Ok([("copy_byte", copy), ("sync_byte", sync), ("sync_call", call), ("submit", submit)])
+    Ok([
+        ("copy_byte", copy),
+        ("cached_copy_byte", cached),
+        ("sync_byte", sync),
+        ("sync_call", call),
+        ("submit", submit),
+    ])
 }
 
 /// Nanoseconds for each of the `count` things that `work` does.

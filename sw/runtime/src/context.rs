@@ -2,17 +2,19 @@
 
 use std::cell::Cell;
 use std::iter;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crate::scheduler::FULL_ROUND;
+use crate::array::{Array, Element};
+use crate::error::Error;
+use crate::policy::FULL_ROUND;
 use crate::store::{RunId, Store};
-use crate::task::{Claim, Order, Pending, Work};
-use crate::{Array, Element, Error, Task};
+use crate::task::{App, Claim, RawTask, Task};
 
 /// A platform, as one application's thread sees it.
 pub(crate) trait Dispatch {
     /// Takes tasks. If the caller `will_wait` for the one task at once, its thread may do the work.
-    fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, will_wait: bool);
+    fn submit(&self, tasks: &mut dyn Iterator<Item = Box<RawTask>>, will_wait: bool);
 
     /// The number of CPU workers.
     fn cpus(&self) -> usize;
@@ -22,14 +24,14 @@ pub(crate) trait Dispatch {
 
     /// Whether reading `array` takes no waiting and no copy.
     fn has_at_hand(&self, array: &Store) -> bool {
-        array.is_at_home() && array.outcome().is_some()
+        array.is_on_host() && array.outcome().is_some()
     }
 }
 
 /// Takes one application's tasks.
 pub struct Context<'a> {
     run: RunId,
-    app: usize,
+    app: Arc<App>,
     submitted: Cell<u64>,
     dispatch: &'a dyn Dispatch,
 }
@@ -46,8 +48,15 @@ pub struct Handle<'a, T> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(run: RunId, app: usize, dispatch: &'a dyn Dispatch) -> Self {
-        Self { run, app, submitted: Cell::new(0), dispatch }
+    /// Runs an application's `body` on this thread.
+    pub(crate) fn enter<R>(
+        run: RunId,
+        app: Arc<App>,
+        dispatch: &'a dyn Dispatch,
+        body: impl FnOnce(&Context) -> R,
+    ) -> Result<R, Error> {
+        let context = Self { run, app, submitted: Cell::new(0), dispatch };
+        catch_unwind(AssertUnwindSafe(|| body(&context))).map_err(Error::from_panic)
     }
 
     /// The number of CPU workers, which are the first units.
@@ -57,28 +66,28 @@ impl<'a> Context<'a> {
 
     /// Starts a task and returns at once.
     pub fn submit<T>(&self, task: Task<T>) -> Handle<'_, T> {
-        let (pending, handle) = self.split(task);
-        self.start(iter::once(pending), false);
+        let (raw, handle) = self.split(task);
+        self.start(iter::once(raw), false);
         handle
     }
 
     /// Runs a task and waits for its result.
     pub fn call<T>(&self, task: Task<T>) -> Result<T, Error> {
-        let (pending, handle) = self.split(task);
-        self.start(iter::once(pending), true);
+        let (raw, handle) = self.split(task);
+        self.start(iter::once(raw), true);
         handle.wait()
     }
 
     /// Starts tasks, which the policy sees together, some thousands at a time.
     pub fn submit_all<T>(&self, tasks: impl IntoIterator<Item = Task<T>>) -> Vec<Handle<'_, T>> {
         let mut tasks = tasks.into_iter().peekable();
-        let (mut pending, mut handles) = (Vec::new(), Vec::with_capacity(tasks.size_hint().0));
+        let (mut round, mut handles) = (Vec::new(), Vec::with_capacity(tasks.size_hint().0));
         while tasks.peek().is_some() {
             for (task, handle) in tasks.by_ref().take(FULL_ROUND).map(|task| self.split(task)) {
-                pending.push(task);
+                round.push(task);
                 handles.push(handle);
             }
-            self.start(pending.drain(..), false);
+            self.start(round.drain(..), false);
         }
         handles
     }
@@ -98,18 +107,17 @@ impl<'a> Context<'a> {
         if self.dispatch.has_at_hand(array) {
             return array.wait();
         }
-        let pending = Order::pending(Work::Fetch, vec![Arc::clone(array)], 0);
-        self.call(Task { pending, claim: Claim::Known(()) })
+        self.call(Task { raw: RawTask::fetch(array), claim: Claim::Known(()) })
     }
 
-    pub(crate) fn start(&self, tasks: impl Iterator<Item = Pending>, will_wait: bool) {
-        let sign = |mut task: Pending| {
-            let counts = u64::from(!matches!(task.work, Work::Fetch));
-            task.receipt.app = self.app;
-            task.receipt.number = self.submitted.replace(self.submitted.get() + counts);
-            task.output.0.maker.get_or_init(|| self.run);
+    pub(crate) fn start(&self, tasks: impl Iterator<Item = Box<RawTask>>, will_wait: bool) {
+        let sign = |mut task: Box<RawTask>| {
+            let counts = u64::from(!task.is_fetch());
+            task.app = Some(Arc::clone(&self.app));
+            task.number = self.submitted.replace(self.submitted.get() + counts);
+            task.output.maker.get_or_init(|| self.run);
             // A task with unsuitable inputs has failed already.
-            task.output.0.outcome().is_none().then_some(task)
+            task.output.outcome().is_none().then_some(task)
         };
         self.dispatch.submit(&mut tasks.filter_map(sign), will_wait);
     }
@@ -119,9 +127,9 @@ impl<'a> Context<'a> {
         output.wait()
     }
 
-    fn split<T>(&self, Task { pending, claim }: Task<T>) -> (Pending, Handle<'_, T>) {
-        let output = Arc::clone(&pending.output.0);
-        (pending, Handle { output, claim, context: self })
+    fn split<T>(&self, Task { raw, claim }: Task<T>) -> (Box<RawTask>, Handle<'_, T>) {
+        let output = Arc::clone(&raw.output);
+        (raw, Handle { output, claim, context: self })
     }
 }
 

@@ -1,15 +1,34 @@
 //! What things cost on the board's CPU.
 
-use ferrogate_spec::toml_file;
-use serde::{Deserialize, Serialize};
-use toml::Table;
+use std::collections::BTreeMap;
 
-use crate::Error;
-use crate::task::IN_PLACE_BYTES;
+use ferrogate_spec::toml_file::Place;
+use ferrogate_spec::zynq;
+use serde::de::{IntoDeserializer, value};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
 
 const CORTEX_A9: &str = include_str!("../costs/cortex-a9.toml");
 /// A second. With more, sums of costs could overflow the clock.
 const MAX_COST_NS: f64 = 1e9;
+/// The largest copy whose two ends fit in the L2 cache.
+pub(crate) const CACHED_COPY_BYTES: usize = zynq::L2_BYTES / 2;
+/// A CPU makes a smaller array on the host. Copying it lets it share a job, which saves more.
+pub(crate) const IN_PLACE_BYTES: usize = 16 << 10;
+
+/// The ways in which an array passes between CPUs and jobs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    /// From ordinary memory to a job.
+    Upload,
+    /// From the CPU task that makes it to a job.
+    CpuToJob,
+    /// From a job to a CPU task, which reads it in place.
+    JobToCpu,
+    /// From a job to ordinary memory.
+    Download,
+}
 
 /// Costs of one CPU core in nanoseconds. Policies plan with them, and virtual time is made of them.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -23,6 +42,8 @@ pub struct Costs {
     pub flop: f64,
     /// Copying a byte into or out of DMA memory.
     pub copy_byte: f64,
+    /// The same where both ends of the copy fit in the L2 cache.
+    pub cached_copy_byte: f64,
     /// A cache sync, per byte.
     pub sync_byte: f64,
     /// A cache sync, per call.
@@ -47,39 +68,52 @@ impl Costs {
 
     /// The Cortex-A9's costs, with those that the text of a calibration file names replaced.
     pub fn calibrated(text: &str) -> Result<Self, Error> {
-        let refuse = |error: toml::de::Error| Error::Costs(error.to_string().trim_end().to_owned());
-        let mut costs: Table = CORTEX_A9.parse().map_err(refuse)?;
-        let given: Table = toml_file::Place::toml("a cost file", text)
-            .read()
-            .map_err(|mistake| Error::Costs(mistake.to_string()))?;
-        for (key, value) in given {
-            if !costs.contains_key(&key) {
-                let advice = ferrogate_spec::suggest::advice(&key, costs.keys());
-                return Err(Error::Costs(format!("there is no cost `{key}`; {advice}")));
+        let read = || {
+            let file = Place::toml("a cost file", text);
+            let mut given: BTreeMap<String, f64> = file.read()?;
+            let mut costs: BTreeMap<String, f64> = Place::toml("the costs", CORTEX_A9).read()?;
+            let known: Vec<_> = costs.keys().map(String::as_str).collect();
+            file.allow_only("a cost file", given.keys(), &known)?;
+            if let Some((key, _)) = given.iter().find(|(_, ns)| !(0.0..=MAX_COST_NS).contains(*ns))
+            {
+                return Err(file.at(key).refuse(format!("give 0 to {MAX_COST_NS} nanoseconds")));
             }
-            let ns = value.as_float().or(value.as_integer().map(|whole| whole as f64));
-            let Some(ns) = ns.filter(|ns| (0.0..=MAX_COST_NS).contains(ns)) else {
-                let message =
-                    format!("`{key}` must be 0 to {MAX_COST_NS} nanoseconds, not {value}");
-                return Err(Error::Costs(message));
-            };
-            costs.insert(key, ns.into());
-        }
-        costs.try_into().map_err(refuse)
+            // Memory that is slow to copy may not be cached at all.
+            if let Some(&copy) = given.get("copy_byte") {
+                given.entry("cached_copy_byte".into()).or_insert(copy);
+            }
+            costs.extend(given);
+            Ok(costs)
+        };
+        let costs = read().map_err(|mistake| Error::Costs(mistake.to_string()))?;
+        let costs = Self::deserialize(costs.into_deserializer());
+        costs.map_err(|error: value::Error| Error::Costs(error.to_string()))
+    }
+
+    /// The CPU's time to pass on an array of that many bytes. The planner and the scheduler both
+    /// estimate with this, and virtual time charges its two parts.
+    pub fn transfer_ns(&self, transfer: Transfer, bytes: usize) -> f64 {
+        let is_copied = match transfer {
+            Transfer::Upload | Transfer::Download => true,
+            Transfer::CpuToJob => bytes < IN_PLACE_BYTES,
+            Transfer::JobToCpu => false,
+        };
+        self.sync_ns(bytes) + if is_copied { self.copy_ns(bytes) } else { 0.0 }
+    }
+
+    /// The CPU's time to start a job and to take its interrupt.
+    pub fn job_ns(&self) -> f64 {
+        self.submit + self.interrupt
     }
 
     /// Copying that many bytes between ordinary and DMA memory.
     pub fn copy_ns(&self, bytes: usize) -> f64 {
-        bytes as f64 * self.copy_byte
+        let is_cached = bytes <= CACHED_COPY_BYTES;
+        bytes as f64 * if is_cached { self.cached_copy_byte } else { self.copy_byte }
     }
 
     /// Syncing the cache for a buffer of that many bytes, as it passes between a CPU and a job.
     pub fn sync_ns(&self, bytes: usize) -> f64 {
         bytes as f64 * self.sync_byte + self.sync_call
-    }
-
-    /// Passing an array of that many bytes from the CPU task that makes it to a job.
-    pub fn to_job_ns(&self, bytes: usize) -> f64 {
-        self.sync_ns(bytes) + if bytes < IN_PLACE_BYTES { self.copy_ns(bytes) } else { 0.0 }
     }
 }

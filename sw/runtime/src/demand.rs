@@ -2,6 +2,7 @@
 
 use std::ops::{Add, Mul};
 
+use ferrogate_spec::design::Design;
 use ferrogate_spec::zynq;
 
 /// The most beats in a burst.
@@ -25,6 +26,13 @@ pub struct Demand {
     pub reads: Vec<u64>,
     /// The same for its writers.
     pub writes: Vec<u64>,
+}
+
+impl Demand {
+    /// Its time by the clock of `design`.
+    pub(crate) fn ns(&self, design: &Design) -> f64 {
+        self.cycles as f64 * f64::from(design.clock_period_ns())
+    }
 }
 
 /// A job's work as three stages that overlap. Each stage takes the steps in order.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Rerun;
+use crate::report::Rerun;
 
 /// Something that has just ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,31 +13,10 @@ pub enum Event<'a> {
     Round(RoundRecord),
     /// An application's instance.
     App(AppRecord<'a>),
-    /// A modelled core's turn at serving the accelerators.
+    /// A core's turn at serving the accelerators.
     Driving(DrivingRecord<'a>),
     /// A task's time on an accelerator, which failed it.
     Rerun(&'a Rerun),
-}
-
-impl Event<'_> {
-    /// The same by a clock that started `ns` sooner.
-    pub(crate) fn later_by(mut self, ns: u64) -> Self {
-        let span = match &mut self {
-            Self::Task(TaskRecord { submitted_ns, placed_ns, span_ns, .. }) => {
-                (*submitted_ns, *placed_ns) = (*submitted_ns + ns, *placed_ns + ns);
-                span_ns
-            }
-            Self::App(AppRecord { arrival_ns, span_ns, .. }) => {
-                *arrival_ns += ns;
-                span_ns
-            }
-            Self::Round(RoundRecord { span_ns, .. })
-            | Self::Driving(DrivingRecord { span_ns, .. }) => span_ns,
-            Self::Rerun(_) => return self,
-        };
-        *span = span.start + ns..span.end + ns;
-        self
-    }
 }
 
 /// One task that ran.

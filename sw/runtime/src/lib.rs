@@ -20,39 +20,56 @@
 
 mod array;
 mod arrivals;
+mod block;
 pub mod calibration;
 mod context;
 mod costs;
 mod demand;
+mod device;
 mod error;
 mod event;
-mod offload;
-mod placement;
+mod executor;
 mod platform;
 pub mod policy;
 pub mod remote;
 mod report;
 mod routine;
 mod runtime;
-mod scheduler;
 mod script;
 mod store;
 mod task;
 pub mod tasks;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
 pub use array::{Array, Element};
 pub use arrivals::{Arrivals, MAX_PERIOD};
 pub use context::{Context, Handle};
-pub use costs::Costs;
+pub use costs::{Costs, Transfer};
 pub use demand::{Demand, Flow, Phase, Step};
 pub use error::Error;
 pub use event::{AppRecord, DrivingRecord, Event, RoundRecord, TaskRecord};
 pub use ferrogate_driver::Complex32;
-pub use placement::{MAX_CPUS, Placement};
-pub use platform::ROOM_BYTES;
-pub use policy::Policy;
+pub use platform::{Launch, ROOM_BYTES};
+pub use policy::{Placement, Policy};
 pub use report::{Report, Rerun, Statistics};
 pub use routine::Routine;
-pub use runtime::{Launch, Platform, Runtime};
+pub use runtime::{Platform, Runtime};
 pub use script::Script;
 pub use task::Task;
+
+/// The most CPU workers.
+pub const MAX_CPUS: usize = 32;
+
+/// Most tasks have few inputs, and most rounds few tasks. These then need no allocation.
+type Few<T> = smallvec::SmallVec<[T; 2]>;
+
+/// A thread that panics ends the whole run, and the others need the lock to learn of that.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn nanoseconds(time: Duration) -> u64 {
+    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
+}

@@ -7,8 +7,10 @@ use ferrogate_driver::{Job, View};
 use ferrogate_spec::design::Unit;
 use rustc_hash::FxBuildHasher;
 
-use crate::task::Few;
-use crate::{Array, Costs, Demand, Element, Step};
+use crate::Few;
+use crate::array::{Array, Element};
+use crate::costs::Costs;
+use crate::demand::{Demand, Step};
 
 /// A computation from arrays to an array that a CPU and some accelerators can do. It holds sizes
 /// and options but no data: tasks with equal routines cost the same and may share a job.
@@ -50,11 +52,11 @@ pub trait Routine: Eq + Hash + Send + Sync + 'static {
     ) -> Box<dyn Job>;
 }
 
-/// A [`Routine`] on words, whose type the queues need not know.
+/// A [`Routine`] on bytes, whose type the queues need not know.
 pub(crate) trait AnyRoutine: Any + Send + Sync {
     fn name(&self) -> &'static str;
     fn cpu_ns(&self, costs: &Costs) -> f64;
-    fn compute(&self, inputs: &[&[u32]], output: &mut [u32]);
+    fn compute(&self, inputs: &[&[u8]], output: &mut [u8]);
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand>;
     fn steps(&self, unit: &Unit, demand: &Demand) -> Vec<Step>;
     fn job(&self, inputs: Vec<View<u32>>, output: View<u32>, tasks: usize) -> Box<dyn Job>;
@@ -62,8 +64,8 @@ pub(crate) trait AnyRoutine: Any + Send + Sync {
     fn fingerprint(&self) -> u64;
 }
 
-pub(crate) fn typed<'a, T: Element>(inputs: &[&'a [u32]]) -> Few<&'a [T]> {
-    inputs.iter().map(|words| bytemuck::cast_slice(words)).collect()
+pub(crate) fn typed<'a, T: Element>(inputs: &[&'a [u8]]) -> Few<&'a [T]> {
+    inputs.iter().map(|bytes| bytemuck::cast_slice(bytes)).collect()
 }
 
 impl<R: Routine> AnyRoutine for R {
@@ -75,7 +77,7 @@ impl<R: Routine> AnyRoutine for R {
         Routine::cpu_ns(self, costs)
     }
 
-    fn compute(&self, inputs: &[&[u32]], output: &mut [u32]) {
+    fn compute(&self, inputs: &[&[u8]], output: &mut [u8]) {
         Routine::compute(self, &typed(inputs), bytemuck::cast_slice_mut(output));
     }
 

@@ -1,17 +1,18 @@
 //! Sets a run up.
 
-use std::thread::{self, Scope, ScopedJoinHandle};
-use std::time::Duration;
+use std::time::Instant;
 
 use ferrogate_driver::Driver;
 use ferrogate_spec::design::Design;
 
-use crate::context::Dispatch;
-use crate::offload::{Device, Driven, Model};
-use crate::platform::{nanoseconds, virtual_time, wall_clock};
-use crate::scheduler::{Books, Estimator, Observer, Scheduler};
-use crate::store::RunId;
-use crate::{Context, Costs, Error, MAX_CPUS, Placement, Policy, Report, policy};
+use crate::MAX_CPUS;
+use crate::costs::Costs;
+use crate::device::{Device, Hardware, Model};
+use crate::error::Error;
+use crate::executor::{Estimator, Executor, Log, Observer};
+use crate::platform::{Accelerators, Launch, Pool, Simulation, virtual_time, wall_clock};
+use crate::policy::{self, Placement, Policy};
+use crate::report::Report;
 
 /// Where tasks run, and by which clock.
 pub enum Platform<'a> {
@@ -76,15 +77,6 @@ pub struct Runtime<'a> {
     pub observer: Option<Observer<'a>>,
 }
 
-/// One instance of an application. It runs on a thread of its own.
-pub struct Launch<'a, R> {
-    /// When it is due, after the run starts.
-    pub arrival: Duration,
-    pub(crate) bytes: usize,
-    name: &'a str,
-    body: Box<dyn FnOnce(&Context) -> R + Send + 'a>,
-}
-
 impl<'a> Runtime<'a> {
     /// Two CPUs with the Cortex-A9's costs, under the default policy.
     pub fn new(platform: Platform<'a>) -> Self {
@@ -102,91 +94,37 @@ impl<'a> Runtime<'a> {
     /// Runs the applications and all their tasks to the end.
     pub fn run<R: Send>(self, apps: Vec<Launch<R>>) -> Result<Report<R>, Error> {
         let is_virtual = self.platform.is_virtual();
-        let names: Vec<_> = apps.iter().map(|app| (app.name, nanoseconds(app.arrival))).collect();
-        let mut arrivals: Vec<_> = apps.into_iter().enumerate().collect();
-        arrivals.sort_by_key(|(_, launch)| launch.arrival);
-        let (mut results, statistics) = self.assemble(names, |scheduler, device| match device {
-            Some(device) if is_virtual => virtual_time::run(scheduler, device, arrivals),
-            device => wall_clock::run(scheduler, device, arrivals),
-        })?;
-        results.sort_by_key(|(app, _)| *app);
-        Ok(Report { results: results.into_iter().map(|(_, result)| result).collect(), statistics })
+        match self.assemble()? {
+            (executor, Some(accelerators)) if is_virtual => {
+                virtual_time::run(Simulation::new(executor, accelerators), apps)
+            }
+            (executor, accelerators) => {
+                wall_clock::run(Pool::new(executor, accelerators, Instant::now(), None), apps)
+            }
+        }
     }
 
-    /// Hands `work` a scheduler and the platform's accelerators. `apps` are names and arrival times.
-    pub(crate) fn assemble<T>(
-        self,
-        apps: Vec<(&str, u64)>,
-        work: impl FnOnce(Scheduler, Option<&mut dyn Device>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let units = self.unit_names();
+    /// The executor of a run, and the platform's accelerators.
+    pub(crate) fn assemble(self) -> Result<(Executor<'a>, Option<Accelerators<'a>>), Error> {
+        let names = self.unit_names();
         let Self { platform, cpus, policy, costs, seed, observer } = self;
         if !(1..=MAX_CPUS).contains(&cpus) {
             return Err(Error::Cpus(cpus));
         }
-        let device: Option<&mut dyn Device> = match platform {
+        let device: Option<Box<dyn Device>> = match platform {
             Platform::Cpu => None,
-            Platform::Model(design) => Some(&mut Model::new(design)),
-            Platform::Sim(driver) | Platform::Board(driver) => Some(&mut Driven::new(driver)),
+            Platform::Model(design) => Some(Box::new(Model::new(design))),
+            Platform::Sim(driver) | Platform::Board(driver) => {
+                Some(Box::new(Hardware::new(driver)))
+            }
         };
-        let fabric = device.as_ref().map(|device| (device.design(), device.room()));
-        let placement = Placement::new(cpus, fabric.map_or(&[], |(design, _)| &design.units), seed);
-        let estimator = Estimator::new(RunId::new(), costs, fabric, policy.is_adaptive());
-        let books = Books::new(units, apps.into_iter(), observer);
-        work(Scheduler::new(policy, placement, estimator, books), device)
-    }
-}
-
-impl<'a, R: Send> Launch<'a, R> {
-    /// An instance that starts with the run.
-    pub fn new(name: &'a str, body: impl FnOnce(&Context) -> R + Send + 'a) -> Self {
-        Self { arrival: Duration::ZERO, bytes: 0, name, body: Box::new(body) }
-    }
-
-    /// The same instance, starting later.
-    pub fn arriving_at(self, arrival: Duration) -> Self {
-        Self { arrival, ..self }
-    }
-
-    /// The same instance, which holds about that much memory. Once due, it waits its turn until
-    /// it fits beside the running ones in [`ROOM_BYTES`](crate::ROOM_BYTES).
-    pub fn needing(self, bytes: usize) -> Self {
-        Self { bytes, ..self }
-    }
-
-    pub(crate) fn spawn<'scope>(
-        self,
-        scope: &'scope Scope<'scope, '_>,
-        run: RunId,
-        app: usize,
-        dispatch: impl Dispatch + Send + 'scope,
-    ) -> Result<Running<'scope, R>, Error>
-    where
-        'a: 'scope,
-        R: 'scope,
-    {
-        let builder = thread::Builder::new().name(self.name.replace('\0', " "));
-        let thread =
-            builder.spawn_scoped(scope, move || (self.body)(&Context::new(run, app, &dispatch)));
-        Ok(Running { app, thread: thread.map_err(Error::from_spawn)? })
-    }
-}
-
-/// An application's thread.
-pub(crate) struct Running<'scope, R> {
-    app: usize,
-    thread: ScopedJoinHandle<'scope, R>,
-}
-
-/// An application's position in the run, and what it returned.
-pub(crate) type Ended<R> = (usize, Result<R, Error>);
-
-impl<R> Running<'_, R> {
-    pub fn has_ended(&self) -> bool {
-        self.thread.is_finished()
-    }
-
-    pub fn join(self) -> Ended<R> {
-        (self.app, self.thread.join().map_err(Error::from_panic))
+        let estimator = match &device {
+            Some(device) => Estimator::new(costs.clone(), device.design().clone(), device.room()),
+            None => Estimator::new(costs.clone(), Design::none(), 0),
+        };
+        let units = Placement::new(cpus, &estimator.design.units, seed);
+        let executor = Executor::new(policy, units, estimator, Log::new(names, observer));
+        let accelerators = device.map(|device| Accelerators::new(device, executor.run(), costs));
+        Ok((executor, accelerators))
     }
 }

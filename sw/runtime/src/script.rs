@@ -2,15 +2,15 @@
 
 use std::cell::RefCell;
 use std::iter;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
-use crate::context::Dispatch;
+use crate::context::{Context, Dispatch};
+use crate::error::Error;
 use crate::store::{RunId, Store};
-use crate::task::{Order, Pending, Work};
-use crate::{Context, Error};
+use crate::task::{App, RawTask, Work};
 
 /// What an application submitted and waited for, in order.
 ///
@@ -19,19 +19,19 @@ use crate::{Context, Error};
 #[derive(Default)]
 pub struct Script {
     steps: Vec<Step>,
-    arrays: Vec<Outline>,
+    arrays: Vec<Entry>,
     counted_cpus: bool,
 }
 
 /// Arrays go by their position in the script.
 enum Step {
-    Submit { work: Work, pin: Option<usize>, inputs: Vec<usize>, output: usize },
+    Submit { name: SmolStr, work: Work, pin: Option<usize>, inputs: Vec<usize>, output: usize },
     Wait(usize),
     Read(usize),
 }
 
-struct Outline {
-    words: usize,
+struct Entry {
+    bytes: usize,
     /// The steps that name it.
     mentions: usize,
 }
@@ -40,8 +40,7 @@ impl Script {
     /// Runs `app` on this thread, each task as it is submitted. Gives its script and its result.
     pub fn record<R>(app: impl FnOnce(&Context) -> R) -> Result<(Self, R), Error> {
         let recorder = RefCell::<Recorder>::default();
-        let run = || app(&Context::new(RunId::new(), 0, &recorder));
-        let result = catch_unwind(AssertUnwindSafe(run)).map_err(Error::from_panic)?;
+        let result = Context::enter(RunId::new(), App::local(0, "script"), &recorder, app)?;
         Ok((recorder.into_inner().script, result))
     }
 
@@ -52,20 +51,21 @@ impl Script {
 
     /// Goes through the same steps with arrays that hold nothing.
     pub fn replay(&self, context: &Context) -> Result<(), Error> {
-        let mut cast =
-            Cast(self.arrays.iter().map(|array| (array, array.mentions, None)).collect());
+        let mut arrays =
+            Arrays(self.arrays.iter().map(|array| (array, array.mentions, None)).collect());
         for step in &self.steps {
             match step {
-                Step::Submit { work, pin, inputs, output } => {
-                    let inputs = inputs.iter().map(|&input| cast.mention(input)).collect();
-                    let mut task = Order::pending(work.clone(), inputs, self.arrays[*output].words);
-                    task.receipt.pin = *pin;
-                    cast.0[*output].2 = Some(Arc::clone(&task.output.0));
-                    cast.mention(*output);
+                Step::Submit { name, work, pin, inputs, output } => {
+                    let inputs = inputs.iter().map(|&input| arrays.mention(input)).collect();
+                    let mut task =
+                        RawTask::new("", work.clone(), inputs, self.arrays[*output].bytes);
+                    (task.name, task.pin) = (name.clone(), *pin);
+                    arrays.0[*output].2 = Some(Arc::clone(&task.output));
+                    arrays.mention(*output);
                     context.start(iter::once(task), false);
                 }
-                Step::Wait(output) => context.wait_for(&cast.mention(*output))?,
-                Step::Read(array) => context.fetch(&cast.mention(*array))?,
+                Step::Wait(output) => context.wait_for(&arrays.mention(*output))?,
+                Step::Read(array) => context.fetch(&arrays.mention(*array))?,
             }
         }
         Ok(())
@@ -73,12 +73,12 @@ impl Script {
 }
 
 /// The arrays of one replay, with the mentions that each has left. The last lets it go.
-struct Cast<'a>(Vec<(&'a Outline, usize, Option<Arc<Store>>)>);
+struct Arrays<'a>(Vec<(&'a Entry, usize, Option<Arc<Store>>)>);
 
-impl Cast<'_> {
+impl Arrays<'_> {
     fn mention(&mut self, array: usize) -> Arc<Store> {
-        let (outline, left, kept) = &mut self.0[array];
-        let store = kept.take().unwrap_or_else(|| Store::hollow(outline.words));
+        let (entry, left, kept) = &mut self.0[array];
+        let store = kept.take().unwrap_or_else(|| Store::hollow(entry.bytes));
         *left -= 1;
         *kept = (*left > 0).then(|| Arc::clone(&store));
         store
@@ -96,7 +96,7 @@ impl Recorder {
     fn mention(&mut self, array: &Arc<Store>) -> usize {
         let arrays = &mut self.script.arrays;
         let (position, _) = *self.positions.entry(Arc::as_ptr(array)).or_insert_with(|| {
-            arrays.push(Outline { words: array.words, mentions: 0 });
+            arrays.push(Entry { bytes: array.bytes, mentions: 0 });
             (arrays.len() - 1, Arc::downgrade(array))
         });
         arrays[position].mentions += 1;
@@ -105,15 +105,15 @@ impl Recorder {
 }
 
 impl Dispatch for RefCell<Recorder> {
-    fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, _: bool) {
+    fn submit(&self, tasks: &mut dyn Iterator<Item = Box<RawTask>>, _: bool) {
         let recorder = &mut *self.borrow_mut();
         for mut task in tasks {
             let inputs: Vec<_> = task.inputs.iter().map(|input| recorder.mention(input)).collect();
             let step = match task.work.clone() {
                 Work::Fetch => Step::Read(inputs[0]),
                 work => {
-                    let output = recorder.mention(&task.output.0);
-                    Step::Submit { work, pin: task.receipt.pin, inputs, output }
+                    let output = recorder.mention(&task.output);
+                    Step::Submit { name: task.name.clone(), work, pin: task.pin, inputs, output }
                 }
             };
             recorder.script.steps.push(step);

@@ -1,12 +1,19 @@
 //! What stands behind an array: whether it exists yet, and where its copies are.
+//!
+//! As in CUDA, *host* memory is ordinary memory, which jobs cannot reach.
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::Error;
-use crate::offload::Resident;
+use bytemuck::Pod;
+
+use crate::block::{Location, WORD_BYTES};
+use crate::error::Error;
+use crate::lock;
+use crate::policy::Consumer;
 
 /// Tells runs apart, since they may share arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,168 +29,192 @@ impl RunId {
 /// An array without its type. Every task has one as its output, if only an empty one to wait on.
 #[derive(Default)]
 pub(crate) struct Store {
-    pub words: usize,
+    pub bytes: usize,
     /// The run whose task makes it.
     pub maker: OnceLock<RunId>,
-    /// That of the work that makes it, if the run learns what becomes of such results.
+    /// The fingerprint of that task, if the policy learns what becomes of such results.
     pub fingerprint: OnceLock<u64>,
+    pub export: OnceLock<Box<Export>>,
     outcome: OnceLock<Result<(), Box<Error>>>,
-    /// The arrays of a replayed script never have any.
-    contents: OnceLock<Box<[u32]>>,
-    /// It lies in ordinary memory.
-    at_home: AtomicBool,
+    /// A hollow array has none. On `model`, an array that counts as in DMA memory has them too.
+    contents: OnceLock<Box<dyn Contents>>,
+    is_on_host: AtomicBool,
     uses: Mutex<Vec<(RunId, Use)>>,
 }
 
 /// What one run has to do with an array.
 #[derive(Default)]
 pub(crate) struct Use {
-    /// The scheduler's keys of the tasks that wait for it to be made.
+    /// The graph's keys of the tasks that wait for it to be made.
     pub followers: Vec<usize>,
-    /// One of them can only run on a CPU.
-    pub wanted_at_home: bool,
-    /// One of them is a fetch, which will copy it out.
-    pub wanted_copied: bool,
+    /// The most demanding of them.
+    pub consumer: Option<Consumer>,
     /// The unfinished tasks that could read it on an accelerator.
     pub readers: usize,
     /// Its copy in DMA memory.
-    pub resident: Option<Resident>,
+    pub location: Option<Location>,
+}
+
+/// An array's name in the daemon, which frees its own copy once this is dropped.
+pub(crate) struct Export {
+    pub id: u64,
+    /// The daemon has the contents, or is to be sent them as soon as they exist.
+    pub is_shared: AtomicBool,
+    pub freed: Sender<u64>,
+}
+
+impl Drop for Export {
+    fn drop(&mut self) {
+        // With no receiver there is no daemon to tell.
+        let _ = self.freed.send(self.id);
+    }
+}
+
+trait Contents: Send + Sync {
+    fn bytes(&self) -> &[u8];
+}
+
+impl<T: Pod + Send + Sync> Contents for Vec<T> {
+    fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(self)
+    }
 }
 
 impl Store {
-    pub fn holding(contents: Vec<u32>) -> Arc<Self> {
-        Arc::new(Self {
-            words: contents.len(),
-            contents: contents.into_boxed_slice().into(),
-            ..Self::made()
-        })
+    pub fn holding<T: Pod + Send + Sync>(contents: Vec<T>) -> Arc<Self> {
+        let store = Self::hollow(size_of_val(&contents[..]));
+        store.fill(contents);
+        store
     }
 
     /// Stands in for an array where only time matters.
-    pub fn hollow(words: usize) -> Arc<Self> {
-        Arc::new(Self { words, ..Self::made() })
+    pub fn hollow(bytes: usize) -> Arc<Self> {
+        Arc::new(Self { bytes, outcome: Ok(()).into(), is_on_host: true.into(), ..Self::default() })
     }
 
     /// The output of a task that has yet to run.
-    pub fn awaited(words: usize) -> Arc<Self> {
-        Arc::new(Self { words, ..Self::default() })
+    pub fn awaited(bytes: usize) -> Arc<Self> {
+        Arc::new(Self { bytes, ..Self::default() })
     }
 
-    fn made() -> Self {
-        Self { outcome: Ok(()).into(), at_home: true.into(), ..Self::default() }
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.words.saturating_mul(size_of::<u32>())
+    /// What it takes of DMA memory.
+    pub fn words(&self) -> usize {
+        self.bytes.div_ceil(WORD_BYTES)
     }
 
     pub fn outcome(&self) -> Option<Result<(), &Error>> {
         self.outcome.get().map(|outcome| outcome.as_ref().copied().map_err(|error| &**error))
     }
 
+    /// Keeps the first outcome that it is given.
+    pub fn settle(&self, outcome: Result<(), Error>) {
+        self.outcome.get_or_init(|| outcome.map_err(Box::new));
+    }
+
     pub fn wait(&self) -> Result<(), Error> {
         self.outcome.wait().clone().map_err(|error| *error)
     }
 
-    pub fn contents(&self) -> Option<&[u32]> {
-        self.contents.get().map(|contents| &**contents)
+    pub fn contents(&self) -> Option<&[u8]> {
+        self.contents.get()?.bytes().get(..self.bytes)
     }
 
-    /// Its words, at home or else in DMA memory that is open to CPUs.
-    pub fn view(&self) -> Option<Words<'_>> {
-        let at_home = || self.contents().map(Words::AtHome);
+    /// Keeps the first contents that it is given. They may be padded.
+    pub fn fill<T: Pod + Send + Sync>(&self, contents: Vec<T>) {
+        self.contents.get_or_init(|| Box::new(contents));
+    }
+
+    /// The same, from a copy that is aligned for any element.
+    pub fn fill_from(&self, bytes: &[u8]) {
+        self.fill(bytemuck::pod_collect_to_vec::<u8, u64>(bytes));
+    }
+
+    /// Its bytes, on the host or else in DMA memory that CPUs may read.
+    pub fn view(&self) -> Option<View<'_>> {
+        let on_host = || self.contents().map(View::Host);
         let in_place = || {
-            let place = self.resident(*self.maker.get()?)?;
-            place.words(0).is_some().then(|| Words::InPlace(place, self.words))
+            let location = self.location(*self.maker.get()?)?;
+            location.contents().is_some().then(|| View::InPlace(location, self.bytes))
         };
         // It may be evicted between the first two looks.
-        at_home().or_else(in_place).or_else(at_home)
+        on_host().or_else(in_place).or_else(on_host)
     }
 
-    /// Copies it out of DMA memory that is open to CPUs.
-    pub fn bring_home(&self) {
-        if let Some(words @ Words::InPlace(..)) = self.view() {
-            self.fill(words.to_vec());
+    /// Puts it on the host, with a copy if it lies in DMA memory that CPUs may read.
+    pub fn move_to_host(&self) {
+        if let Some(bytes @ View::InPlace(..)) = self.view() {
+            self.fill_from(&bytes);
         }
-        self.come_home();
+        self.is_on_host.store(true, Release);
     }
 
-    /// Keeps the first contents that it is given.
-    pub fn fill(&self, contents: Vec<u32>) {
-        let _ = self.contents.set(contents.into());
+    pub fn is_on_host(&self) -> bool {
+        self.is_on_host.load(Acquire)
     }
 
-    /// Whether a task that only a CPU can run is waiting for it.
-    pub fn is_wanted_at_home(&self, run: RunId) -> bool {
-        self.look(run, |used| used.wanted_at_home) == Some(true)
+    /// Whether it has been made, and lies in DMA memory alone.
+    pub fn is_only_in_dma(&self) -> bool {
+        !self.is_on_host() && matches!(self.outcome(), Some(Ok(())))
     }
 
-    pub fn is_at_home(&self) -> bool {
-        self.at_home.load(Acquire)
+    pub fn location(&self, run: RunId) -> Option<Location> {
+        self.look(run, |used| used.location.clone()).flatten()
     }
 
-    /// Whether it has been made, and lies only in DMA memory.
-    pub fn is_away(&self) -> bool {
-        !self.is_at_home() && matches!(self.outcome(), Some(Ok(())))
-    }
-
-    pub fn come_home(&self) {
-        self.at_home.store(true, Release);
-    }
-
-    pub fn resident(&self, run: RunId) -> Option<Resident> {
-        self.look(run, |used| used.resident.clone()).flatten()
+    /// The stage or the read that is waiting for it, if any is.
+    pub fn cpu_consumer(&self, run: RunId) -> Option<Consumer> {
+        self.look(run, |used| used.consumer)?.filter(|&consumer| consumer != Consumer::Kernel)
     }
 
     pub fn look<T>(&self, run: RunId, look: impl FnOnce(&Use) -> T) -> Option<T> {
-        self.uses().iter().find(|(user, _)| *user == run).map(|(_, used)| look(used))
+        lock(&self.uses).iter().find(|(user, _)| *user == run).map(|(_, used)| look(used))
     }
 
     pub fn change<T>(&self, run: RunId, change: impl FnOnce(&mut Use) -> T) -> T {
-        let mut uses = self.uses();
+        let mut uses = lock(&self.uses);
         let position = uses.iter().position(|(user, _)| *user == run);
         let mut used = position.map_or_else(Use::default, |position| uses.swap_remove(position).1);
         let result = change(&mut used);
-        if used.readers > 0 || used.resident.is_some() || !used.followers.is_empty() {
+        if used.readers > 0 || used.location.is_some() || !used.followers.is_empty() {
             uses.reserve_exact(1);
             uses.push((run, used));
         }
         result
     }
-
-    fn uses(&self) -> MutexGuard<'_, Vec<(RunId, Use)>> {
-        self.uses.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
-/// An array's words. They stay in place while this lasts.
-pub(crate) enum Words<'a> {
-    AtHome(&'a [u32]),
-    InPlace(Resident, usize),
+/// An array's bytes. They stay in place while this lasts.
+pub(crate) enum View<'a> {
+    Host(&'a [u8]),
+    InPlace(Location, usize),
 }
 
-impl Deref for Words<'_> {
-    type Target = [u32];
+impl Deref for View<'_> {
+    type Target = [u8];
 
-    fn deref(&self) -> &[u32] {
+    fn deref(&self) -> &[u8] {
         match self {
-            Self::AtHome(words) => words,
-            Self::InPlace(place, count) => place.words(*count).expect("an open block stays open"),
+            Self::Host(bytes) => bytes,
+            Self::InPlace(location, bytes) => {
+                &location.contents().expect("a readable block stays so")[..*bytes]
+            }
         }
     }
 }
 
 /// The duty to settle a task's output. Nobody waits for ever: dropping it is a failure.
-pub(crate) struct Promise(pub Arc<Store>);
+pub(crate) struct Promise(pub Option<Arc<Store>>);
 
-impl Promise {
-    pub fn settle(&self, outcome: Result<(), Error>) {
-        self.0.outcome.get_or_init(|| outcome.map_err(Box::new));
+impl Deref for Promise {
+    type Target = Arc<Store>;
+
+    fn deref(&self) -> &Arc<Store> {
+        self.0.as_ref().expect("only a task that is being dropped gives up its promise")
     }
 }
 
 impl Drop for Promise {
     fn drop(&mut self) {
-        self.settle(Err(Error::Stopped));
+        self.0.iter().for_each(|output| output.settle(Err(Error::Stopped)));
     }
 }

@@ -5,22 +5,25 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
-use ferrogate_spec::design::Unit;
+use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::registers::DMA_MEMORY;
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
+use smol_str::SmolStr;
 
-use crate::array::words;
-use crate::offload::Canvas;
-use crate::placement::Booking;
-use crate::routine::AnyRoutine;
-use crate::scheduler::Due;
+use crate::Few;
+use crate::array::{Array, Element, bytes};
+use crate::block::{Block, Memory};
+use crate::costs::{Costs, IN_PLACE_BYTES};
+use crate::demand::Demand;
+use crate::error::Error;
+use crate::policy::{Booking, Consumer};
+use crate::routine::{AnyRoutine, Routine};
 use crate::store::{Promise, RunId, Store};
-use crate::{Array, Costs, Demand, Error, Routine};
 
 /// Work that gives a `T`. The constructors in [`tasks`](crate::tasks) make the built-in kinds.
 #[must_use = "a task runs only when it is given to a `Context`"]
 pub struct Task<T> {
-    pub(crate) pending: Pending,
+    pub(crate) raw: Box<RawTask>,
     pub(crate) claim: Claim<T>,
 }
 
@@ -37,27 +40,31 @@ impl<T> Task<T> {
     /// An application's pinned tasks start on each unit in the order of their submission. A CPU
     /// still takes over one that its accelerator cannot do.
     pub fn on(mut self, unit: usize) -> Self {
-        self.pending.receipt.pin = Some(unit);
+        self.raw.pin = Some(unit);
         self
     }
 
     /// Its time on one CPU core by the cost model, in nanoseconds.
     pub fn cpu_ns(&self, costs: &Costs) -> f64 {
-        self.pending.work.cpu_ns(costs)
+        self.raw.work.cpu_ns(costs)
+    }
+
+    /// The time of its job on a `unit` of `design`, if that can run it.
+    pub fn unit_ns(&self, design: &Design, unit: &Unit) -> Option<f64> {
+        self.demand(unit).map(|demand| demand.ns(design))
     }
 
     /// What its job takes on `unit`, if that can run it.
     pub fn demand(&self, unit: &Unit) -> Option<Demand> {
-        let is_sound = self.pending.output.0.outcome().is_none();
-        self.pending.work.routine().filter(|_| is_sound)?.demand(unit, 1)
+        let is_sound = self.raw.output.outcome().is_none();
+        self.raw.demand(unit, 1).filter(|_| is_sound)
     }
 }
 
-impl<T: crate::Element> Task<Array<T>> {
+impl<T: Element> Task<Array<T>> {
     /// The same task, with its result [cast](Array::cast) to another type.
-    pub fn cast<U: crate::Element>(self) -> Task<Array<U>> {
-        let result = Array::of(Arc::clone(&self.pending.output.0));
-        Task { pending: self.pending, claim: Claim::Known(result) }
+    pub fn cast<U: Element>(self) -> Task<Array<U>> {
+        self.raw.into()
     }
 
     /// Applies `routine` to `inputs`. If they do not suit it, the task fails when it is submitted.
@@ -65,131 +72,201 @@ impl<T: crate::Element> Task<Array<T>> {
         Self::shared(Arc::new(routine), inputs)
     }
 
-    /// The same for a routine that several tasks use.
+    /// The same as [`of`](Self::of), with a routine that other tasks may have too.
     pub fn shared<R: Routine<Output = T>>(routine: Arc<R>, inputs: Vec<Array<R::Input>>) -> Self {
-        let length = routine.check(&inputs);
-        let output_words = length.as_ref().map_or(0, |length| length.saturating_mul(words::<T>()));
+        let (name, length) = (Routine::name(&*routine), routine.check(&inputs));
+        let output_bytes = length.as_ref().map_or(0, |&length| bytes::<T>(length));
         let inputs = inputs.into_iter().map(|input| input.store).collect();
-        let pending = Order::pending(Work::Routine(routine), inputs, output_words);
+        let raw = RawTask::new(name, Work::Routine(routine), inputs, output_bytes);
         if let Err(message) = length {
-            pending.output.settle(Err(Error::Invalid(message)));
+            raw.output.settle(Err(Error::Invalid(message)));
         }
-        Self { claim: Claim::Known(Array::of(Arc::clone(&pending.output.0))), pending }
+        raw.into()
     }
 }
 
-/// Takes the inputs, and the output to fill.
-pub(crate) type Body = Box<dyn FnOnce(&[&[u32]], &mut [u32]) + Send>;
-
-/// A smaller array is made at home. Copying it lets it share a job, which saves more than it costs.
-pub(crate) const IN_PLACE_BYTES: usize = 16 << 10;
-
-/// Most tasks have few inputs, and these then need no allocation.
-pub(crate) type Few<T> = SmallVec<[T; 2]>;
+impl<T: Element> From<Box<RawTask>> for Task<Array<T>> {
+    fn from(raw: Box<RawTask>) -> Self {
+        Self { claim: Claim::Known(Array::of(Arc::clone(&raw.output))), raw }
+    }
+}
 
 /// What a task does, apart from any data.
 #[derive(Clone)]
 pub(crate) enum Work {
     Routine(Arc<dyn AnyRoutine>),
+    /// The application's own code.
     Stage {
-        name: &'static str,
         flops: usize,
     },
-    /// Copies its input home, or has its body do the copy. It is the runtime's own, so neither
-    /// placed nor logged.
+    /// Other code that only a CPU runs, whose cost has been worked out.
+    Call {
+        cpu_ns: u64,
+    },
+    /// Brings its input to the host. It is the runtime's own, so neither placed nor logged.
     Fetch,
 }
 
 impl Work {
-    pub fn routine(&self) -> Option<&dyn AnyRoutine> {
-        match self {
-            Self::Routine(routine) => Some(&**routine),
-            _ => None,
-        }
-    }
-
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Routine(routine) => routine.name(),
-            Self::Stage { name, .. } => name,
-            Self::Fetch => "fetch",
-        }
-    }
-
-    /// What it declares, if it is a stage.
-    pub fn flops(&self) -> usize {
-        if let Self::Stage { flops, .. } = self { *flops } else { 0 }
+    pub fn routine(&self) -> Option<&Arc<dyn AnyRoutine>> {
+        if let Self::Routine(routine) = self { Some(routine) } else { None }
     }
 
     pub fn cpu_ns(&self, costs: &Costs) -> f64 {
-        match self {
-            Self::Routine(routine) => routine.cpu_ns(costs),
-            Self::Stage { flops, .. } => *flops as f64 * costs.flop,
+        match *self {
+            Self::Routine(ref routine) => routine.cpu_ns(costs),
+            Self::Stage { flops } => flops as f64 * costs.flop,
+            Self::Call { cpu_ns } => cpu_ns as f64,
             Self::Fetch => 0.0,
         }
     }
 
-    /// Equal for work that costs the same.
-    pub fn fingerprint(&self) -> u64 {
+    /// How it takes its inputs.
+    pub fn consumer(&self) -> Consumer {
         match self {
-            Self::Routine(routine) => routine.fingerprint(),
-            Self::Stage { name, flops } => FxBuildHasher.hash_one((name, flops)),
-            Self::Fetch => 0,
+            Self::Routine(_) => Consumer::Kernel,
+            Self::Stage { .. } | Self::Call { .. } => Consumer::Stage,
+            Self::Fetch => Consumer::Application,
         }
     }
 }
 
-/// A task that has not ended. It is boxed, so that long queues move and touch little memory.
-pub(crate) type Pending = Box<Order>;
+/// Takes the inputs, and the output to fill.
+type Code = Box<dyn FnOnce(&[&[u8]], &mut [u8]) + Send>;
 
-/// A task without its type.
-pub(crate) struct Order {
-    pub work: Work,
-    /// A stage's code. A replayed stage has none.
-    pub body: Option<Body>,
-    pub inputs: Few<Arc<Store>>,
-    pub output: Promise,
-    /// Where a CPU is to make the output, if not at home.
-    pub canvas: Option<Box<Canvas>>,
-    pub receipt: Receipt,
+/// The code of a task that is no routine.
+#[derive(Default)]
+pub(crate) enum Body {
+    /// A replayed stage has none, and that of a remote task is in its own process.
+    #[default]
+    None,
+    Stage(Code),
+    /// A C program's call, on memory of its own. Dropping it tells the program that it has ended.
+    Call(Box<dyn FnMut() + Send>),
 }
 
-/// Whose a task is, and what has become of it so far.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Receipt {
-    pub app: usize,
-    /// Its position among that application's tasks.
+impl Body {
+    pub fn stage(code: impl FnOnce(&[&[u8]], &mut [u8]) + Send + 'static) -> Self {
+        Self::Stage(Box::new(code))
+    }
+}
+
+/// An application's instance, as its tasks know it.
+pub(crate) struct App {
+    /// Its position in the run.
+    pub number: usize,
+    pub name: SmolStr,
+    /// Its process, if that is another.
+    pub process: Option<Arc<dyn Process>>,
+}
+
+impl App {
+    /// One that runs in this process.
+    pub fn local(number: usize, name: &str) -> Arc<Self> {
+        Arc::new(Self { number, name: name.into(), process: None })
+    }
+}
+
+/// An application's own process, which alone can run its stages.
+pub(crate) trait Process: Send + Sync {
+    /// Has it start a task. Gives the outcome, unless it is not worth holding a CPU for.
+    fn run(&self, task: &mut RawTask) -> Option<Result<(), Error>>;
+
+    /// Takes over a task that [`run`](Self::run) gave no outcome for, until it has one.
+    fn adopt(&self, task: Box<RawTask>);
+
+    /// Hears that a task's output is settled.
+    fn report(&self, task: &RawTask);
+}
+
+/// A task without its type. Queues hold it in a box, so that they move and touch little memory.
+pub(crate) struct RawTask {
+    pub name: SmolStr,
+    pub work: Work,
+    pub body: Body,
+    pub inputs: Few<Arc<Store>>,
+    pub output: Promise,
+    /// Where a CPU is to make the output, if not on the host.
+    pub destination: Option<Arc<Block>>,
+    /// Set when it is submitted.
+    pub app: Option<Arc<App>>,
+    /// Its position among that application's tasks. A fetch shares that of the next.
     pub number: u64,
-    pub submitted_ns: u64,
-    pub placed_ns: u64,
-    pub booking: Booking,
-    pub due: Due,
-    /// The most tasks that a job may hold if this one leads it.
-    pub batch: usize,
+    /// What its process calls it, if that is another.
+    pub id: u64,
     /// The unit that it goes to without a round.
     pub pin: Option<usize>,
     /// A bit for each accelerator that it may not use.
     pub barred: u32,
+    pub schedule: Schedule,
 }
 
-impl Receipt {
-    pub fn is_barred_from(&self, unit: &Unit) -> bool {
-        self.barred >> unit.index & 1 == 1
-    }
+/// What the scheduler has made of a task so far.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Schedule {
+    pub submitted_ns: u64,
+    pub placed_ns: u64,
+    pub booking: Booking,
+    /// See [`Policy::rank`](crate::Policy::rank).
+    pub rank: u64,
+    /// The most tasks that may share its job.
+    pub batch: usize,
 }
 
-impl Order {
-    pub fn pending(work: Work, inputs: Vec<Arc<Store>>, output_words: usize) -> Pending {
-        let (inputs, output) =
-            (inputs.into_iter().collect(), Promise(Store::awaited(output_words)));
+impl RawTask {
+    pub fn new(
+        name: &'static str,
+        work: Work,
+        inputs: Few<Arc<Store>>,
+        output_bytes: usize,
+    ) -> Box<Self> {
         Box::new(Self {
+            name: SmolStr::new_static(name),
             work,
-            body: None,
+            body: Body::None,
             inputs,
-            output,
-            canvas: None,
-            receipt: Receipt::default(),
+            output: Promise(Some(Store::awaited(output_bytes))),
+            destination: None,
+            app: None,
+            number: 0,
+            id: 0,
+            pin: None,
+            barred: 0,
+            schedule: Schedule::default(),
         })
+    }
+
+    pub fn fetch(array: &Arc<Store>) -> Box<Self> {
+        Self::new("fetch", Work::Fetch, Few::from_elem(Arc::clone(array), 1), 0)
+    }
+
+    pub fn app(&self) -> &App {
+        self.app.as_ref().expect("the task has been submitted")
+    }
+
+    pub fn is_fetch(&self) -> bool {
+        matches!(self.work, Work::Fetch)
+    }
+
+    /// Equal for tasks whose work costs the same.
+    pub fn fingerprint(&self) -> u64 {
+        match self.work {
+            Work::Routine(ref routine) => routine.fingerprint(),
+            Work::Stage { flops } => FxBuildHasher.hash_one((&self.name, flops)),
+            Work::Call { cpu_ns } => FxBuildHasher.hash_one((&self.name, cpu_ns)),
+            Work::Fetch => 0,
+        }
+    }
+
+    /// Those of its inputs and its output together.
+    pub fn bytes(&self) -> usize {
+        self.inputs.iter().map(|input| input.bytes).fold(self.output.bytes, usize::saturating_add)
+    }
+
+    /// What a job of that many such tasks takes on `unit`, if there is such a job.
+    pub fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {
+        let is_allowed = self.barred >> unit.index & 1 == 0 && self.bytes() <= DMA_MEMORY.len();
+        self.work.routine().filter(|_| is_allowed)?.demand(unit, tasks)
     }
 
     /// The error of the first input that could not be made.
@@ -198,64 +275,67 @@ impl Order {
     }
 
     /// Whether a job is likely to read its output, which a CPU should then make in DMA memory.
-    pub fn is_for_a_job(&self, run: RunId) -> bool {
-        let (output, is_stage) = (&self.output.0, self.work.routine().is_none());
-        output.bytes() >= IN_PLACE_BYTES
-            && output.look(run, |used| used.readers > 0).unwrap_or(is_stage)
+    pub fn feeds_a_job(&self, run: RunId) -> bool {
+        let is_stage = self.work.routine().is_none();
+        self.output.bytes >= IN_PLACE_BYTES
+            && self.output.look(run, |used| used.readers > 0).unwrap_or(is_stage)
     }
 
-    /// Whether a CPU needs anything of the accelerators' driver before it can do the work.
-    pub fn needs_preparing(&self, run: RunId) -> bool {
-        let is_shut = |input: &Store| input.resident(run).is_some_and(|place| !place.is_open());
-        self.inputs.iter().any(|input| input.is_away() && is_shut(input)) || self.is_for_a_job(run)
-    }
-
-    /// The bytes that it copies out of DMA memory, if it is a fetch.
-    pub fn fetched_bytes(&self) -> usize {
-        let away = self.inputs.iter().filter(|input| input.is_away());
-        if matches!(self.work, Work::Fetch) { away.map(|input| input.bytes()).sum() } else { 0 }
-    }
-
-    /// Does the work on this thread, from inputs that CPUs can see.
+    /// Does the work on this thread, from inputs that CPUs can read.
     pub fn run_on_cpu(&mut self) -> Result<(), Error> {
-        if matches!(self.work, Work::Fetch) && self.body.is_none() {
-            self.inputs.iter().for_each(|input| input.bring_home());
+        if self.is_fetch() {
+            self.inputs.iter().for_each(|input| input.move_to_host());
         }
-        self.compute()?;
-        match self.canvas.take().map(|canvas| canvas.seal()) {
-            Some((run, place)) => self.output.0.change(run, |used| used.resident = Some(place)),
-            None => self.output.0.come_home(),
-        }
-        Ok(())
+        self.compute().map(|()| self.publish())
     }
 
-    /// Fills the output, unless the inputs are hollow or the stage is replayed.
-    pub fn compute(&mut self) -> Result<(), Error> {
-        let (output, routine, body) = (&self.output.0, self.work.routine(), self.body.take());
-        let views: Option<Few<_>> = self.inputs.iter().map(|input| input.view()).collect();
-        let Some(views) = views.filter(|_| body.is_some() || routine.is_some()) else {
-            return Ok(());
-        };
-        let inputs: Few<&[u32]> = views.iter().map(|view| &**view).collect();
-        let work = |output: &mut [u32], is_zeroed: bool| match (body, routine) {
-            (Some(body), _) => {
-                if !is_zeroed {
-                    output.fill(0);
-                }
-                body(&inputs, output);
+    /// Records where a CPU has left the output.
+    pub fn publish(&mut self) {
+        match self.destination.take().zip(self.output.maker.get()) {
+            Some((block, &run)) => {
+                block.write(|_| ());
+                self.output.change(run, |used| used.location = Some(block.into()));
             }
-            (None, routine) => routine.into_iter().for_each(|it| it.compute(&inputs, output)),
-        };
-        let run = || match self.canvas.as_mut().and_then(|canvas| canvas.words()) {
-            Some(words) => work(words, false),
-            None => {
-                let mut contents = bytemuck::try_zeroed_vec(output.words).unwrap_or_else(|()| {
-                    panic!("a result of {} bytes does not fit in memory", output.bytes())
-                });
-                work(&mut contents, true);
-                output.fill(contents);
-            }
-        };
-        catch_unwind(AssertUnwindSafe(run)).map_err(Error::from_panic)
+            None => self.output.move_to_host(),
+        }
     }
+
+    /// Fills the output, unless an input is hollow or there is no code.
+    pub fn compute(&mut self) -> Result<(), Error> {
+        let views: Option<Few<_>> = self.inputs.iter().map(|input| input.view()).collect();
+        let Some(views) = views else { return Ok(()) };
+        let inputs: Few<&[u8]> = views.iter().map(|view| &**view).collect();
+        let (output, destination) = (&*self.output, self.destination.as_deref());
+        let work = || match (std::mem::take(&mut self.body), self.work.routine()) {
+            (Body::Call(mut call), _) => {
+                call();
+                self.body = Body::Call(call);
+            }
+            (Body::Stage(code), _) => write(output, destination, 0, |bytes| code(&inputs, bytes)),
+            (Body::None, Some(routine)) => {
+                write(output, destination, output.bytes, |bytes| routine.compute(&inputs, bytes));
+            }
+            (Body::None, None) => {}
+        };
+        catch_unwind(AssertUnwindSafe(work)).map_err(Error::from_panic)
+    }
+}
+
+/// Has `fill` make an array, in memory that holds zeros after its first `overwritten` bytes.
+fn write(
+    array: &Store,
+    destination: Option<&Block>,
+    overwritten: usize,
+    fill: impl FnOnce(&mut [u8]),
+) {
+    if let Some(block @ Block { memory: Memory::Draft(_), .. }) = destination {
+        return block.write(|bytes| {
+            bytes[overwritten..].fill(0);
+            fill(&mut bytes[..array.bytes]);
+        });
+    }
+    let mut contents = bytemuck::try_zeroed_vec::<u64>(array.bytes.div_ceil(size_of::<u64>()))
+        .unwrap_or_else(|()| panic!("a result of {} bytes does not fit in memory", array.bytes));
+    fill(&mut bytemuck::cast_slice_mut(&mut contents)[..array.bytes]);
+    array.fill(contents);
 }

@@ -7,11 +7,17 @@ pub const BURST_BEATS: usize = 16;
 /// The bursts that an HP port holds in each direction.
 pub const BURSTS_IN_FLIGHT: usize = 8;
 
-/// Bytes per microsecond, for all HP ports together.
-pub const DDR_BANDWIDTH: u32 = 3200;
+/// Bytes per microsecond for all HP ports together, while that many are in use. They are `duplex` if
+/// some read and some write.
+pub const fn ddr_bandwidth(ports: usize, is_duplex: bool) -> u32 {
+    if ports > 2 && is_duplex { 2680 } else { 3200 }
+}
 
-/// The same for HP0 and HP1 together, and for HP2 and HP3.
+/// Bytes per microsecond for HP0 and HP1 together, and for HP2 and HP3.
 pub const PAIR_BANDWIDTH: u32 = 2200;
+
+/// The cache that both cores share.
+pub const L2_BYTES: usize = 512 << 10;
 
 /// How long the CPU takes to read or write a unit's register.
 pub const REGISTER_ACCESS_NS: u32 = 200;

@@ -125,7 +125,7 @@ impl Sweep {
         });
         let mut totals = Totals::default();
         let observer = &mut |event: Event| {
-            ferrogate_daemon::to_record(event).iter().for_each(|record| totals.add(record));
+            ferrogate_trace::Record::of(event).iter().for_each(|record| totals.add(record));
         };
         let (cpus, observer) = (pool.0[0].1, Some(observer as _));
         let report =

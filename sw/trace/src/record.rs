@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ferrogate_runtime::Event;
 use serde::{Deserialize, Serialize};
 
 /// A string that holds up to 23 bytes inline, so that making a record allocates nothing.
@@ -105,4 +106,40 @@ impl App {
 
 pub(crate) fn length(span: &Range<u64>) -> u64 {
     span.end.saturating_sub(span.start)
+}
+
+impl Record {
+    /// That of an event, if the logs have one for it.
+    pub fn of(event: Event) -> Option<Self> {
+        Some(match event {
+            Event::Task(task) => Self::Task(Task {
+                app: task.app as u64,
+                app_name: task.app_name.into(),
+                id: task.task,
+                name: task.name.into(),
+                unit: task.unit.into(),
+                span_ns: task.span_ns,
+                detail: Some(Detail {
+                    submitted_ns: task.submitted_ns,
+                    placed_ns: task.placed_ns,
+                    copy_ns: task.copy_ns,
+                    compute_ns: task.compute_ns,
+                    merged: task.merged as u64,
+                }),
+            }),
+            Event::Round(round) => {
+                Self::Round(Round { ready: round.ready as u64, span_ns: round.span_ns })
+            }
+            Event::App(app) => Self::App(App {
+                id: app.app as u64,
+                name: app.name.into(),
+                arrival_ns: app.arrival_ns,
+                span_ns: app.span_ns,
+            }),
+            Event::Driving(driving) => {
+                Self::Driving(Driving { cpu: driving.cpu.into(), span_ns: driving.span_ns })
+            }
+            Event::Rerun(_) => return None,
+        })
+    }
 }

@@ -85,12 +85,12 @@ fn lap(driver: &mut Driver, trial: &Trial) -> Result<(u64, Duration)> {
 /// Times the waits of a bus, where all but a few of a job's cycles pass, and so leaves out the
 /// copies and the golden model.
 struct Stopwatch {
-    bus: Box<dyn Bus>,
+    bus: Box<dyn Bus + Send>,
     waiting: Duration,
 }
 
 impl Stopwatch {
-    fn driver(bus: impl Bus + 'static, design: &Design) -> Result<Driver> {
+    fn driver(bus: impl Bus + Send + 'static, design: &Design) -> Result<Driver> {
         Ok(Driver::open(Self { bus: Box::new(bus), waiting: Duration::ZERO }, design)?)
     }
 }

@@ -25,6 +25,9 @@ pub struct Model {
     _library: Library,
 }
 
+// SAFETY: its pointers lead only into its own model, which has its own context and starts no thread.
+unsafe impl Send for Model {}
+
 impl Model {
     pub(super) fn load(core: &Verilated, seed: u16) -> Result<Self> {
         let mut addresses = vec![null_mut(); core.ports.len()];

@@ -11,6 +11,8 @@ use ferrogate_spec::kernels::BUILT_IN;
 use crate::Offloading;
 
 const TOLERANCE: f64 = 0.05;
+/// The model leaves out the DMA engines' buffers, which a product with a short K depends on.
+const SHORT_K_TOLERANCE: f64 = 0.10;
 /// Memory's latency has a tail, so short jobs are repeated until they add up to this long.
 const SAMPLE_NS: u64 = 300_000;
 /// With nothing to pay on the CPUs, jobs that are submitted together run together.
@@ -90,10 +92,15 @@ fn times(platform: Platform, jobs: &[Job], repeats: usize) -> Vec<u64> {
 
 /// Tries each of `alone` by itself, and each of `together` at once.
 fn hold(design: &str, alone: impl IntoIterator<Item = Job>, together: &[&[Job]]) {
-    hold_on(Design::shipped(design).unwrap(), alone, together);
+    hold_on(Design::shipped(design).unwrap(), TOLERANCE, alone, together);
 }
 
-fn hold_on(design: Design, alone: impl IntoIterator<Item = Job>, together: &[&[Job]]) {
+fn hold_on(
+    design: Design,
+    tolerance: f64,
+    alone: impl IntoIterator<Item = Job>,
+    together: &[&[Job]],
+) {
     let driver: &mut Driver = &mut simulator::open(&design, MemoryModel::Typical, 0).unwrap();
     let mut misses = Vec::new();
     for jobs in
@@ -104,7 +111,7 @@ fn hold_on(design: Design, alone: impl IntoIterator<Item = Job>, together: &[&[J
         let errors =
             modelled.iter().zip(&simulated).map(|(&ours, &rtl)| ours as f64 / rtl as f64 - 1.0);
         let line = format!("{jobs:?}: modelled {modelled:?} ns, simulated {simulated:?}");
-        misses.extend(errors.map(f64::abs).any(|error| error > TOLERANCE).then_some(line));
+        misses.extend(errors.map(f64::abs).any(|error| error > tolerance).then_some(line));
     }
     assert!(misses.is_empty(), "{}", misses.join("\n"));
 }
@@ -149,6 +156,13 @@ fn zedboard() {
 }
 
 #[test]
+fn a_short_k_beside_two_streams() {
+    let jobs =
+        [Job::Fft(256, 120), Job::Zip(Operation::Mul, 10_000, 1), Job::Integer([140, 40, 140])];
+    hold_on(Design::shipped("zedboard").unwrap(), SHORT_K_TOLERANCE, [], &[&jobs]);
+}
+
+#[test]
 fn tutorial() {
     let ffts = [Job::Fft(256, 40), Job::Fft(128, 60)];
     let zips = [Job::Zip(Operation::Mul, 6000, 1), Job::Zip(Operation::Add, 8000, 1)];
@@ -161,7 +175,7 @@ fn single_engines_with_another_unit_between_them() {
     let fft = "{ kernel = 'fft', lanes = 1, max_points = 256 }";
     let text = format!("unit = [{fft}, {{ kernel = 'zip' }}, {fft}]");
     let design = Design::parse("apart", &text, BUILT_IN).unwrap();
-    hold_on(design, [], &[&[Job::Fft(256, 40), Job::Fft(128, 60)]]);
+    hold_on(design, TOLERANCE, [], &[&[Job::Fft(256, 40), Job::Fft(128, 60)]]);
 }
 
 #[test]
@@ -187,5 +201,5 @@ fn vision_and_a_larger_mask() {
     let jobs = frames.chain([[16, 16, 20], [5, 3, 100], [64, 1, 50]]).map(Job::Conv);
     hold("vision", jobs.clone(), &[&[Job::Conv([200, 100, 1]), Job::Fft(256, 60)]]);
     let larger = Design::parse("5x5", "unit = [{ kernel = 'conv', side = 5 }]", BUILT_IN);
-    hold_on(larger.unwrap(), jobs, &[]);
+    hold_on(larger.unwrap(), TOLERANCE, jobs, &[]);
 }

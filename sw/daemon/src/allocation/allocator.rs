@@ -131,13 +131,14 @@ pub struct Grant {
     allocator: Rc<Allocator>,
     amounts: RefCell<Amounts>,
     /// The bits of the accelerators that are its alone.
-    pub(crate) units: u32,
+    units: u32,
 }
 
 impl Grant {
-    /// The bits of the accelerators that are some other instance's alone.
+    /// The bits of the accelerators that are some other instance's alone, or are not on offer.
     pub(crate) fn barred(&self) -> u32 {
-        self.allocator.held.get() & !self.units
+        let offered = self.allocator.units.iter().fold(0, |bits, (bit, _)| bits | bit);
+        !offered | self.allocator.held.get() & !self.units
     }
 
     /// Puts the cores that the instance is seen to use in place of those that it reserved.

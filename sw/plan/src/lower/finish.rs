@@ -105,7 +105,8 @@ impl<'g> Lowering<'g, '_> {
                 if let Source::Input(..) = source {
                     task.drive += share * (costs.copy_ns(bytes) + costs.sync_ns(bytes));
                 } else {
-                    task.before[edge].copy = share * costs.to_job_ns(bytes);
+                    task.before[edge].copy =
+                        share * costs.transfer_ns(ferrogate_runtime::Transfer::CpuToJob, bytes);
                     edge += 1;
                 }
             }

@@ -1,17 +1,20 @@
-//! The two ways to pass time. Each takes the applications in order of arrival.
+//! The two ways to drive an [`Executor`](crate::executor::Executor): a [`Simulation`] in virtual
+//! time, and a [`Pool`] of threads by the wall clock.
+//!
+//! Both take each step through the same five calls: [`Accelerators::prepare`], `upload`, `compute`,
+//! [`Accelerators::launch`] and `complete`. A simulation lets the step's modelled time pass after
+//! the second, and a pool measures the time that they take.
 
-mod driving;
-mod machine;
-mod room;
+mod accelerators;
+mod launch;
+mod memory;
+mod pool;
+mod simulation;
 pub mod virtual_time;
 pub mod wall_clock;
-mod workers;
 
-use std::time::Duration;
-
-pub(crate) use machine::Machine;
-pub use room::ROOM_BYTES;
-
-pub(crate) fn nanoseconds(time: Duration) -> u64 {
-    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
-}
+pub(crate) use accelerators::Accelerators;
+pub use launch::{Launch, ROOM_BYTES};
+pub use pool::CpuLock;
+pub(crate) use pool::Pool;
+pub(crate) use simulation::Simulation;

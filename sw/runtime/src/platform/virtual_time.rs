@@ -1,49 +1,47 @@
 //! Applications in virtual time.
 //!
-//! Only one thread runs at any moment: an application until it blocks, or else the [`Machine`].
+//! Only one thread runs at any moment: an application until it blocks, or else the [`Simulation`].
 //! So the host's scheduler has no say, and the clock moves only when all applications are blocked.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
-use super::machine::Machine;
-use super::nanoseconds;
-use super::room::Room;
+use super::launch::{Exit, Launch, Launcher};
+use super::simulation::Simulation;
 use crate::context::Dispatch;
-use crate::offload::Device;
-use crate::runtime::{Ended, Running};
-use crate::scheduler::Scheduler;
+use crate::error::Error;
+use crate::report::Report;
 use crate::store::Store;
-use crate::task::Pending;
-use crate::{Error, Launch, Statistics};
+use crate::task::RawTask;
 
-/// What an application did in one turn.
-struct Turn {
-    submitted: Vec<Pending>,
-    /// The output that it is blocked on, unless it has ended.
-    awaits: Option<Arc<Store>>,
+/// What an application submitted in one turn, and how the turn ended.
+type Turn<R> = (Vec<Box<RawTask>>, Yield<R>);
+
+enum Yield<R> {
+    /// It waits for this output, and goes on once the sender is dropped.
+    Blocked(Arc<Store>, Sender<()>),
+    Ended(Exit<R>),
 }
 
-/// An application's end of its link to the machine.
-struct Link {
-    submitted: RefCell<Vec<Pending>>,
-    turns: Sender<Turn>,
-    resume: Receiver<()>,
+/// An application's end of its link to the simulation.
+#[expect(clippy::vec_box, reason = "they are on their way to queues")]
+struct Link<R> {
+    submitted: RefCell<Vec<Box<RawTask>>>,
+    turns: Sender<Turn<R>>,
     cpus: usize,
 }
 
-impl Link {
-    fn end_turn(&self, awaits: Option<Arc<Store>>) {
-        // If the machine has stopped, the tasks are dropped and their handles say so.
-        let _ = self.turns.send(Turn { submitted: self.submitted.take(), awaits });
+impl<R> Link<R> {
+    fn end_turn(&self, reason: Yield<R>) {
+        // If the simulation has stopped, the tasks are dropped and their handles say so.
+        let _ = self.turns.send((self.submitted.take(), reason));
     }
 }
 
-impl Dispatch for Link {
-    fn submit(&self, tasks: &mut dyn Iterator<Item = Pending>, _: bool) {
+impl<R> Dispatch for Link<R> {
+    fn submit(&self, tasks: &mut dyn Iterator<Item = Box<RawTask>>, _: bool) {
         self.submitted.borrow_mut().extend(tasks);
     }
 
@@ -53,74 +51,42 @@ impl Dispatch for Link {
 
     fn block_on(&self, output: &Arc<Store>) {
         if output.outcome().is_none() {
-            self.end_turn(Some(Arc::clone(output)));
-            let _ = self.resume.recv();
+            let (waker, woken) = channel();
+            self.end_turn(Yield::Blocked(Arc::clone(output), waker));
+            let _ = woken.recv();
         }
     }
 }
 
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.end_turn(None);
-    }
-}
-
-/// The machine's end of that link.
-struct App<'scope, R> {
-    started: u64,
-    share: usize,
-    turns: Receiver<Turn>,
-    resume: Sender<()>,
-    thread: Running<'scope, R>,
-}
-
 pub(crate) fn run<R: Send>(
-    scheduler: Scheduler,
-    device: &mut dyn Device,
-    arrivals: Vec<(usize, Launch<R>)>,
-) -> Result<(Vec<Ended<R>>, Statistics), Error> {
+    simulation: Simulation,
+    apps: Vec<Launch<R>>,
+) -> Result<Report<R>, Error> {
     thread::scope(|scope| {
-        // Made in the scope, so that an error drops them and frees the threads before they are joined.
-        let mut machine = Machine::new(scheduler, device);
-        let mut blocked: BTreeMap<usize, App<R>> = BTreeMap::new();
-        let mut arrivals = VecDeque::from(arrivals);
-        let mut woken = VecDeque::new();
-        let (mut room, mut results) = (Room::default(), Vec::new());
+        // Owned by the scope, so that an error drops them and frees the threads before they are joined.
+        let (mut simulation, (sender, turns)) = (simulation, channel());
+        let mut launcher = Launcher::new(simulation.executor.run(), apps);
+        let mut blocked: Vec<(Arc<Store>, Sender<()>)> = Vec::new();
         loop {
-            let now = machine.now();
-            let scheduler = &mut machine.scheduler;
-            woken.extend(scheduler.books.woken.drain(..));
-            let next = arrivals.front().filter(|(_, next)| room.fits(next));
-            let alarm = next.map(|(_, next)| nanoseconds(next.arrival));
-            let is_due = alarm.is_some_and(|alarm| alarm <= now);
-            let (number, app) = if let Some((number, app)) =
-                woken.pop_front().and_then(|app| blocked.remove_entry(&app))
-            {
-                let _ = app.resume.send(());
-                (number, app)
-            } else if let Some((number, launch)) = arrivals.pop_front_if(|_| is_due) {
-                let ((to_machine, turns), (resume, from_machine)) = (channel(), channel());
-                let (submitted, cpus) = (RefCell::default(), scheduler.cpus());
-                let link = Link { submitted, turns: to_machine, resume: from_machine, cpus };
-                let share = room.enter(&launch);
-                let thread = launch.spawn(scope, scheduler.run(), number, link)?;
-                (number, App { started: now, share, turns, resume, thread })
-            } else if machine.advance(alarm)? {
+            let (now, due_ns) = (simulation.now(), launcher.due_ns());
+            if let Some(app) = blocked.iter().position(|(output, _)| output.outcome().is_some()) {
+                blocked.remove(app);
+            } else if due_ns.is_some_and(|due_ns| due_ns <= now) {
+                let (submitted, cpus) = (RefCell::default(), simulation.executor.cpus());
+                let link = Link { submitted, turns: sender.clone(), cpus };
+                launcher.start(scope, now, link, |exit, link| link.end_turn(Yield::Ended(exit)))?;
+            } else if simulation.advance(due_ns)? {
                 continue;
             } else {
-                return Ok((results, machine.close()?));
-            };
-
-            let Turn { submitted, awaits } = app.turns.recv().map_err(|_| Error::Stopped)?;
-            if let Some(output) = awaits {
-                scheduler.books.wake_on(number, output);
-                blocked.insert(number, app);
-            } else {
-                scheduler.books.app(number, app.started..now);
-                room.leave(app.share);
-                results.push(app.thread.join());
+                return Ok(launcher.report(simulation.close()?));
             }
-            submitted.into_iter().for_each(|task| scheduler.admit(task, now));
+
+            let (submitted, reason) = turns.recv().map_err(|_| Error::Stopped)?;
+            match reason {
+                Yield::Blocked(output, waker) => blocked.push((output, waker)),
+                Yield::Ended(exit) => launcher.end(exit, now, &mut simulation.executor),
+            }
+            submitted.into_iter().for_each(|task| simulation.executor.submit(task, now));
         }
     })
 }

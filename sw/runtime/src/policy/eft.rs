@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Assignment, Policy, Ready, in_order, one_by_one};
-use crate::Placement;
+use super::{Assignment, Placement, Policy, Ready, in_order, one_by_one};
 
 /// Gives each task in order of arrival to the unit that would finish it first. A tie goes to the
 /// highest unit.

@@ -1,7 +1,6 @@
 //! Earliest task first.
 
-use super::{Assignment, Policy, Ready};
-use crate::Placement;
+use super::{Assignment, Placement, Policy, Ready};
 
 /// Again and again takes the task and the unit that would finish first, out of all pairs. A tie
 /// goes to the first task and then to the lowest unit.

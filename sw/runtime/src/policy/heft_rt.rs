@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::iter::repeat_n;
 
-use super::{Assignment, Policy, Ready, one_by_one};
-use crate::Placement;
+use super::{Assignment, Placement, Policy, Ready, one_by_one};
 
 /// Takes the tasks by their mean cost over the kinds of unit that can run them, largest first, and
 /// gives each to the unit that would finish it first. A tie goes to the lowest unit.

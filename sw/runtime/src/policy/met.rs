@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Assignment, Policy, Ready, in_order, one_by_one};
-use crate::Placement;
+use super::{Assignment, Placement, Policy, Ready, in_order, one_by_one};
 
 /// Gives each task to the kind of unit that runs it fastest, whatever the load. A tie goes to the
 /// later kind, and units of one kind take turns.

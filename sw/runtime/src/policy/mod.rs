@@ -4,7 +4,9 @@ mod auto;
 mod eft;
 mod etf;
 mod heft_rt;
+mod history;
 mod met;
+mod placement;
 mod random;
 mod ready;
 mod rr;
@@ -13,12 +15,18 @@ pub use auto::Auto;
 pub use eft::EarliestFinish;
 pub use etf::EarliestTaskFirst;
 pub use heft_rt::HeftRt;
+pub use history::{History, Observation, Timing};
 pub use met::MinimumExecution;
+pub(crate) use placement::Booking;
+pub use placement::Placement;
 pub use random::Random;
-pub use ready::{Offload, Ready};
+pub use ready::{Consumer, Offload, Placed, Ready};
 pub use rr::RoundRobin;
 
-use crate::Placement;
+use crate::costs::Costs;
+
+/// Enough tasks for a round. Many more would not stay in the cache, and would keep other threads out.
+pub(crate) const FULL_ROUND: usize = 1024;
 
 /// The built-in policies. The first is the default, and the others are CEDR's.
 pub const BUILT_IN: &[&dyn Policy] =
@@ -31,7 +39,7 @@ pub fn find(name: &str) -> Option<&'static dyn Policy> {
     BUILT_IN.iter().copied().find(|policy| policy.name() == name)
 }
 
-/// Decides where tasks run.
+/// Decides where tasks run, and in what order. Only the first two methods need writing.
 pub trait Policy: Sync {
     /// Its name for `--scheduler`.
     fn name(&self) -> &'static str;
@@ -48,12 +56,29 @@ pub trait Policy: Sync {
 
     /// Whether groups must keep the tasks' order of arrival. If not, all like tasks form one.
     fn needs_arrival_order(&self) -> bool {
-        !self.is_adaptive()
+        true
     }
 
-    /// Whether its estimates are corrected by completions, and small tasks gather for it.
-    fn is_adaptive(&self) -> bool {
-        false
+    /// How many tasks along its chain each group shows as [`Ready::next`].
+    fn lookahead(&self) -> usize {
+        0
+    }
+
+    /// Ready tasks that take a CPU less than this gather for a later round, while the CPUs have
+    /// others as short to do.
+    fn gather_below_ns(&self, _costs: &Costs) -> f64 {
+        0.0
+    }
+
+    /// A task's place in its queue. The lowest go first, and equal ones in the order of their
+    /// assignment. Pinned tasks and reads have 0. Queues are quickest with few different ranks.
+    fn rank(&self, _task: Placed, _costs: &Costs) -> u64 {
+        0
+    }
+
+    /// A fresh memory for a run on these units, if the policy learns.
+    fn history(&self, _units: &Placement) -> Option<Box<dyn History>> {
+        None
     }
 }
 

@@ -5,8 +5,7 @@ use rand::seq::SliceRandom;
 use rand_pcg::Pcg32;
 
 use super::rr::next_in_turn;
-use super::{Assignment, Policy, Ready, in_order, one_by_one};
-use crate::Placement;
+use super::{Assignment, Placement, Policy, Ready, in_order, one_by_one};
 
 /// Shuffles the ready tasks, afresh in each round, and then deals them out in turn.
 #[derive(Clone, Copy, Debug)]

@@ -1,12 +1,14 @@
 //! What a policy knows about the tasks. Times are nanoseconds.
 
-use crate::Placement;
+use super::Placement;
 
 /// Ready tasks that cost the same.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ready {
     /// How many there are.
     pub count: usize,
+    /// Equal for tasks that do the same work, in this round and in others.
+    pub fingerprint: u64,
     /// The time of one on a CPU, which includes syncing the inputs that jobs made.
     pub cpu_ns: f64,
     /// What one takes on each of the design's accelerators, if it can run there.
@@ -15,8 +17,10 @@ pub struct Ready {
     pub to_job_ns: f64,
     /// Passing it from a job to a CPU.
     pub from_job_ns: f64,
-    /// If there is no `next`, what leaving its output in DMA memory is expected to cost its reader.
-    pub return_ns: f64,
+    /// Passing it from a job to the application.
+    pub download_ns: f64,
+    /// What passing it from a job to the stage or the read that waits for it costs, if any does.
+    pub return_ns: Option<f64>,
     /// The kernel task that waits for its output, if there is one. Inputs that have yet to be made
     /// add nothing to that task's costs.
     pub next: Option<Box<Ready>>,
@@ -37,6 +41,35 @@ pub struct Offload {
     pub latency_ns: f64,
     /// The most tasks that can share a job.
     pub batch: usize,
+    /// The time for which a job of one task keeps its busiest port in use.
+    pub port_ns: f64,
+    /// An earlier accelerator that is just like this one, and reads through the same ports.
+    pub twin: Option<usize>,
+}
+
+/// Who takes an array. The later, the more a job's result costs it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Consumer {
+    /// A task that an accelerator may run.
+    Kernel,
+    /// A task that only a CPU runs.
+    Stage,
+    /// The application, which reads it in ordinary memory.
+    Application,
+}
+
+/// A task that a round has placed, as it joins its queue.
+pub struct Placed<'a> {
+    /// When the application submitted it.
+    pub submitted_ns: u64,
+    /// What it takes of the CPUs.
+    pub cpu_ns: u64,
+    /// What it takes of an accelerator, or 0 if it goes to a CPU.
+    pub unit_ns: u64,
+    /// Whether it is a stage that reads arrays, and so may be the end of its application's work.
+    pub is_sink: bool,
+    /// Works out the longest path through the submitted tasks that wait for it.
+    pub path_after_ns: &'a mut dyn FnMut() -> u64,
 }
 
 impl Ready {

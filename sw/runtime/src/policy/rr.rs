@@ -1,7 +1,6 @@
 //! Round robin, which CEDR calls SIMPLE.
 
-use super::{Assignment, Policy, Ready, in_order, one_by_one};
-use crate::Placement;
+use super::{Assignment, Placement, Policy, Ready, in_order, one_by_one};
 
 /// Gives each task to the next unit in turn that can run it, whatever the cost or the load.
 #[derive(Clone, Copy, Debug)]

@@ -1,16 +1,25 @@
-//! The runtime's two halves, for applications in processes of their own.
+//! Applications in processes of their own.
 //!
-//! An application's process gives its [`Call`]s to a [`Host`], which places each on a
-//! [`SharedPlacement`] and runs it there or sends it on. The process that owns the accelerators
-//! runs a [`Service`] for those that it is sent.
+//! The process that owns the accelerators runs a [`Service`], whose one executor schedules the tasks
+//! of all the others. Each of those has a [`Session`] there, and a client at its own end. Kernels
+//! run in the service's process, and their arrays stay there until they are asked for. Stages run in
+//! their own process, when the executor gives them a CPU.
+//!
+//! A [`Dispatcher`] is an application's way in. Work that no accelerator can help with, it gives to
+//! an executor of its own.
 
 mod catalogue;
-mod hosted;
+mod client;
+mod dispatcher;
+mod message;
 mod service;
-mod serving;
-mod shared_placement;
+mod session;
 
-pub use catalogue::{Catalogue, Outline, Portable};
-pub use hosted::{Call, Host, run_on};
-pub use service::{Errand, Hold, Label, Service};
-pub use shared_placement::SharedPlacement;
+pub use catalogue::{Catalogue, Portable};
+pub use client::Link;
+pub use dispatcher::{Call, Dispatcher, Host};
+pub use message::{Request, Update};
+pub use service::{Hold, Service};
+pub use session::{Peer, Session};
+
+pub use crate::platform::CpuLock;

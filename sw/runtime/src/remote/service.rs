@@ -1,254 +1,211 @@
-//! The desk at which other threads leave tasks and alarms for a runtime that serves.
+//! The runtime of the process that owns the accelerators, which other threads give work and alarms.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use slab::Slab;
 
-use super::{Catalogue, Outline};
-use crate::platform::nanoseconds;
-use crate::store::Store;
-use crate::task::{Order, Pending, Work};
-use crate::{Event, TaskRecord};
+use super::catalogue::Catalogue;
+use crate::error::Error;
+use crate::executor::Executor;
+use crate::platform::{CpuLock, Pool, Simulation};
+use crate::runtime::Runtime;
+use crate::task::RawTask;
+use crate::{lock, nanoseconds};
 
 /// How long a [`Hold`] lasts at most, so that one stuck application does not stop the others' time.
-const PATIENCE: Duration = Duration::from_secs(1);
+const HOLD_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// A task from another process.
-#[derive(Debug)]
-pub struct Errand {
-    /// How it is logged.
-    pub label: Label,
-    /// What it is.
-    pub outline: Outline,
-    /// Its routine's inputs.
-    pub inputs: Vec<Vec<u32>>,
-    /// Its unit and the most tasks in its job, if its own process has placed it.
-    pub placed: Option<(usize, usize)>,
-    /// A bit for each accelerator that it may not be given to, if it has not been placed.
-    pub barred: u32,
-}
-
-/// Whose a task is.
-#[derive(Clone, Debug)]
-pub struct Label {
-    /// Its instance's number.
-    pub app: usize,
-    /// That instance's application.
-    pub app_name: String,
-    /// Its position among that instance's tasks.
-    pub task: u64,
-    /// Its name.
-    pub name: String,
-}
-
-type Reply = Box<dyn FnOnce(Option<Vec<u32>>, Hold) + Send>;
-type Ring = Box<dyn FnOnce(Hold) + Send>;
-
-/// Takes work for [`Runtime::serve`](crate::Runtime::serve), from any thread.
+/// Takes work for [`Runtime::serve`], from any thread.
 pub struct Service {
-    catalogue: Catalogue,
+    pub(super) catalogue: Catalogue,
     /// When the wall clock started. There is none in virtual time.
-    origin: Option<Instant>,
-    desk: Mutex<Desk>,
-    bell: Condvar,
+    pub(super) epoch: Option<Instant>,
+    state: Mutex<State>,
+    changed: Condvar,
 }
+
+/// A task that is new, or else one that its process has now run, with the outcome.
+type Input = (Box<RawTask>, Option<Result<(), Error>>);
+type Alarm = Box<dyn FnOnce(Hold) + Send>;
 
 #[derive(Default)]
-struct Desk {
-    /// Counts the tasks, as a [`Context`](crate::Context) does.
-    tasks: u64,
-    /// Counts the alarms and holds.
-    keys: u64,
-    inbox: Vec<Pending>,
-    unanswered: FxHashMap<u64, (Label, Arc<Store>, Reply)>,
-    alarms: BTreeMap<(u64, u64), Ring>,
+struct State {
+    inbox: Vec<Input>,
+    /// By their times, and then in the order in which they were set.
+    alarms: BTreeMap<(u64, u64), Alarm>,
+    alarms_set: u64,
     /// When each expires.
-    holds: BTreeMap<u64, Instant>,
+    holds: Slab<Instant>,
     virtual_ns: u64,
-    closed: bool,
+    is_closed: bool,
 }
 
-impl Desk {
-    fn new_key(&mut self) -> u64 {
-        self.keys += 1;
-        self.keys
+/// Keeps virtual time still while an application runs its own code. By the wall clock it does nothing.
+pub struct Hold(Option<(Arc<Service>, usize)>);
+
+impl Hold {
+    /// Has it expire that soon.
+    pub(super) fn shorten(&self, left: Duration) {
+        if let Some((service, key)) = &self.0 {
+            lock(&service.state).holds[*key] = Instant::now() + left;
+            service.changed.notify_one();
+        }
     }
-}
-
-/// Keeps virtual time still while an application runs its own code.
-pub struct Hold {
-    service: Arc<Service>,
-    key: u64,
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        if self.service.origin.is_none() {
-            self.service.change(|desk| desk.holds.remove(&self.key));
+        if let Some((service, key)) = &self.0 {
+            let mut state = lock(&service.state);
+            state.holds.remove(*key);
+            // With a later one left, the runtime's thread would only go back to sleep.
+            let soon = Instant::now() + HOLD_TIMEOUT / 2;
+            if state.holds.iter().all(|(_, expiry)| *expiry < soon) {
+                service.changed.notify_one();
+            }
         }
     }
 }
 
-/// What the runtime is to do next.
-pub(super) struct Agenda {
-    pub tasks: Vec<Pending>,
-    /// Virtual time may move on, but not past this.
-    pub alarm: Option<u64>,
-}
-
 impl Service {
-    /// One whose clock counts from `origin`, or with none is virtual.
-    pub fn new(catalogue: Catalogue, origin: Option<Instant>) -> Arc<Self> {
-        Arc::new(Self { catalogue, origin, desk: Mutex::default(), bell: Condvar::new() })
+    /// One whose clock counts from `epoch`, or with none is virtual.
+    pub fn new(catalogue: Catalogue, epoch: Option<Instant>) -> Arc<Self> {
+        Arc::new(Self { catalogue, epoch, state: Mutex::default(), changed: Condvar::new() })
     }
 
     /// The time in nanoseconds.
     pub fn now(&self) -> u64 {
-        self.time(&self.desk())
+        self.time(&lock(&self.state))
     }
 
-    /// Stops virtual time until it is dropped, or for a second at most.
+    /// Stops virtual time until the result is dropped, or for a second at most.
     pub fn hold(self: &Arc<Self>) -> Hold {
-        let mut desk = self.desk();
-        let key = desk.new_key();
-        if self.origin.is_none() {
-            desk.holds.insert(key, Instant::now() + PATIENCE);
-        }
-        Hold { service: Arc::clone(self), key }
+        let insert = || lock(&self.state).holds.insert(Instant::now() + HOLD_TIMEOUT);
+        Hold(self.epoch.is_none().then(|| (Arc::clone(self), insert())))
     }
 
-    /// Has `ring` called when that time has come.
-    pub fn at(&self, time_ns: u64, ring: impl FnOnce(Hold) + Send + 'static) {
-        self.change(|desk| {
-            let key = desk.new_key();
-            desk.alarms.insert((time_ns, key), Box::new(ring));
-        });
+    /// Has `alarm` called when that time has come.
+    pub fn at(&self, time_ns: u64, alarm: impl FnOnce(Hold) + Send + 'static) {
+        let mut state = lock(&self.state);
+        let key = (time_ns, state.alarms_set);
+        state.alarms_set += 1;
+        state.alarms.insert(key, Box::new(alarm));
+        self.changed.notify_one();
     }
 
-    /// Has a task done, and `reply` called with its output. With none, the task is for its own
-    /// process to do: it is a stage whose time has now passed, or it could not be done here.
-    pub fn submit(
-        self: &Arc<Self>,
-        errand: Errand,
-        reply: impl FnOnce(Option<Vec<u32>>, Hold) + Send + 'static,
-    ) {
-        let Errand { label, outline, inputs, placed, barred } = errand;
-        let inputs = inputs.into_iter().map(Store::holding).collect();
-        let Some(mut task) = self.catalogue.open(&outline, inputs) else {
-            return reply(None, self.hold());
-        };
-        task.receipt.barred = barred;
-        task.receipt.pin = placed.map(|(unit, _)| unit);
-        task.receipt.batch = placed.map_or(0, |(_, batch)| batch);
-        let output = Arc::clone(&task.output.0);
-        let mut fetch = Order::pending(Work::Fetch, vec![Arc::clone(&output)], 0);
-        self.change(|desk| {
-            let last_word = LastWord { service: Arc::clone(self), number: desk.tasks };
-            fetch.body = Some(Box::new(move |inputs, _| last_word.say(inputs[0])));
-            task.receipt.number = desk.tasks;
-            desk.unanswered.insert(desk.tasks, (label, output, Box::new(reply)));
-            desk.inbox.extend([task, fetch]);
-            desk.tasks += 1;
-        });
-    }
-
-    /// Ends the service. Alarms that are not yet due never ring.
+    /// Ends the service. Alarms that are not yet due are never called.
     pub fn close(&self) {
-        let dropped = self.change(|desk| {
-            desk.closed = true;
-            (std::mem::take(&mut desk.alarms), std::mem::take(&mut desk.inbox))
-        });
-        drop(dropped);
+        let mut state = lock(&self.state);
+        state.is_closed = true;
+        let _alarms = std::mem::take(&mut state.alarms);
+        drop(state);
+        self.changed.notify_one();
     }
 
-    /// Rings alarms until there are tasks, or until virtual time is free to move and has a reason
-    /// to: an alarm, or that the machine `is_busy`. Gives nothing once the service is closed.
-    pub(super) fn agenda(self: &Arc<Self>, is_busy: bool) -> Option<Agenda> {
-        let mut desk = self.desk();
-        while !desk.closed {
-            let now = self.time(&desk);
-            if let Some(due) = desk.alarms.first_entry().filter(|alarm| alarm.key().0 <= now) {
-                let ring = due.remove();
-                drop(desk);
-                ring(self.hold());
-                desk = self.desk();
+    pub(super) fn post(&self, inputs: impl IntoIterator<Item = Input>) {
+        let mut state = lock(&self.state);
+        state.inbox.extend(inputs);
+        if state.held_for().is_none() {
+            self.changed.notify_one();
+        }
+    }
+
+    /// Calls alarms until there is input, or until virtual time is free to move and has a reason to:
+    /// an alarm, or that the simulation `is_busy`. Gives the input and the next alarm's time, or
+    /// nothing once the service is closed.
+    fn wait(self: &Arc<Self>, is_busy: bool) -> Option<(Vec<Input>, Option<u64>)> {
+        let mut state = lock(&self.state);
+        while !state.is_closed {
+            let now = self.time(&state);
+            if let Some(due) = state.alarms.first_entry().filter(|alarm| alarm.key().0 <= now) {
+                let alarm = due.remove();
+                drop(state);
+                alarm(self.hold());
+                state = lock(&self.state);
                 continue;
             }
-            let alarm = desk.alarms.first_key_value().map(|((time, _), _)| *time);
-            let is_virtual = self.origin.is_none();
-            let pause = match desk.holds.last_key_value() {
-                Some((_, expiry)) if *expiry > Instant::now() => {
-                    expiry.duration_since(Instant::now())
+            let alarm_ns = state.alarms.first_key_value().map(|((time, _), _)| *time);
+            let can_advance = self.epoch.is_none() && (is_busy || alarm_ns.is_some());
+            let pause = match state.held_for() {
+                Some(left) => left,
+                None if can_advance || !state.inbox.is_empty() => {
+                    return Some((std::mem::take(&mut state.inbox), alarm_ns));
                 }
-                _ if !desk.inbox.is_empty() || is_virtual && (is_busy || alarm.is_some()) => {
-                    return Some(Agenda { tasks: std::mem::take(&mut desk.inbox), alarm });
-                }
-                _ => alarm.map_or(Duration::MAX, |time| Duration::from_nanos(time - now)),
+                None => alarm_ns.map_or(Duration::MAX, |time| Duration::from_nanos(time - now)),
             };
-            desk = self.bell.wait_timeout(desk, pause).unwrap_or_else(PoisonError::into_inner).0;
+            state =
+                self.changed.wait_timeout(state, pause).unwrap_or_else(PoisonError::into_inner).0;
         }
         None
     }
 
-    pub(super) fn advance_to(&self, virtual_ns: u64) {
-        let mut desk = self.desk();
-        desk.virtual_ns = desk.virtual_ns.max(virtual_ns);
+    fn time(&self, state: &State) -> u64 {
+        self.epoch.map_or(state.virtual_ns, |epoch| nanoseconds(epoch.elapsed()))
     }
 
-    /// Passes on a task's record under its label, and answers for it if its output is at hand.
-    pub(super) fn announce(self: &Arc<Self>, record: TaskRecord, observer: &mut dyn FnMut(Event)) {
-        let number = record.task;
-        let entry = self
-            .desk()
-            .unanswered
-            .get(&number)
-            .map(|(label, output, _)| (label.clone(), Arc::clone(output)));
-        let Some((Label { app, app_name, task, name }, output)) = entry else { return };
-        self.advance_to(record.span_ns.end);
-        observer(Event::Task(TaskRecord { app, app_name: &app_name, task, name: &name, ..record }));
-        if output.is_at_home() {
-            self.answer(number, || output.contents().map(<[u32]>::to_vec));
+    fn simulate(self: &Arc<Self>, mut simulation: Simulation) -> Result<(), Error> {
+        let mut is_busy = false;
+        while let Some((inputs, alarm_ns)) = self.wait(is_busy) {
+            let now = simulation.now();
+            deliver(inputs, &mut simulation.executor, now);
+            // A task that has just been settled may have woken its application.
+            is_busy = lock(&self.state).held_for().is_some() || simulation.advance(alarm_ns)?;
+            lock(&self.state).virtual_ns = simulation.now();
+        }
+        // Jobs that have started still end before their memory is freed.
+        simulation.executor.abandon();
+        while simulation.advance(None)? {}
+        simulation.close().map(drop)
+    }
+
+    fn run(self: &Arc<Self>, pool: Pool) -> Result<(), Error> {
+        pool.with_workers(&|| self.close(), |_| {
+            while let Some((inputs, _)) = self.wait(false) {
+                pool.with(|executor| deliver(inputs, executor, pool.now()));
+            }
+            // The last instances may have left tasks, which must end for the workers to.
+            let inputs = std::mem::take(&mut lock(&self.state).inbox);
+            pool.with(|executor| deliver(inputs, executor, pool.now()));
+            Ok(())
+        });
+        pool.close().map(drop)
+    }
+}
+
+impl State {
+    /// How much longer virtual time stands still, if it does.
+    fn held_for(&self) -> Option<Duration> {
+        let expiry = self.holds.iter().map(|(_, expiry)| *expiry).max()?;
+        expiry.checked_duration_since(Instant::now())
+    }
+}
+
+/// Processes race each other, so their inputs are put in order. Virtual time then repeats.
+fn deliver(mut inputs: Vec<Input>, executor: &mut Executor, now: u64) {
+    inputs.sort_by_key(|(task, _)| task.app().number);
+    for (task, outcome) in inputs {
+        task.output.maker.get_or_init(|| executor.run());
+        match outcome {
+            Some(outcome) => executor.settle(task, outcome),
+            None => executor.submit(task, now),
         }
     }
+}
 
-    fn answer(self: &Arc<Self>, number: u64, output: impl FnOnce() -> Option<Vec<u32>>) {
-        let entry = self.desk().unanswered.remove(&number);
-        if let Some((_, _, reply)) = entry {
-            reply(output().filter(|words| !words.is_empty()), self.hold());
+impl<'a> Runtime<'a> {
+    /// Does what `service` is given until that is closed. Its clock must be virtual exactly if the
+    /// platform's is. By the wall clock, each task takes its CPU from `cpus`.
+    pub fn serve(self, service: &Arc<Service>, cpus: &'a dyn CpuLock) -> Result<(), Error> {
+        match (self.assemble()?, service.epoch) {
+            ((executor, Some(accelerators)), None) => {
+                service.simulate(Simulation::new(executor, accelerators))
+            }
+            ((executor, accelerators), epoch) => {
+                let epoch = epoch.unwrap_or_else(Instant::now);
+                service.run(Pool::new(executor, accelerators, epoch, Some(cpus)))
+            }
         }
-    }
-
-    fn time(&self, desk: &Desk) -> u64 {
-        self.origin.map_or(desk.virtual_ns, |origin| nanoseconds(origin.elapsed()))
-    }
-
-    fn change<T>(&self, change: impl FnOnce(&mut Desk) -> T) -> T {
-        let changed = change(&mut self.desk());
-        self.bell.notify_one();
-        changed
-    }
-
-    fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Answers for a task once its output has been fetched, or else when it has failed.
-struct LastWord {
-    service: Arc<Service>,
-    number: u64,
-}
-
-impl LastWord {
-    fn say(self, output: &[u32]) {
-        self.service.answer(self.number, || Some(output.to_vec()));
-    }
-}
-
-impl Drop for LastWord {
-    fn drop(&mut self) {
-        self.service.answer(self.number, || None);
     }
 }

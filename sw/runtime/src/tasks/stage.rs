@@ -1,11 +1,10 @@
 //! An application's own code as a task.
 
-use std::sync::Arc;
 use std::sync::mpsc::sync_channel;
 
-use crate::array::words;
+use crate::array::bytes;
 use crate::routine::typed;
-use crate::task::{Claim, Order, Work};
+use crate::task::{Body, Claim, RawTask, Work};
 use crate::{Array, Element, Task};
 
 /// Makes tasks of code that only a CPU can run. Virtual time counts no other code.
@@ -31,11 +30,11 @@ impl Stage {
         body: impl FnOnce(&[&[E]]) -> T + Send + 'static,
     ) -> Task<T> {
         let inputs = arrays.into_iter().map(|array| array.into().store).collect();
-        let mut pending = Order::pending(Work::Stage { name, flops }, inputs, 0);
+        let mut raw = RawTask::new(name, Work::Stage { flops }, inputs, 0);
         let (sender, result) = sync_channel(1);
         // The application may have dropped its handle.
-        pending.body = Some(Box::new(move |inputs, _| drop(sender.send(body(&typed(inputs))))));
-        Task { pending, claim: Claim::Sent(result) }
+        raw.body = Body::stage(move |inputs, _| drop(sender.send(body(&typed(inputs)))));
+        Task { raw, claim: Claim::Sent(result) }
     }
 
     /// The same as [`making`](Self::making), from no arrays.
@@ -73,11 +72,9 @@ impl Stage {
         body: impl FnOnce(&[&[E]], &mut [T]) + Send + 'static,
     ) -> Task<Array<T>> {
         let inputs = arrays.into_iter().map(|array| array.into().store).collect();
-        let output_words = length.saturating_mul(words::<T>());
-        let mut pending = Order::pending(Work::Stage { name, flops }, inputs, output_words);
-        pending.body = Some(Box::new(move |inputs, output| {
-            body(&typed(inputs), bytemuck::cast_slice_mut(output));
-        }));
-        Task { claim: Claim::Known(Array::of(Arc::clone(&pending.output.0))), pending }
+        let mut raw = RawTask::new(name, Work::Stage { flops }, inputs, bytes::<T>(length));
+        raw.body =
+            Body::stage(|inputs, output| body(&typed(inputs), bytemuck::cast_slice_mut(output)));
+        raw.into()
     }
 }

@@ -40,6 +40,24 @@ fn every_kernel_gives_its_result() {
 }
 
 #[test]
+fn arrays_hold_elements_of_any_width_at_their_exact_length() {
+    everywhere(|platform| {
+        alone(platform, |context| {
+            let widen = |bytes: &[&[i8]], wide: &mut [i64]| {
+                wide.iter_mut().zip(bytes[0]).for_each(|(wide, &byte)| *wide = byte.into());
+            };
+            // The longer ones are made in DMA memory.
+            for length in [3, 40_001] {
+                let bytes = context.submit(Stage::filling("bytes", 0, length, |it| it.fill(-7_i8)));
+                let wide = context.call(Stage::making("widen", 0, [bytes.output()], length, widen));
+                assert_eq!(context.read(&bytes.output()).unwrap(), vec![-7; length]);
+                assert_eq!(context.read(&wide.unwrap()).unwrap(), vec![-7; length]);
+            }
+        });
+    });
+}
+
+#[test]
 fn a_blocking_call_on_a_free_cpu_stays_on_the_callers_thread() {
     for &policy in policy::BUILT_IN {
         let app = Launch::new("test", |context| {
@@ -151,11 +169,15 @@ fn a_result_left_in_dma_memory_outlives_its_run() {
 fn a_calibration_replaces_the_costs_that_it_names() {
     let costs = Costs::calibrated("flop = 5\ninterrupt = 2.5e3").unwrap();
     assert_eq!(costs, Costs { flop: 5.0, interrupt: 2500.0, ..Costs::cortex_a9() });
+    let copies =
+        |text| Costs::calibrated(text).map(|it| [1, 1 << 20].map(|bytes| it.copy_ns(bytes)));
+    assert_eq!(copies("copy_byte = 16").unwrap(), [16.0, 16_777_216.0]);
+    assert_eq!(copies("copy_byte = 1\ncached_copy_byte = 0.5").unwrap(), [0.5, 1_048_576.0]);
     for (text, message) in [
         ("flops = 1", "did you mean `flop`"),
-        ("flop = -1", "`flop` must be 0 to"),
-        ("flop = nan", "`flop` must be 0 to"),
-        ("flop = 'x'", "`flop` must be 0 to"),
+        ("flop = -1", "`flop` cannot be -1; give 0 to"),
+        ("flop = nan", "`flop` cannot be nan; give 0 to"),
+        ("flop = 'x'", "`flop` cannot be"),
         ("\nflop", "line 2"),
     ] {
         let error = Costs::calibrated(text).unwrap_err().to_string();

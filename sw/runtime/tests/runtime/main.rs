@@ -2,8 +2,10 @@
 //! with the `ferrogate` command.
 
 mod api;
+mod layers;
 mod model;
 mod policies;
+mod remote;
 
 use ferrogate_runtime::tasks::{Fft, Operation, Stage, Zip};
 use ferrogate_runtime::{Array, Complex32, Context, Error, Task};

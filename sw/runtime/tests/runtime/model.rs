@@ -88,7 +88,7 @@ fn auto_merges_a_chain_and_copies_only_at_its_start() {
         }
     });
     assert_eq!(tasks, 3 * 3 * rows);
-    let Costs { copy_byte, sync_byte, .. } = Costs::cortex_a9();
+    let Costs { cached_copy_byte: copy_byte, sync_byte, .. } = Costs::cortex_a9();
     let row_bytes = (3 * points * 8) as f64;
     let in_and_out =
         row_bytes * ((rows + 1) as f64 * (copy_byte + sync_byte) + rows as f64 * sync_byte);
@@ -101,9 +101,9 @@ fn auto_learns_whether_blocking_calls_form_a_chain_that_repays_its_copies() {
         let app = |context: &Context| {
             (0..20).try_for_each(|_| {
                 let mut frames = Array::from(vec![Complex32::ONE; 64 * 256]);
-                frames = context.call(Fft::frames(Direction::Forward, 256, frames))?;
+                frames = context.call(Fft::frames(Direction::Forward, 64, frames))?;
                 if is_chain {
-                    frames = context.call(Fft::frames(Direction::Inverse, 256, frames))?;
+                    frames = context.call(Fft::frames(Direction::Inverse, 64, frames))?;
                 }
                 context.read(&frames).map(drop)
             })
@@ -174,7 +174,7 @@ fn auto_starts_the_longest_path_first() {
         let link = |flops, after: Option<Array<u32>>| {
             context.submit(Stage::making("link", flops, after, 1, |_, _: &mut [u32]| {})).output()
         };
-        link(300_000, None);
+        link(300_000, Some(vec![0].into()));
         (0..2).fold(None, |after, _| Some(link(200_000, after)));
     });
     let platform = Platform::Model(&design);

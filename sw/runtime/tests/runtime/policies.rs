@@ -1,7 +1,7 @@
 //! Each policy's choices, on two CPUs and the two FFTs of `tutorial`.
 
 use ferrogate_runtime::Placement;
-use ferrogate_runtime::policy::{self, Assignment, Offload, Ready, Target};
+use ferrogate_runtime::policy::{self, Assignment, Observation, Offload, Ready, Target, Timing};
 use ferrogate_spec::design::Design;
 
 fn tasks(count: usize, cpu_ns: f64, fft_ns: Option<f64>) -> Ready {
@@ -59,8 +59,9 @@ fn auto_offloads_a_task_only_if_its_chain_repays_the_copies() {
             offloads,
             to_job_ns: 20.0,
             from_job_ns: 20.0,
-            return_ns: 20.0,
+            return_ns: Some(20.0),
             next: next.map(Box::new),
+            ..Ready::default()
         }
     };
     let targets = |tasks| -> Vec<_> {
@@ -75,4 +76,22 @@ fn auto_shares_work_with_an_accelerator_that_is_slower_than_a_cpu() {
     let assignments = assign("auto", &[tasks(30, 10.0, Some(20.0))], 0);
     let offloaded = assignments.iter().filter(|choice| choice.target != Target::AnyCpu).count();
     assert!((8..=11).contains(&offloaded), "a third would be even, not {offloaded}");
+}
+
+#[test]
+fn auto_corrects_its_costs_by_what_the_clock_shows() {
+    let placement = Placement::new(2, &Design::shipped("tutorial").unwrap().units, 0);
+    let offloads_after = |observations: &[Observation]| {
+        let mut history = policy::find("auto").unwrap().history(&placement).unwrap();
+        observations.iter().for_each(|&observation| history.observe(observation));
+        let mut ready = tasks(1, 100.0, Some(10.0));
+        ready.offloads.iter_mut().flatten().for_each(|offload| offload.upload_ns = 50.0);
+        history.correct(&mut ready);
+        assign("auto", &[ready], 0)[0].target != Target::AnyCpu
+    };
+    let [slow, fast] = [3000, 300].map(|actual_ns| Timing { expected_ns: 1000, actual_ns });
+    assert!(offloads_after(&[]));
+    assert!(!offloads_after(&[Observation::Launch(slow)]));
+    assert!(!offloads_after(&[Observation::Task(0, fast)]));
+    assert!(offloads_after(&[Observation::Launch(slow), Observation::Task(0, slow)]));
 }

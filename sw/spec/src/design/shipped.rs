@@ -21,14 +21,15 @@ pub const DEFAULT: &str = "zedboard";
 pub const NONE: &str = "none";
 
 impl Design {
+    /// The design called [`NONE`].
+    pub fn none() -> Self {
+        Self { name: NONE.into(), clock_mhz: DEFAULT_CLOCK_MHZ, units: Vec::new() }
+    }
+
     /// The shipped design of that name, or [`NONE`].
     pub fn shipped(name: &str) -> Option<Self> {
         if name == NONE {
-            return Some(Self {
-                name: name.into(),
-                clock_mhz: DEFAULT_CLOCK_MHZ,
-                units: Vec::new(),
-            });
+            return Some(Self::none());
         }
         let (_, text) = SHIPPED.iter().find(|(shipped, _)| *shipped == name)?;
         Some(Self::parse(name, text, BUILT_IN).expect("shipped designs are valid"))

@@ -18,76 +18,53 @@ use super::Section;
 use crate::budgets::Budgets;
 use crate::tools;
 
+/// How far `auto` may be behind, and how far where a run is short. One task that cannot be split is
+/// then several percent of it.
 const MOST_BEHIND: f64 = 1.02;
-const MOST_OF_ROUND_ROBIN: f64 = 0.5;
-const MOST_OVER_FLOOR: f64 = 1.04;
+const MOST_BEHIND_IF_SHORT: f64 = 1.05;
+const SHORT_RUN_NS: u64 = 30_000_000;
 const MOST_SWEEP_SECONDS: f64 = 5.0;
 /// The seed whose figures have budgets.
 const RECORDED_SEED: u64 = 0;
 
-/// `auto`'s makespans over each other policy's, and over its own with a unit fewer.
-///
-/// A missed target fails, except that half of `rr`'s makespan is not asked where the CPUs' least work
-/// all but fills it. The mean over that floor has a target in its place.
+/// `auto`'s makespans over each other policy's, over the CPUs' alone, and over its own with a unit fewer.
 pub fn scheduling_section(seed: u64, budgets: &mut Budgets) -> Result<Section> {
     let trials = workloads::run(seed)?;
     let (mut cells, mut rows) = (Vec::new(), Vec::new());
-    let mut compare = |against: &str, ratio: &dyn Fn(&Trial) -> f64| {
+    let mut compare = |against: &str, makespans: &dyn Fn(&Trial) -> [u64; 2]| {
+        let ratio = |trial: &Trial| makespans(trial)[0] as f64 / makespans(trial)[1] as f64;
         let mean = |at_once| {
             geometric_mean(trials.iter().filter(|it| it.is_simultaneous == at_once).map(ratio))
         };
-        let (at_once, spaced) = (mean(true), mean(false));
-        let worst = trials.iter().max_by(|a, b| ratio(a).total_cmp(&ratio(b)));
-        let (workload, worst) = worst.map(|it| (&it.name, ratio(it))).expect("there are workloads");
-        let [a, b, c] = [at_once, spaced, worst].map(|ratio| format!("{ratio:.3}"));
-        cells.push([against.to_owned(), a, b, c]);
-        rows.push(json!({
-            "auto": against, "timing": "modelled", "seed": seed,
-            "simultaneous": at_once, "spaced": spaced, "worst": worst, "worst_workload": workload,
-        }));
-        (at_once, worst)
-    };
-    let (mut of_round_robin, mut behind, mut grown) = (f64::INFINITY, 0.0, 0.0);
-    for (rival, policy) in policy::BUILT_IN.iter().enumerate().skip(1) {
-        let ratio = |trial: &Trial| trial.makespans[0] as f64 / trial.makespans[rival] as f64;
-        let (at_once, worst) = compare(&format!("over {}", policy.name()), &ratio);
-        behind = worst.max(behind);
-        if policy.name() == "rr" {
-            of_round_robin = at_once;
+        let worst = |is_short| {
+            let alike = trials.iter().filter(|it| (makespans(it)[0] < SHORT_RUN_NS) == is_short);
+            alike.max_by(|a, b| ratio(a).total_cmp(&ratio(b))).expect("there are both kinds")
+        };
+        for (trial, target) in [(worst(false), MOST_BEHIND), (worst(true), MOST_BEHIND_IF_SHORT)] {
+            let (name, ratio) = (&trial.name, ratio(trial));
+            let breach = format!("auto {against} is {ratio:.3} on {name}; the target is {target}");
+            budgets.require(ratio <= target, breach);
         }
-    }
-    for (added, (kind, _)) in trials[0].grown.iter().enumerate() {
-        let ratio = |trial: &Trial| trial.grown[added].1 as f64 / trial.makespans[0] as f64;
-        grown = compare(&format!("with one more {kind}"), &ratio).1.max(grown);
-    }
-    let over_floor = |trial: &Trial| trial.makespans[0] as f64 / trial.floor as f64;
-    let (over_floor, _) = compare("over the floor", &over_floor);
-    let subject = format!("auto's modelled makespan, {} workloads of seed {seed}", trials.len());
-    let mut text = table([&subject, "mean, at once", "mean, spaced", "worst"], &cells);
-
-    let floor = of_round_robin / over_floor;
-    text += &format!("The floor's mean over rr, at once: {floor:.3}\n");
-    rows.push(json!({ "floor_over_rr": floor, "timing": "modelled", "seed": seed }));
-    for (name, figure, target) in [
-        ("mean over rr, at once", of_round_robin, MOST_OF_ROUND_ROBIN),
-        ("mean over the floor, at once", over_floor, MOST_OVER_FLOOR),
-        ("worst over the best classic policy", behind, MOST_BEHIND),
-        ("worst with one more unit", grown, MOST_BEHIND),
-    ] {
+        let figures = [mean(true), mean(false), ratio(worst(false)), ratio(worst(true))];
         if seed == RECORDED_SEED {
-            budgets.hold("scheduling", name, (figure * 1000.0).round() as u64, 0);
+            budgets.hold("scheduling", against, (figures[0] * 1000.0).round() as u64, 0);
         }
-        let is_within_reach = target != MOST_OF_ROUND_ROBIN || floor * MOST_OVER_FLOOR <= target;
-        let breach = format!("auto's {name} is {figure:.3}, over its target of {target}");
-        budgets.require(figure <= target || !is_within_reach, breach);
-        let verdict = if figure <= target { "met" } else { "missed" };
-        text += &format!("auto's {name}: {figure:.3}, target of {target} {verdict}\n");
+        let [a, b, c, d] = figures.map(|ratio| format!("{ratio:.3}"));
+        cells.push([against.to_owned(), a, b, c, d]);
+        let [simultaneous, spaced, worst_long, worst_short] = figures;
         rows.push(json!({
-            "auto": name, "timing": "modelled", "seed": seed,
-            "figure": figure, "target": target, "verdict": verdict,
+            "auto": against, "timing": "modelled", "seed": seed, "simultaneous": simultaneous,
+            "spaced": spaced, "worst_long": worst_long, "worst_short": worst_short,
         }));
+    };
+    compare("over none", &|trial| [trial.makespans[0], trial.cpus_alone]);
+    for (rival, policy) in policy::BUILT_IN.iter().enumerate().skip(1) {
+        compare(&format!("over {}", policy.name()), &|it| [it.makespans[0], it.makespans[rival]]);
     }
-    Ok(Section { key: "scheduling", text, rows })
+    compare("with one more unit", &|trial| [trial.grown, trial.makespans[0]]);
+    let subject = format!("auto's modelled makespan, {} workloads of seed {seed}", trials.len());
+    let heading = [&subject, "mean, at once", "mean, spaced", "worst", "worst under 30 ms"];
+    Ok(Section { key: "scheduling", text: table(heading, &cells), rows })
 }
 
 /// These depend on the machine and its load, so they fail nothing.

@@ -4,26 +4,26 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ferrogate_apps::{
-    App, Arrivals, LaneDetection, Matmul, Program, PulseDoppler, Radar, Sar, Series,
+    App, Arrivals, Filter, LaneDetection, Matmul, Program, PulseDoppler, Radar, Sar, Series,
     TemporalMitigation, Workload,
 };
-use ferrogate_runtime::{Costs, Event, Launch, Platform, Policy, Runtime, Script, policy};
-use ferrogate_spec::design::Design;
+use ferrogate_runtime::{Launch, Platform, Policy, Runtime, Script, policy};
+use ferrogate_spec::design::{Design, Unit};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 
-const APPS: [&dyn App; 6] =
-    [&Radar, &PulseDoppler, &Sar, &TemporalMitigation, &LaneDetection, &Matmul];
-const WORKLOADS: usize = 60;
-const DESIGNS: [&str; 2] = ["zedboard", "tutorial"];
+const APPS: [&dyn App; 7] =
+    [&Radar, &PulseDoppler, &Sar, &TemporalMitigation, &LaneDetection, &Matmul, &Filter];
+const WORKLOADS: usize = 96;
+const DESIGNS: [&str; 4] = ["zedboard", "tutorial", "matmul-f32", "vision"];
+/// The most applications in a workload, and the most instances of each. These take turns.
+const SIZES: [(usize, usize); 3] = [(APPS.len(), 24), (3, 24), (2, 3)];
 /// As on the ZedBoard.
 const CPUS: usize = 2;
-/// An application has as many instances as keep the CPUs alone busy for up to this long...
+/// An application has no more instances than keep the CPUs alone busy for this long.
 const SHARE: Duration = Duration::from_millis(300);
-/// ...but no more than this many.
-const MAX_INSTANCES: usize = 24;
 
 /// An application, recorded once on its built-in scene.
 struct Recording {
@@ -31,8 +31,6 @@ struct Recording {
     script: Script,
     /// The makespan of one instance on one CPU.
     length: Duration,
-    /// The CPU time that one instance needs on each of [`DESIGNS`], in nanoseconds.
-    least_work: Vec<u64>,
 }
 
 /// The makespans of one workload, in nanoseconds.
@@ -42,11 +40,10 @@ pub struct Trial {
     pub is_simultaneous: bool,
     /// Under each of `policy::BUILT_IN`, whose first is `auto`.
     pub makespans: Vec<u64>,
-    /// The time that the CPUs take over the work that no policy spares them, if they never idle;
-    /// or the last arrival, if that is later.
-    pub floor: u64,
-    /// Under `auto`, with one more of each kind of unit.
-    pub grown: Vec<(&'static str, u64)>,
+    /// Under `auto` on design `none`.
+    pub cpus_alone: u64,
+    /// The longest under `auto` with one more unit, of any kind.
+    pub grown: u64,
 }
 
 /// Runs the workloads of `seed`.
@@ -63,32 +60,9 @@ fn record(app: &dyn App) -> Result<Recording> {
     let workload = Workload::new(vec![once], Arrivals::Periodic, 0)?;
     let (script, answer) = Script::record(|context| workload.instances()[0].run(context))?;
     answer?;
-    let bare = Design { units: Vec::new(), ..shipped(DESIGNS[0]) };
-    let length = makespan(&[(&script, Duration::ZERO)], &bare, 1, &policy::RoundRobin, 0)?;
-    let least_work = DESIGNS.iter().map(|name| least_work(&script, &shipped(name)));
-    let least_work = least_work.collect::<Result<_>>()?;
-    Ok(Recording { program, script, length: Duration::from_nanos(length), least_work })
-}
-
-/// The CPU time of an instance under the policy that needs least, were rounds, jobs and calls free:
-/// its stages, the kernels that are not offloaded, and the bytes that are copied and synced.
-fn least_work(script: &Script, design: &Design) -> Result<u64> {
-    let free = ["sync_call", "submit", "interrupt", "round", "round_task", "round_choice"];
-    let costs = Costs::calibrated(&free.map(|cost| format!("{cost} = 0\n")).concat())?;
-    let mut least = u64::MAX;
-    for &policy in policy::BUILT_IN {
-        let mut work = 0;
-        let observer = &mut |event: Event| {
-            if let Event::Task(task) = event {
-                work += task.copy_ns + if task.unit == "cpu1" { task.compute_ns } else { 0 };
-            }
-        };
-        let (platform, costs) = (Platform::Model(design), costs.clone());
-        Runtime { platform, cpus: 1, policy, costs, seed: 0, observer: Some(observer) }
-            .run(vec![Launch::new("replay", |context| script.replay(context))])?;
-        least = least.min(work);
-    }
-    Ok(least)
+    let alone = [(&script, Duration::ZERO)];
+    let length = makespan(&alone, &Design::none(), 1, &policy::RoundRobin, 0)?;
+    Ok(Recording { program, script, length: Duration::from_nanos(length) })
 }
 
 /// The designs take turns, and half of the workloads on each arrive all at once.
@@ -96,17 +70,16 @@ fn trial(apps: &[Recording], number: usize, mut rng: Pcg64) -> Result<Trial> {
     let design = shipped(DESIGNS[number % DESIGNS.len()]);
     let turns = [None, Some(Arrivals::Periodic), None, Some(Arrivals::Poisson)];
     let arrivals = turns[number / DESIGNS.len() % turns.len()];
+    let (most_kinds, most_instances) = SIZES[number % SIZES.len()];
 
-    let kinds = rng.random_range(2..=apps.len());
+    let kinds = rng.random_range(1..=most_kinds);
     let mix: Vec<_> = apps.choose_multiple(&mut rng, kinds).collect();
     let mut name = format!("{}, {}:", design.name, arrivals.map_or("at once", Arrivals::name));
-    let mut work = 0;
     let series = |app: &&Recording| {
         let most = (SHARE * CPUS as u32).div_duration_f64(app.length).ceil() as usize;
-        let instances = rng.random_range(1..=most.min(MAX_INSTANCES));
+        let instances = rng.random_range(1..=most.min(most_instances));
         // From an application that would swamp the CPUs by itself to one that takes a quarter.
         let spacing = arrivals.map_or(0.0, |_| rng.random_range(0.1..2.0));
-        work += instances as u64 * app.least_work[number % DESIGNS.len()];
         name += &format!(" {instances} {}", app.program.name);
         Series { program: app.program.clone(), instances, period: app.length.mul_f64(spacing) }
     };
@@ -120,18 +93,20 @@ fn trial(apps: &[Recording], number: usize, mut rng: Pcg64) -> Result<Trial> {
 
     let under = |&policy: &&dyn Policy| makespan(&launches, &design, CPUS, policy, seed);
     let auto = |design: &Design, cpus| makespan(&launches, design, cpus, &policy::Auto, seed);
-    let mut grown = vec![("cpu", auto(&design, CPUS + 1)?)];
+    let mut grown = vec![auto(&design, CPUS + 1)?];
     for unit in &shipped(DESIGNS[0]).units {
         let like = design.units.iter().find(|own| own.kernel == unit.kernel).unwrap_or(unit);
         let mut larger = design.clone();
-        larger.units.push(like.clone());
-        larger.units[design.units.len()].index = design.units.len();
-        grown.push((unit.kernel.name, auto(&larger, CPUS)?));
+        larger.units.push(Unit { index: design.units.len(), ..like.clone() });
+        grown.push(auto(&larger, CPUS)?);
     }
-    let makespans = policy::BUILT_IN.iter().map(under).collect::<Result<_>>()?;
-    let arrivals_ns = launches.iter().map(|(_, arrival)| arrival.as_nanos() as u64);
-    let floor = arrivals_ns.fold(work / CPUS as u64, u64::max);
-    Ok(Trial { name, is_simultaneous: arrivals.is_none(), makespans, floor, grown })
+    Ok(Trial {
+        name,
+        is_simultaneous: arrivals.is_none(),
+        makespans: policy::BUILT_IN.iter().map(under).collect::<Result<_>>()?,
+        cpus_alone: auto(&Design::none(), CPUS)?,
+        grown: grown.into_iter().fold(0, u64::max),
+    })
 }
 
 fn makespan(

@@ -2,10 +2,8 @@
 
 use std::fmt::Write as _;
 use std::io;
-use std::num::NonZero;
 use std::os::fd::AsFd;
 use std::path::{self, PathBuf};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
@@ -96,15 +94,14 @@ impl Daemon {
 
         let is_virtual = ![PlatformName::Cpu, PlatformName::Board].contains(&board.platform);
         let setup = Setup {
-            catalogue: Catalogue { portables: registry::portables(), costs: board.costs.clone() },
+            catalogue: Catalogue(registry::portables()),
+            costs: board.costs.clone(),
             policy,
             seed: config.seed,
             cpus: board.cpus,
-            workers: thread::available_parallelism().map_or(1, NonZero::get).min(board.cpus),
-            design: (board.platform == PlatformName::Board).then(|| board.design.clone()),
-            unused: unused.clone(),
-            origin: (!is_virtual).then(Instant::now),
-            commons: Shared::new().or_failed()?.0,
+            design: (board.platform != PlatformName::Cpu).then(|| board.design.clone()),
+            epoch: (!is_virtual).then(Instant::now),
+            cpu_slots: Shared::new().or_failed()?.0,
         };
         let fork_server = ForkServer::start(setup, built_in::load).or_failed()?;
         let logger = match invocation {

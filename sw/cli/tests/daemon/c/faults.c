@@ -66,7 +66,7 @@ void call_for_ever(void) {
 }
 
 void babble(void) {
-  for (int file = 3; file < 20; file++) (void)!write(file, "\xff\xff\xff\xff", 4);
+  for (int file = 3; file < 20; file++) (void)!write(file, "\xff\xff\xff\xff\xff\xff\xff\xff", 8);
   pause();
 }
 

@@ -1,0 +1,119 @@
+//! An instance's own end of its link to the daemon.
+
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use ferrogate_runtime::remote::{Catalogue, Dispatcher, Link, Request, Update};
+use ferrogate_runtime::{Costs, Event, Platform, Policy, Runtime};
+use ferrogate_spec::design::Design;
+
+use crate::journal::Written;
+use crate::wire::{self, Message};
+use crate::{CpuSlots, Entry, Holder, Journal, Shared};
+
+/// How long an instance gives the daemon to read a journal that is full.
+const JOURNAL_RETRY: Duration = Duration::from_micros(200);
+
+/// What is the same for every instance of a daemon.
+pub struct Setup {
+    /// The routines that the daemon can run.
+    pub catalogue: Catalogue,
+    /// What things cost on a CPU.
+    pub costs: Costs,
+    /// What picks the unit for each task.
+    pub policy: &'static dyn Policy,
+    /// The source of its random choices.
+    pub seed: u64,
+    /// The number of CPUs.
+    pub cpus: usize,
+    /// The accelerators, unless the platform is `cpu`.
+    pub design: Option<Design>,
+    /// When the wall clock started. With none, time is virtual.
+    pub epoch: Option<Instant>,
+    /// Who has each CPU, by the wall clock.
+    pub cpu_slots: Shared<CpuSlots>,
+}
+
+impl Setup {
+    /// This process's way to the CPUs.
+    pub fn holder(&self) -> Holder<'_> {
+        Holder { slots: &self.cpu_slots, cpus: self.cpus, process: process::id() }
+    }
+
+    fn now(&self) -> u64 {
+        self.epoch.map_or(0, |epoch| epoch.elapsed().as_nanos() as u64)
+    }
+}
+
+/// This process, as an instance.
+pub struct Instance {
+    setup: &'static Setup,
+    holder: Holder<'static>,
+    socket: UnixStream,
+    /// Keeps messages apart.
+    sending: Mutex<()>,
+    journal: Shared<Journal>,
+}
+
+impl Instance {
+    /// Notes that the application's code begins, and gives what takes its work. Both last as long as
+    /// the process does.
+    pub fn begin(
+        setup: &'static Setup,
+        socket: UnixStream,
+        journal: Shared<Journal>,
+    ) -> io::Result<(&'static Self, &'static Dispatcher)> {
+        journal.note_start(setup.now());
+        let (holder, sending) = (setup.holder(), Mutex::default());
+        let instance = &*Box::leak(Box::new(Self { setup, holder, socket, sending, journal }));
+        let &Setup { ref catalogue, policy, seed, cpus, ref design, epoch, .. } = setup;
+        let observer = Some(Box::leak(Box::new(|event: Event| instance.record(event))) as _);
+        let (platform, costs) = (Platform::Cpu, setup.costs.clone());
+        let runtime = Runtime { platform, cpus, policy, costs, seed, observer };
+        let clock = epoch.map(|epoch| (epoch, &instance.holder as _));
+        let service = design.as_ref().map(|design| (design, catalogue, instance as _));
+        Ok((instance, Dispatcher::new(runtime, clock, service).map_err(io::Error::other)?))
+    }
+
+    /// Notes that the application's code has ended, unless this is a process that it forked.
+    pub fn end(&self) {
+        if process::id() == self.holder.process {
+            self.journal.note_end(self.setup.now());
+        }
+    }
+
+    /// Tells the daemon something. Without a daemon the process cannot go on, and ends.
+    pub fn say(&self, message: &Message) {
+        let _sending = self.sending.lock().unwrap_or_else(PoisonError::into_inner);
+        (&self.socket).write_all(&wire::encode(message)).unwrap_or_else(|cause| cut_off(&cause));
+    }
+
+    fn record(&self, event: Event) {
+        let Some(entry) = Entry::of(event) else { return };
+        loop {
+            match self.journal.write(entry) {
+                Written::Quietly => return,
+                Written::AtHalfWay => return self.say(&Message::ReadJournal),
+                Written::NotAtAll => thread::sleep(JOURNAL_RETRY),
+            }
+        }
+    }
+}
+
+impl Link for Instance {
+    fn send(&self, request: Request) {
+        self.say(&Message::Request(request));
+    }
+
+    fn receive(&self) -> Update {
+        wire::receive(&self.socket).unwrap_or_else(|cause| cut_off(&cause))
+    }
+}
+
+fn cut_off(cause: &io::Error) -> ! {
+    eprintln!("error: this instance has lost its link to the daemon: {cause}");
+    process::exit(1)
+}

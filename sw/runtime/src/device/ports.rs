@@ -1,0 +1,97 @@
+//! How jobs that run at once slow each other down on the way to memory.
+
+use ferrogate_spec::design::{Engines, HpPort};
+use ferrogate_spec::zynq;
+
+use crate::demand::Phase;
+
+/// Turns bytes per microsecond into beats per nanosecond.
+const BEATS_PER_NS: f64 = 1.0 / 1000.0 / 8.0;
+
+/// The bottlenecks: each port's read and write channel, each pair of ports, and DDR.
+const CHANNELS: usize = 2 * HpPort::ALL.len();
+const PAIRS: usize = HpPort::ALL.len() / 2;
+const DDR: usize = CHANNELS + PAIRS;
+const BOTTLENECKS: usize = DDR + 1;
+
+/// Rounds in which the bottlenecks agree on each job's pace.
+const SWEEPS: usize = 8;
+
+/// What a job takes of each bottleneck when nothing holds it back. DDR's bandwidth depends on the
+/// other jobs, so that share is of a byte per microsecond.
+#[derive(Clone)]
+pub(super) struct Traffic([Draw; BOTTLENECKS]);
+
+#[derive(Clone, Copy, Default)]
+struct Draw {
+    share: f64,
+    /// The bursts per cycle of its busiest engine there.
+    turns: f64,
+}
+
+impl Traffic {
+    pub fn new(engines: &Engines, phase: &Phase, period_ns: f64) -> Self {
+        let mut draws = [Draw::default(); BOTTLENECKS];
+        let directions = [(&phase.reads, &engines.readers), (&phase.writes, &engines.writers)];
+        for (direction, (flows, ports)) in directions.into_iter().enumerate() {
+            for (flow, &port) in flows.iter().zip(ports) {
+                // No engine moves more than a beat in a cycle.
+                let cycles = phase.cycles.max(flow.beats).max(1) as f64;
+                let [beats, bursts] = [flow.beats, flow.bursts].map(|all| all as f64 / cycles);
+                for (bottleneck, beats_per_cycle) in [
+                    (2 * port as usize + direction, 1.0),
+                    (
+                        CHANNELS + port as usize / 2,
+                        f64::from(zynq::PAIR_BANDWIDTH) * BEATS_PER_NS * period_ns,
+                    ),
+                    (DDR, BEATS_PER_NS * period_ns),
+                ] {
+                    let Draw { share, turns } = &mut draws[bottleneck];
+                    (*share, *turns) = (*share + beats / beats_per_cycle, turns.max(bursts));
+                }
+            }
+        }
+        Self(draws)
+    }
+}
+
+/// Each job's speed as a share of its full speed. A full bottleneck gives its engines turns alike,
+/// and those that something else holds back leave theirs to the others.
+pub(super) fn paces(mut jobs: Vec<Traffic>) -> Vec<f64> {
+    let is_used = |channel: usize| jobs.iter().any(|job| job.0[channel].share > 0.0);
+    let ports = (0..CHANNELS).step_by(2).filter(|&read| is_used(read) || is_used(read + 1)).count();
+    let is_duplex = (0..2).all(|direction| (direction..CHANNELS).step_by(2).any(is_used));
+    let bandwidth = f64::from(zynq::ddr_bandwidth(ports, is_duplex));
+    jobs.iter_mut().for_each(|job| job.0[DDR].share /= bandwidth);
+
+    let is_tight = |at: &usize| jobs.iter().map(|job| job.0[*at].share).sum::<f64>() > 1.0;
+    let mut tight: Vec<_> = (0..BOTTLENECKS).filter(is_tight).collect();
+    // Several outcomes can be stable. Long bursts take their port first, and then keep it.
+    let all_turns = |at: &usize| jobs.iter().map(|job| job.0[*at].turns).sum::<f64>();
+    tight.sort_by(|a, b| all_turns(a).total_cmp(&all_turns(b)));
+    let mut turns = [f64::INFINITY; BOTTLENECKS];
+    let pace = |job: &Traffic, turns: &[f64; BOTTLENECKS]| {
+        tight.iter().map(|&at| turns[at] / job.0[at].turns).fold(1.0, f64::min)
+    };
+    for &at in tight.iter().cycle().take(SWEEPS * tight.len()) {
+        turns[at] = f64::INFINITY;
+        turns[at] = fair_turns(jobs.iter().map(|job| (job.0[at], pace(job, &turns))).collect());
+    }
+    jobs.iter().map(|job| pace(job, &turns)).collect()
+}
+
+/// The most turns per cycle that a bottleneck can give each job, if they want no more than these paces.
+fn fair_turns(mut jobs: Vec<(Draw, f64)>) -> f64 {
+    jobs.retain(|(draw, _)| draw.turns > 0.0);
+    let wanted = |(draw, pace): &(Draw, f64)| draw.turns * pace;
+    jobs.sort_by(|a, b| wanted(a).total_cmp(&wanted(b)));
+    let mut free = 1.0;
+    for (served, job @ (draw, pace)) in jobs.iter().enumerate() {
+        let each_turn: f64 = jobs[served..].iter().map(|(draw, _)| draw.share / draw.turns).sum();
+        if wanted(job) * each_turn > free {
+            return free / each_turn;
+        }
+        free -= draw.share * pace;
+    }
+    f64::INFINITY
+}

@@ -1,0 +1,140 @@
+//! Works out what a task would take on each unit, given where its inputs are.
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferrogate_spec::design::{Design, Unit};
+use rustc_hash::FxHasher;
+
+use crate::costs::{CACHED_COPY_BYTES, Costs, Transfer};
+use crate::policy::{Consumer, Offload, Ready};
+use crate::store::{RunId, Store};
+use crate::task::RawTask;
+
+/// Merged jobs leave room in DMA memory for this many of their kind.
+const JOBS_IN_MEMORY: usize = 8;
+
+pub(crate) struct Estimator {
+    pub run: RunId,
+    pub costs: Costs,
+    pub design: Design,
+    dma_bytes: usize,
+    /// See [`Offload::twin`].
+    twins: Vec<Option<usize>>,
+}
+
+impl Estimator {
+    pub fn new(costs: Costs, design: Design, dma_bytes: usize) -> Self {
+        let engines = design.engines();
+        let traits = |unit: &Unit| {
+            let ports = engines[unit.index].readers.iter().map(|&port| 1 << port as u8);
+            (unit.kernel, unit.settings.clone(), ports.fold(0, |set, port| set | port))
+        };
+        let twin = |unit: &Unit| {
+            design.units[..unit.index].iter().position(|other| traits(other) == traits(unit))
+        };
+        let twins = design.units.iter().map(twin).collect();
+        Self { run: RunId::new(), costs, design, dma_bytes, twins }
+    }
+
+    pub fn may_offload(&self, task: &RawTask) -> bool {
+        !self.design.units.is_empty() && task.work.routine().is_some()
+    }
+
+    /// About how long a task takes on the unit that is quickest at it.
+    pub fn latency_ns(&self, task: &RawTask) -> u64 {
+        let sync_ns = self.share_ns(Transfer::JobToCpu, &task.output);
+        let job_ns = |unit| Some(task.demand(unit, 1)?.ns(&self.design) + sync_ns);
+        let jobs = self.design.units.iter().filter_map(job_ns);
+        jobs.fold(task.work.cpu_ns(&self.costs), f64::min) as u64
+    }
+
+    /// Equal for tasks whose estimates are, if both are followed by the `next`.
+    pub fn class(&self, task: &RawTask, next: Option<&RawTask>) -> u64 {
+        let mut hasher = FxHasher::default();
+        task.fingerprint().hash(&mut hasher);
+        if !self.design.units.is_empty() {
+            (task.barred, next.map(RawTask::fingerprint)).hash(&mut hasher);
+            for input in &task.inputs {
+                (input.bytes, self.pending(input).map(|it| it as u8)).hash(&mut hasher);
+            }
+        }
+        hasher.finish()
+    }
+
+    /// A group of just this task.
+    pub fn estimate(&self, task: &RawTask) -> Ready {
+        let unsynced = task.inputs.iter().filter(|it| self.pending(it) == Some(Transfer::JobToCpu));
+        let sync_ns: f64 = unsynced.map(|input| self.share_ns(Transfer::JobToCpu, input)).sum();
+        let cpu_ns = task.work.cpu_ns(&self.costs) + sync_ns;
+        if self.design.units.is_empty() {
+            return Ready { count: 1, cpu_ns, ..Ready::default() };
+        }
+        let output_ns = |transfer| self.share_ns(transfer, &task.output);
+        let return_ns = task.output.cpu_consumer(self.run).map(|consumer| match consumer {
+            Consumer::Application => output_ns(Transfer::Download),
+            _ => output_ns(Transfer::JobToCpu),
+        });
+        let offload = |unit| self.offload(task, unit, return_ns.unwrap_or(0.0));
+        let units = if self.may_offload(task) { &self.design.units[..] } else { &[] };
+        Ready {
+            count: 1,
+            fingerprint: task.fingerprint(),
+            cpu_ns,
+            offloads: units.iter().map(offload).collect(),
+            to_job_ns: output_ns(Transfer::CpuToJob),
+            from_job_ns: output_ns(Transfer::JobToCpu),
+            download_ns: output_ns(Transfer::Download),
+            return_ns,
+            next: None,
+        }
+    }
+
+    fn offload(&self, task: &RawTask, unit: &Unit, download_ns: f64) -> Option<Offload> {
+        let demand = task.demand(unit, 1).filter(|_| task.bytes() <= self.dma_bytes)?;
+        let alone_ns = demand.ns(&self.design);
+        // A larger job would leave the cache, and keep a core from other work for longer.
+        let most = (CACHED_COPY_BYTES / task.output.bytes.max(1))
+            .min(self.dma_bytes / JOBS_IN_MEMORY / task.bytes().max(1));
+        let merged_ns =
+            (most > 1).then(|| Some(task.demand(unit, most)?.ns(&self.design))).flatten();
+        let each_ns = merged_ns.map_or(alone_ns, |merged| (merged - alone_ns) / (most - 1) as f64);
+
+        let (mut upload_ns, mut syncs) = (0.0, 1.0);
+        for input in &task.inputs {
+            if let Some(transfer @ (Transfer::Upload | Transfer::CpuToJob)) = self.pending(input) {
+                let readers = input.look(self.run, |used| used.readers).unwrap_or(0).max(1) as f64;
+                upload_ns += self.share_ns(transfer, input) / readers;
+                syncs += 1.0 / readers;
+            }
+        }
+        let beats = demand.reads.iter().chain(&demand.writes).max().copied().unwrap_or(0);
+        Some(Offload {
+            upload_ns,
+            download_ns,
+            job_ns: self.costs.job_ns() + syncs * self.costs.sync_call,
+            compute_ns: each_ns,
+            latency_ns: alone_ns - each_ns,
+            batch: merged_ns.map_or(1, |_| most),
+            port_ns: beats as f64 * f64::from(self.design.clock_period_ns()),
+            twin: self.twins[unit.index],
+        })
+    }
+
+    /// What `array` needs before both CPUs and jobs can read it, if it exists.
+    fn pending(&self, array: &Store) -> Option<Transfer> {
+        if self.design.units.is_empty() || array.outcome().is_none() {
+            return None;
+        }
+        let Some(location) = array.location(self.run) else { return Some(Transfer::Upload) };
+        if location.block.is_dirty.load(Relaxed) {
+            return Some(Transfer::CpuToJob);
+        }
+        (!location.block.is_readable() && !array.is_on_host()).then_some(Transfer::JobToCpu)
+    }
+
+    /// An array's part in the transfer of a larger block. The call to sync counts towards the job.
+    fn share_ns(&self, transfer: Transfer, array: &Store) -> f64 {
+        self.costs.transfer_ns(transfer, array.bytes) - self.costs.sync_call
+    }
+}

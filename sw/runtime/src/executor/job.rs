@@ -1,0 +1,111 @@
+//! Like tasks that go through an accelerator together.
+
+use std::sync::Arc;
+
+use super::queue::Queue;
+use crate::block::{Block, Location};
+use crate::store::{RunId, Store};
+use crate::task::RawTask;
+
+/// Where the tasks of a job have one of their inputs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// In DMA memory, each this many words after the one before. With 0, it is one array.
+    Strided(usize),
+    /// On the host, from where they are copied in side by side.
+    Gathered,
+}
+
+/// Where the first task of a job has an operand, and the words from one task's to the next.
+pub(crate) struct Operand {
+    pub first: Location,
+    pub stride: usize,
+}
+
+pub(crate) struct Job {
+    pub accelerator: usize,
+    #[expect(clippy::vec_box, reason = "they come from queues, and may go back")]
+    pub tasks: Vec<Box<RawTask>>,
+    /// One for each input.
+    pub layouts: Vec<Layout>,
+    /// The inputs and then the output. There are none if DMA memory has no room for them all.
+    pub operands: Vec<Operand>,
+    /// The blocks that it has yet to fill, each with its arrays.
+    pub uploads: Vec<(Arc<Block>, Vec<Arc<Store>>)>,
+    pub started_ns: u64,
+    /// The CPUs' time over its copies and syncs so far.
+    pub transfer_ns: u64,
+    /// Once it is over: the unit's time, or why it failed.
+    pub outcome: Result<u64, String>,
+}
+
+impl Job {
+    /// Takes the first task of `queue`, and as many of the next as may and can join it.
+    pub(super) fn take(
+        accelerator: usize,
+        queue: &mut Queue,
+        run: RunId,
+        now: u64,
+    ) -> Option<Self> {
+        let first = queue.pop()?;
+        let mut job = Self {
+            accelerator,
+            layouts: vec![Layout::Strided(0); first.inputs.len()],
+            tasks: vec![first],
+            operands: Vec::new(),
+            uploads: Vec::new(),
+            started_ns: now,
+            transfer_ns: 0,
+            outcome: Ok(0),
+        };
+        while queue.front().is_some_and(|next| job.admits(next, run)) {
+            job.tasks.extend(queue.pop());
+        }
+        Some(job)
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = &Arc<Store>> {
+        self.tasks.iter().map(|task| &*task.output)
+    }
+
+    /// Copies its inputs into DMA memory, and waits for those that another job is copying.
+    pub fn upload(&mut self) {
+        for (block, arrays) in self.uploads.drain(..) {
+            block.copy_in(arrays.iter().map(|array| array.contents().unwrap_or_default()));
+        }
+        self.operands.iter().for_each(|operand| operand.first.block.wait_until_written());
+    }
+
+    /// The second task settles the layouts.
+    fn admits(&mut self, task: &RawTask, run: RunId) -> bool {
+        let (count, last) = (self.tasks.len(), &self.tasks[self.tasks.len() - 1]);
+        let routines = last.work.routine().zip(task.work.routine());
+        let [ours, its] = [last, task].map(|task| task.inputs.iter().map(|input| input.bytes));
+        if count >= self.tasks[0].schedule.batch.min(task.schedule.batch)
+            || !routines.is_some_and(|(ours, its)| ours.equals(&**its))
+            || !ours.eq(its)
+        {
+            return false;
+        }
+        let pairs = last.inputs.iter().zip(&task.inputs);
+        if count > 1 {
+            return pairs.zip(&self.layouts).all(|((last, next), &layout)| match layout {
+                Layout::Gathered => next.is_on_host(),
+                Layout::Strided(_) => layout_of(last, next, run) == Some(layout),
+            });
+        }
+        let layouts: Option<_> = pairs.map(|(last, next)| layout_of(last, next, run)).collect();
+        layouts.map(|layouts| self.layouts = layouts).is_some()
+    }
+}
+
+fn layout_of(last: &Arc<Store>, next: &Arc<Store>, run: RunId) -> Option<Layout> {
+    if Arc::ptr_eq(last, next) {
+        return Some(Layout::Strided(0));
+    }
+    let stride = |(last, next): (Location, Location)| {
+        next.offset.checked_sub(last.offset).filter(|_| Arc::ptr_eq(&last.block, &next.block))
+    };
+    let strided = last.location(run).zip(next.location(run)).and_then(stride).map(Layout::Strided);
+    strided.or((last.is_on_host() && next.is_on_host()).then_some(Layout::Gathered))
+}

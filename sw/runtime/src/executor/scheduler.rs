@@ -1,0 +1,292 @@
+//! Takes tasks from their submission to a unit's queue.
+//!
+//! A task is *blocked* until its inputs exist, *ready* until a round of the policy places it, and
+//! then *queued*. Units are numbered as in [`Placement`]: CPUs first.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::estimate::Estimator;
+use super::graph::Graph;
+use super::pinned::Pinned;
+use super::queue::Queue;
+use crate::Few;
+use crate::error::Error;
+use crate::policy::{
+    Assignment, Booking, FULL_ROUND, History, Observation, Placed, Placement, Policy, Ready, Target,
+};
+use crate::task::{RawTask, Schedule};
+
+#[expect(clippy::vec_box, reason = "tasks pass through on their way between queues")]
+pub(super) struct Scheduler<'a> {
+    pub estimator: Estimator,
+    /// Each unit's own queue.
+    pub queues: Vec<Queue>,
+    /// The queue of [`Target::AnyCpu`].
+    pub shared: Queue,
+    pub unfinished: usize,
+    policy: &'a dyn Policy,
+    history: Option<Box<dyn History>>,
+    gather_below_ns: f64,
+    placement: Placement,
+    graph: Graph,
+    pinned: Pinned,
+    ready: Vec<Box<RawTask>>,
+    /// Whether a ready task should be placed even though the CPUs have work.
+    is_urgent: bool,
+    /// What the round under way has placed, and where. A task that it left out has no target.
+    placed: Vec<(Option<Target>, Box<RawTask>)>,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(policy: &'a dyn Policy, placement: Placement, estimator: Estimator) -> Self {
+        Self {
+            queues: placement.units().map(|_| Queue::default()).collect(),
+            shared: Queue::default(),
+            unfinished: 0,
+            policy,
+            history: policy.history(&placement),
+            gather_below_ns: policy.gather_below_ns(&estimator.costs),
+            placement,
+            graph: Graph::new(estimator.run),
+            pinned: Pinned::default(),
+            ready: Vec::new(),
+            is_urgent: false,
+            placed: Vec::new(),
+            estimator,
+        }
+    }
+
+    pub fn cpus(&self) -> usize {
+        self.placement.cpus()
+    }
+
+    /// Tells the policy something, if it learns.
+    pub fn observe(&mut self, observation: impl FnOnce() -> Observation) {
+        if let Some(history) = &mut self.history {
+            history.observe(observation());
+        }
+    }
+
+    pub fn submit(&mut self, mut task: Box<RawTask>, now: u64) {
+        task.schedule.submitted_ns = now;
+        self.unfinished += 1;
+        self.count_readers(&task, 1);
+        if let Some(history) = &mut self.history {
+            for &work in task.inputs.iter().filter_map(|input| input.fingerprint.get()) {
+                history.observe(Observation::Consumed(work, task.work.consumer()));
+            }
+            if self.estimator.may_offload(&task) {
+                task.output.fingerprint.get_or_init(|| task.fingerprint());
+            }
+        }
+        if let Err(error) = self.graph.check(&task).and_then(|()| self.reserve_turn(&task)) {
+            return self.settle(task, Err(error));
+        }
+        if let Some((task, error)) = self.graph.add(task).and_then(|task| self.release(task)) {
+            self.settle(task, Err(error));
+        }
+    }
+
+    /// Ends a task, and moves on those that waited for it.
+    pub fn settle(&mut self, task: Box<RawTask>, outcome: Result<(), Error>) {
+        let (mut next, mut failed) = (Some((task, outcome)), Vec::new());
+        while let Some((task, outcome)) = next {
+            self.unfinished -= 1;
+            self.placement.release(task.schedule.booking);
+            self.count_readers(&task, -1);
+            task.output.settle(outcome);
+            if let Some(process) = &task.app().process {
+                process.report(&task);
+            }
+            for follower in self.graph.unblock(&task.output) {
+                failed.extend(self.release(follower));
+            }
+            next = failed.pop().map(|(task, error)| (task, Err(error)));
+        }
+    }
+
+    /// Gives the CPUs a task that its accelerator cannot do after all.
+    pub fn fall_back(&mut self, mut task: Box<RawTask>) {
+        let cpu_ns = task.work.cpu_ns(&self.estimator.costs) as u64;
+        self.placement.release(task.schedule.booking);
+        task.schedule.booking = Booking { cpu_ns, ..Booking::default() };
+        self.placement.add(task.schedule.booking);
+        self.shared.push(task);
+    }
+
+    /// Drops every task that has not started, which fails it.
+    pub fn abandon(&mut self) {
+        self.queues.fill_with(Queue::default);
+        (self.shared, self.pinned) = Default::default();
+        self.graph = Graph::new(self.estimator.run);
+        self.ready.clear();
+        self.placed.clear();
+    }
+
+    /// Whether a round should begin.
+    pub fn wants_round(&self) -> bool {
+        let is_short =
+            |task: &RawTask| (task.schedule.booking.cpu_ns as f64) < self.gather_below_ns;
+        let may_gather = || {
+            !self.is_urgent
+                && self.ready.len() < FULL_ROUND
+                && self.shared.front().is_some_and(is_short)
+        };
+        self.placed.is_empty() && !self.ready.is_empty() && !may_gather()
+    }
+
+    /// Asks the policy about the ready tasks, and returns the modelled cost of that.
+    pub fn begin_round(&mut self, now: u64) -> u64 {
+        self.placement.advance_to(now);
+        self.is_urgent = false;
+        let mut spans = self.group();
+        let estimate = |span: &Range<usize>| Ready {
+            count: span.len(),
+            ..self.estimate(&self.ready[span.start], self.policy.lookahead())
+        };
+        let groups: Few<_> = spans.iter().map(estimate).collect();
+
+        let mut tasks: Few<_> = self.ready.drain(..).map(Some).collect();
+        let mut choices = 0;
+        for assignment in self.policy.assign(&groups, self.placement) {
+            let Some(group) = groups.get(assignment.group) else { continue };
+            choices += self.policy.choices_per_assignment(group.costs(&self.placement).count());
+            let members = spans[assignment.group].by_ref().take(assignment.count);
+            for mut task in members.filter_map(|task| tasks[task].take()) {
+                let target = self.book(&mut task, group, assignment);
+                self.placed.push((target, task));
+            }
+        }
+        self.placed.extend(tasks.into_iter().flatten().map(|left_out| (None, left_out)));
+
+        self.observe(|| Observation::Round);
+        let costs = &self.estimator.costs;
+        let queueing_ns = self.placed.len() as f64 * costs.round_task;
+        (costs.round + queueing_ns + choices as f64 * costs.round_choice) as u64
+    }
+
+    /// Puts the round's tasks on their queues, and says how many they were.
+    pub fn end_round(&mut self, now: u64) -> usize {
+        let mut placed = std::mem::take(&mut self.placed);
+        let count = placed.len();
+        for (target, mut task) in placed.drain(..) {
+            (task.schedule.placed_ns, task.schedule.rank) = (now, self.rank(&task));
+            match target {
+                Some(Target::Unit(unit)) => self.queues[unit].push(task),
+                Some(Target::AnyCpu) => self.shared.push(task),
+                None => self.settle(task, Err(Error::Unplaced(self.policy.name()))),
+            }
+        }
+        self.placed = placed;
+        count
+    }
+
+    /// Keeps count of the tasks that would share the upload of an array.
+    fn count_readers(&self, task: &RawTask, change: isize) {
+        for input in task.inputs.iter().filter(|_| self.estimator.may_offload(task)) {
+            input.change(self.estimator.run, |used| {
+                used.readers = used.readers.saturating_add_signed(change);
+            });
+        }
+    }
+
+    fn reserve_turn(&mut self, task: &RawTask) -> Result<(), Error> {
+        let Some(turn @ (_, unit, _)) = Pinned::turn(task) else { return Ok(()) };
+        let units = self.queues.len();
+        if unit >= units {
+            return Err(Error::Invalid(format!("there is no unit {unit}; this run has {units}")));
+        }
+        self.pinned.reserve(turn);
+        Ok(())
+    }
+
+    /// Moves on a task whose inputs are settled, or gives it back with the error of one.
+    fn release(&mut self, mut task: Box<RawTask>) -> Option<(Box<RawTask>, Error)> {
+        let turn = Pinned::turn(&task);
+        if let Some(error) = task.inherited_error() {
+            turn.inspect(|&turn| self.pinned.resolve(turn, None, &mut self.queues));
+            return Some((task, error));
+        }
+        if task.is_fetch() {
+            // Its application is waiting, and it is short.
+            self.shared.push(task);
+        } else if let Some(turn @ (_, unit, _)) = turn {
+            let estimate = self.estimate(&task, 0);
+            self.book(&mut task, &estimate, Assignment::single(0, unit));
+            task.schedule.placed_ns = task.schedule.submitted_ns;
+            self.pinned.resolve(turn, Some(task), &mut self.queues);
+        } else {
+            // A task that holds DMA memory should not keep it for longer.
+            self.is_urgent |= task.work.cpu_ns(&self.estimator.costs) >= self.gather_below_ns
+                || task.inputs.iter().any(|input| !input.is_on_host());
+            self.ready.push(task);
+        }
+        None
+    }
+
+    /// A group of just this task, which shows that many more along its chain.
+    fn estimate(&self, task: &RawTask, lookahead: usize) -> Ready {
+        let mut group = self.estimator.estimate(task);
+        if let Some(history) = &self.history {
+            history.correct(&mut group);
+        }
+        if lookahead > 0 && self.estimator.may_offload(task) {
+            group.next = self.graph.next(task).map(|it| self.estimate(it, lookahead - 1).into());
+        }
+        group
+    }
+
+    /// Cuts the ready tasks into runs that cost the same.
+    fn group(&mut self) -> Few<Range<usize>> {
+        if let [_] = self.ready[..] {
+            return Few::from_elem(0..1, 1);
+        }
+        let mut numbers = FxHashMap::default();
+        let number = |task: &RawTask| {
+            let unseen = numbers.len();
+            *numbers.entry(self.estimator.class(task, self.graph.next(task))).or_insert(unseen)
+        };
+        let mut classes: Vec<_> = self.ready.iter().map(Box::as_ref).map(number).collect();
+        if !self.policy.needs_arrival_order() && !classes.is_sorted() {
+            let mut sorted: Vec<_> = classes.into_iter().zip(self.ready.drain(..)).collect();
+            sorted.sort_by_key(|(class, _)| *class);
+            (classes, self.ready) = sorted.into_iter().unzip();
+        }
+        let mut end = 0;
+        let span = |run: &[usize]| {
+            end += run.len();
+            end - run.len()..end
+        };
+        classes.chunk_by(PartialEq::eq).map(span).collect()
+    }
+
+    /// Adds one task of an assignment to the load, and gives its target if that can run it.
+    fn book(&mut self, task: &mut RawTask, group: &Ready, choice: Assignment) -> Option<Target> {
+        let (mut booking, mut batch) = (Booking::default(), 1);
+        booking.cpu_ns = group.cpu_ns as u64;
+        if let Target::Unit(unit) = choice.target {
+            self.placement.book(unit, group.cost(unit, &self.placement)?);
+            if let Some(accelerator) = unit.checked_sub(self.cpus()) {
+                let offload = group.offloads[accelerator]?;
+                batch = choice.batch.min(offload.batch);
+                let merged = choice.count.min(batch).max(1);
+                let (cpu_ns, unit_ns) = (offload.cpu_ns(merged), offload.unit_ns(merged));
+                booking = Booking { cpu_ns: cpu_ns as u64, unit, unit_ns: unit_ns as u64 };
+            }
+        }
+        self.placement.add(booking);
+        (task.schedule.booking, task.schedule.batch) = (booking, batch);
+        Some(choice.target)
+    }
+
+    fn rank(&mut self, task: &RawTask) -> u64 {
+        let Schedule { submitted_ns, booking: Booking { cpu_ns, unit_ns, .. }, .. } = task.schedule;
+        let Self { graph, estimator, policy, .. } = self;
+        let path_after_ns = &mut || graph.path_after(task, |task| estimator.latency_ns(task));
+        let is_sink = task.work.routine().is_none() && !task.inputs.is_empty();
+        let placed = Placed { submitted_ns, cpu_ns, unit_ns, is_sink, path_after_ns };
+        policy.rank(placed, &estimator.costs)
+    }
+}

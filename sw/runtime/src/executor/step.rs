@@ -1,0 +1,48 @@
+//! What the executor gives a core to do.
+
+use super::job::Job;
+use crate::error::Error;
+use crate::task::RawTask;
+
+/// One core's next piece of work. Nothing pre-empts it.
+pub(crate) struct Step {
+    pub action: Action,
+    pub cpu: usize,
+    pub start_ns: u64,
+    /// Its time by the cost model, copies and syncs included.
+    pub cost_ns: u64,
+    /// The time of its copies and syncs: by the cost model, until the platform has measured it.
+    pub transfer_ns: u64,
+}
+
+/// Most urgent first.
+pub(crate) enum Action {
+    /// Takes the interrupt of a job that is over.
+    Retire(Job),
+    /// Spends the time of a round, whose tasks are queued at its end.
+    Round,
+    /// Readies a job's operands, and hands it to its accelerator. One that is left here was refused.
+    Launch { accelerator: usize, job: Option<Job> },
+    /// Syncs the cache for a job's outputs, which a CPU is waiting to read.
+    Sync(Job),
+    /// Runs a task. It has no outcome while its own process is still at it.
+    Compute { task: Box<RawTask>, outcome: Option<Result<(), Error>> },
+}
+
+impl Step {
+    /// Makes its copies into DMA memory. This needs neither the executor nor the accelerators.
+    pub fn upload(&mut self) {
+        if let Action::Launch { job: Some(job), .. } = &mut self.action {
+            job.upload();
+        }
+    }
+
+    /// Runs its task. This needs neither of them, either.
+    pub fn compute(&mut self) {
+        let Action::Compute { task, outcome } = &mut self.action else { return };
+        *outcome = match task.app().process.clone() {
+            Some(process) if task.work.routine().is_none() => process.run(task),
+            _ => Some(task.run_on_cpu()),
+        };
+    }
+}

@@ -1,0 +1,174 @@
+//! Passes arrays between CPUs and jobs, and tallies what that costs a CPU.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use crate::block::{Block, Location};
+use crate::costs::Costs;
+use crate::device::{Device, Writer};
+use crate::error::Error;
+use crate::executor::{Job, Layout, Operand};
+use crate::store::{RunId, Store};
+use crate::task::RawTask;
+
+pub(super) struct MemoryManager {
+    /// The modelled time of the core at work. Each copy and sync moves it on.
+    pub clock_ns: u64,
+    run: RunId,
+    costs: Costs,
+    /// Every array with a place in DMA memory, oldest first, and some that are gone.
+    arrays: Vec<Weak<Store>>,
+}
+
+impl MemoryManager {
+    pub fn new(run: RunId, costs: Costs) -> Self {
+        Self { clock_ns: 0, run, costs, arrays: Vec::new() }
+    }
+
+    /// The operands of `job`, if there is room for them. Inputs that need copying join its uploads.
+    pub fn stage(&mut self, device: &mut dyn Device, job: &mut Job) -> Option<Vec<Operand>> {
+        let Job { tasks, layouts, uploads, .. } = job;
+        // Held from the start, so that making room for one operand cannot free another.
+        let held: Vec<_> = tasks[0].inputs.iter().map(|input| input.location(self.run)).collect();
+        let stride = tasks[0].output.words();
+        let output = self.allocate(device, stride * tasks.len(), Writer::Job)?;
+        self.sync_for_job(&output);
+        held.iter().flatten().for_each(|input| self.sync_for_job(&input.block));
+
+        let mut operands = Vec::new();
+        for (position, (&layout, held)) in layouts.iter().zip(held).enumerate() {
+            let array = &tasks[0].inputs[position];
+            let (held, count, stride) = match layout {
+                Layout::Strided(stride) => (held.or_else(|| array.location(self.run)), 1, stride),
+                Layout::Gathered => (None, tasks.len(), array.words()),
+            };
+            let first = held.or_else(|| {
+                let block = self.allocate(device, count * array.words(), Writer::Upload)?;
+                let arrays = tasks[..count].iter().map(|task| &task.inputs[position]);
+                self.spend(&block, self.costs.copy_ns(block.bytes));
+                self.record(arrays.clone(), &block);
+                uploads.push((Arc::clone(&block), arrays.cloned().collect()));
+                Some(block.into())
+            })?;
+            self.sync_for_job(&first.block);
+            operands.push(Operand { first, stride });
+        }
+        operands.iter().for_each(|input| self.spend(&input.first.block, 0.0));
+        operands.push(Operand { first: output.into(), stride });
+        Some(operands)
+    }
+
+    /// Notes where a job that succeeded has left its outputs.
+    pub fn record_outputs(&mut self, job: &Job) {
+        job.operands.last().inspect(|output| self.record(job.outputs(), &output.first.block));
+    }
+
+    /// Readies a task for a CPU: its inputs to be read in place, and memory for its output.
+    pub fn prepare(&mut self, device: &mut dyn Device, task: &mut RawTask) -> Result<(), Error> {
+        task.inputs.iter().try_for_each(|input| self.sync_for_cpu(device, input))?;
+        if task.feeds_a_job(self.run) && !device.design().units.is_empty() {
+            task.destination = device.allocate(task.output.words(), Writer::Task);
+            task.destination.iter().for_each(|_| self.remember(&task.output));
+        }
+        Ok(())
+    }
+
+    /// Lets CPUs read `array` where it lies.
+    pub fn sync_for_cpu(&mut self, device: &mut dyn Device, array: &Store) -> Result<(), Error> {
+        let location = array.location(self.run).filter(|_| !array.is_on_host());
+        let Some(Location { block, .. }) = location else { return Ok(()) };
+        let needs_sync = !block.is_readable();
+        self.spend(&block, if needs_sync { self.costs.sync_ns(block.bytes) } else { 0.0 });
+        if needs_sync { device.sync_for_cpu(&block) } else { Ok(()) }
+    }
+
+    pub fn move_all_to_host(&mut self, device: &mut dyn Device) -> Result<(), Error> {
+        let arrays: Vec<_> = self.arrays.iter().filter_map(Weak::upgrade).collect();
+        for array in arrays.iter().filter(|array| array.is_only_in_dma()) {
+            self.sync_for_cpu(device, array)?;
+            array.move_to_host();
+        }
+        Ok(())
+    }
+
+    /// Charges for the sync that the driver makes when it is given the job.
+    fn sync_for_job(&mut self, block: &Block) {
+        if block.is_dirty.swap(false, Relaxed) {
+            self.spend(block, self.costs.sync_ns(block.bytes));
+        }
+    }
+
+    /// Waits for what another core is doing to `block`, and then works on it for `ns`.
+    fn spend(&mut self, block: &Block, ns: f64) {
+        self.clock_ns = self.clock_ns.max(block.ready_ns.load(Relaxed)).saturating_add(ns as u64);
+        if ns > 0.0 {
+            block.ready_ns.store(self.clock_ns, Relaxed);
+        }
+    }
+
+    /// Notes that `arrays` lie side by side in `block`.
+    fn record<'s>(&mut self, arrays: impl Iterator<Item = &'s Arc<Store>>, block: &Arc<Block>) {
+        let mut next = Location::from(Arc::clone(block));
+        for array in arrays {
+            if array.change(self.run, |used| used.location.replace(next.clone())).is_none() {
+                self.remember(array);
+            }
+            next.offset += array.words();
+        }
+    }
+
+    fn remember(&mut self, array: &Arc<Store>) {
+        if self.arrays.len() == self.arrays.capacity() {
+            self.arrays.retain(|array| array.strong_count() > 0);
+            self.arrays.reserve(self.arrays.len());
+        }
+        self.arrays.push(Arc::downgrade(array));
+    }
+
+    /// Makes room if need be: first from spare copies, and then from the latest arrays that CPUs
+    /// can read, which have longest to wait for their readers.
+    fn allocate(
+        &mut self,
+        device: &mut dyn Device,
+        words: usize,
+        by: Writer,
+    ) -> Option<Arc<Block>> {
+        let mut block = device.allocate(words, by).or_else(|| {
+            self.evict(Store::is_on_host);
+            device.allocate(words, by)
+        });
+        let mut latest_first = (0..self.arrays.len()).rev();
+        while block.is_none() {
+            let position = latest_first.next()?;
+            let is_readable = |array: &Arc<Store>| {
+                array.location(self.run).is_some_and(|it| it.block.is_readable())
+            };
+            if let Some(array) = self.arrays[position].upgrade().filter(is_readable) {
+                array.move_to_host();
+                array.change(self.run, |used| used.location = None);
+                self.clock_ns =
+                    self.clock_ns.saturating_add(self.costs.copy_ns(array.bytes) as u64);
+                self.arrays.remove(position);
+                block = device.allocate(words, by);
+            }
+        }
+        block
+    }
+
+    /// Forgets copies. A job or a CPU that uses one keeps its memory until it is done.
+    fn evict(&mut self, is_spare: impl Fn(&Store) -> bool) {
+        self.arrays.retain(|array| match array.upgrade() {
+            Some(array) if is_spare(&array) => {
+                array.change(self.run, |used| used.location = None);
+                false
+            }
+            array => array.is_some(),
+        });
+    }
+}
+
+impl Drop for MemoryManager {
+    fn drop(&mut self) {
+        self.evict(|_| true);
+    }
+}

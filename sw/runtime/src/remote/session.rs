@@ -1,0 +1,243 @@
+//! The service's side of one application's process.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use ferrogate_spec::registers::DMA_MEMORY;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::message::{Item, Kind, Request, Run, Submission, Update};
+use super::service::{Hold, Service};
+use crate::error::Error;
+use crate::policy::FULL_ROUND;
+use crate::store::Store;
+use crate::task::{App, Process, RawTask, Work};
+use crate::{Few, lock};
+
+/// How often a CPU that waits for a task's process checks that it is still running.
+const STOPPED_CHECK_PERIOD: Duration = Duration::from_secs(1);
+/// How long virtual time waits for a program's next call, after one that does not block.
+const NEXT_CALL_TIMEOUT: Duration = Duration::from_micros(200);
+
+/// The way to an application's process.
+pub trait Peer: Send + Sync {
+    /// Passes an update to its client, without blocking.
+    fn send(&self, update: Update);
+
+    /// Whether a signal or a debugger has stopped it.
+    fn is_stopped(&self) -> bool;
+}
+
+/// Takes the requests of one client. Dropping it says that the process has ended.
+pub struct Session {
+    app: Arc<App>,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    service: Arc<Service>,
+    peer: Box<dyn Peer>,
+    state: Mutex<State>,
+    /// Notified when the process has done a task, or has ended.
+    done: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    arrays: FxHashMap<u64, Arc<Store>>,
+    /// The addresses of those that were made here, and that the client lacks.
+    unsent: FxHashSet<usize>,
+    /// The tasks that the client has yet to hear of again, and whether it is waiting to.
+    unreported: FxHashMap<u64, bool>,
+    /// The tasks that it has been told to run.
+    running: FxHashMap<u64, Progress>,
+    /// What it is to be told next.
+    update: Update,
+    updates_sent: u64,
+    tasks: u64,
+    /// Taken whenever the client is told something, until it is blocked again.
+    hold: Option<Hold>,
+    has_ended: bool,
+}
+
+enum Progress {
+    /// A CPU still has the task.
+    Started,
+    /// The same, and the client has given the outcome.
+    Done(Result<(), Error>),
+    Adopted(Box<RawTask>),
+}
+
+impl Session {
+    /// That of the instance with this number and name, whose own code is about to run.
+    pub fn new(
+        service: &Arc<Service>,
+        (number, name): (usize, &str),
+        hold: Hold,
+        peer: impl Peer + 'static,
+    ) -> Self {
+        let state = State { hold: Some(hold), ..State::default() }.into();
+        let (service, peer) = (Arc::clone(service), Box::new(peer));
+        let shared = Arc::new(Shared { service, peer, state, done: Condvar::new() });
+        let app = App { number, name: name.into(), process: Some(Arc::clone(&shared) as _) };
+        Self { app: app.into(), shared }
+    }
+
+    /// How many tasks it has been given, and whether its process is running one now.
+    pub fn activity(&self) -> (u64, bool) {
+        let state = lock(&self.shared.state);
+        (state.tasks, !state.running.is_empty())
+    }
+
+    /// Acts on a request. Its tasks may not use the accelerators whose bits are in `barred`.
+    /// Gives nothing if the request makes no sense.
+    pub fn receive(&self, Request(items): Request, barred: u32) -> Option<()> {
+        let (shared, mut state) = (&*self.shared, lock(&self.shared.state));
+        for item in items {
+            match item {
+                Item::Declare(id, bytes) => drop(state.arrays.insert(id, Store::hollow(bytes))),
+                Item::Fill(id, contents) => state.arrays.get(&id)?.fill(contents.0),
+                Item::Free(id) => {
+                    let array = state.arrays.remove(&id)?;
+                    state.unsent.remove(&address(&array));
+                }
+                Item::Submit(submission) => {
+                    let mut task = self.open(submission, &mut state)?;
+                    task.barred = barred;
+                    shared.service.post([(task, None)]);
+                }
+                Item::Done(id, outcome) => {
+                    let progress = state.running.remove(&id)?;
+                    shared.conclude(&mut state, id, progress, outcome.map_err(Error::Invalid));
+                }
+                Item::Await(id) if state.update.ended.iter().any(|(ended, _)| *ended == id) => {
+                    shared.send(&mut state);
+                }
+                Item::Await(id) => _ = state.unreported.entry(id).and_modify(|it| *it = true),
+                // It has yet to read what it was last told.
+                Item::Blocked { updates, .. } if updates != state.updates_sent => {}
+                Item::Blocked { is_certain: true, .. } => state.hold = None,
+                Item::Blocked { .. } => {
+                    state.hold.iter().for_each(|it| it.shorten(NEXT_CALL_TIMEOUT))
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn open(&self, submission: Submission, state: &mut State) -> Option<Box<RawTask>> {
+        let Submission { id, number, name, kind, inputs, output_bytes, pin } = submission;
+        let inputs: Few<_> =
+            inputs.iter().map(|id| state.arrays.get(id).cloned()).collect::<Option<_>>()?;
+        let mut task = match kind {
+            Kind::Routine(outline) => {
+                let task = self.shared.service.catalogue.open(&outline, &inputs)?;
+                state.unsent.insert(address(&task.output));
+                Some(task).filter(|task| task.bytes() <= DMA_MEMORY.len())?
+            }
+            Kind::Call { cpu_ns } => RawTask::new("", Work::Call { cpu_ns }, inputs, output_bytes),
+            Kind::Fetch => RawTask::fetch(inputs.first()?),
+        };
+        (task.app, task.name) = (Some(Arc::clone(&self.app)), name);
+        (task.id, task.number, task.pin) = (id, number, pin);
+        state.arrays.insert(id, Arc::clone(&task.output));
+        state.unreported.insert(id, false);
+        state.tasks += 1;
+        Some(task)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let mut state = lock(&self.shared.state);
+        let ended = std::mem::replace(&mut *state, State { has_ended: true, ..State::default() });
+        for (id, progress) in ended.running {
+            let outcome =
+                if let Progress::Done(it) = &progress { it.clone() } else { Err(Error::Stopped) };
+            self.shared.conclude(&mut state, id, progress, outcome);
+        }
+    }
+}
+
+impl Shared {
+    fn send(&self, state: &mut State) {
+        state.updates_sent += 1;
+        state.hold = Some(self.service.hold());
+        self.peer.send(std::mem::take(&mut state.update));
+    }
+
+    /// Passes a task's outcome to whoever has the task.
+    fn conclude(&self, state: &mut State, id: u64, progress: Progress, outcome: Result<(), Error>) {
+        if let Progress::Adopted(mut task) = progress {
+            let outcome = outcome.map(|()| publish(&mut task));
+            self.service.post([(task, Some(outcome))]);
+        } else {
+            state.running.insert(id, Progress::Done(outcome));
+            self.done.notify_all();
+        }
+    }
+}
+
+impl Process for Shared {
+    fn run(&self, task: &mut RawTask) -> Option<Result<(), Error>> {
+        let mut state = lock(&self.state);
+        if state.has_ended {
+            return Some(Err(Error::Stopped));
+        }
+        let inputs = task.inputs.iter().enumerate();
+        let unsent = inputs.filter(|(_, input)| state.unsent.remove(&address(input)));
+        let inputs = unsent.filter_map(|(at, input)| Some((at, (*input.view()?).into()))).collect();
+        state.update.run =
+            Some(Run { id: task.id, inputs, wants_output: task.destination.is_some() });
+        state.unreported.remove(&task.id);
+        state.running.insert(task.id, Progress::Started);
+        self.send(&mut state);
+
+        // In virtual time its CPU's part is over, and the hold does the waiting.
+        self.service.epoch?;
+        let is_running = |state: &mut State| matches!(state.running[&task.id], Progress::Started);
+        while is_running(&mut state) {
+            let waited = self.done.wait_timeout_while(state, STOPPED_CHECK_PERIOD, is_running);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            if is_running(&mut state) && self.peer.is_stopped() {
+                return None;
+            }
+        }
+        let Progress::Done(outcome) = state.running.remove(&task.id)? else { return None };
+        drop(state);
+        Some(outcome.map(|()| publish(task)))
+    }
+
+    fn adopt(&self, task: Box<RawTask>) {
+        let (id, mut state) = (task.id, lock(&self.state));
+        match state.running.remove(&id) {
+            Some(Progress::Done(outcome)) => {
+                self.conclude(&mut state, id, Progress::Adopted(task), outcome);
+            }
+            _ => drop(state.running.insert(id, Progress::Adopted(task))),
+        }
+    }
+
+    fn report(&self, task: &RawTask) {
+        let mut state = lock(&self.state);
+        let Some(is_awaited) = state.unreported.remove(&task.id) else { return };
+        let outcome = task.output.wait().map_err(|error| error.to_string());
+        let is_urgent = is_awaited || outcome.is_err() || state.update.ended.len() >= FULL_ROUND;
+        state.update.ended.push((task.id, outcome));
+        if is_urgent {
+            self.send(&mut state);
+        }
+    }
+}
+
+/// Puts the output that a process has sent where its task was to make it.
+fn publish(task: &mut RawTask) {
+    if let Some((block, contents)) = task.destination.as_deref().zip(task.output.contents()) {
+        block.copy_in([contents].into_iter());
+    }
+    task.publish();
+}
+
+fn address(array: &Arc<Store>) -> usize {
+    Arc::as_ptr(array).addr()
+}
