@@ -66,8 +66,8 @@ unsafe extern "C" {
     static environ: *mut *mut c_char;
 }
 
-/// Has an instance note its end, after whatever handlers its application adds later.
-pub(crate) fn register_exit_handler() {
+/// Makes what every instance inherits. Each notes its end after its application's own exit handlers.
+pub(crate) fn prepare(setup: &'static Setup) -> io::Result<()> {
     extern "C" fn note_end() {
         // SAFETY: the stream outlasts every handler.
         unsafe { libc::fflush(stdout) };
@@ -75,20 +75,20 @@ pub(crate) fn register_exit_handler() {
     }
     // SAFETY: it may run at any exit.
     unsafe { libc::atexit(note_end) };
+    Instance::prepare(setup).map(|instance| _ = INSTANCE.set(instance))
 }
 
 /// Runs an instance and ends the process. It returns only if it cannot reach the daemon.
 pub(crate) fn run(
-    setup: &'static Setup,
     socket: UnixStream,
     journal: OwnedFd,
     loaded: Option<Application>,
     load_built_in: LoadBuiltIn,
 ) -> io::Result<()> {
     let Start { program, number, folder } = wire::receive(&socket)?;
-    let (instance, dispatcher) = Instance::begin(setup, socket, Shared::open(&{ journal })?)?;
+    let &(instance, dispatcher) = INSTANCE.wait();
+    instance.begin(socket, Shared::open(&{ journal })?);
     dash::attach(dispatcher);
-    INSTANCE.get_or_init(|| (instance, dispatcher));
 
     let load = || {
         let entered = folder.as_deref().map_or(Ok(()), enter);

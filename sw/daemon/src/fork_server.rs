@@ -48,27 +48,26 @@ impl ForkServer {
         // SAFETY: there is no other thread.
         if unsafe { fork() }?.is_child() {
             drop(socket);
-            let server = Server { setup, load_built_in, application: None };
-            end(prepare().and_then(|()| server.serve(requests)));
+            let server = Server { load_built_in, application: None };
+            end(prepare(setup).and_then(|()| server.serve(requests)));
         }
         Ok(Self { setup, socket })
     }
 }
 
 /// Does once what every instance inherits.
-fn prepare() -> io::Result<()> {
+fn prepare(setup: &'static Setup) -> io::Result<()> {
     // A terminal's signals are for the daemon, which lets the instances finish.
     process::setsid()?;
     for kind in [Signal::SIGPIPE, Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGCHLD] {
         // SAFETY: this installs no handler. It removes Rust's, which C programs do not expect.
         unsafe { signal(kind, SigHandler::SigDfl) }?;
     }
-    child::register_exit_handler();
+    child::prepare(setup)?;
     application::prepare()
 }
 
 struct Server {
-    setup: &'static Setup,
     load_built_in: LoadBuiltIn,
     application: Option<Application>,
 }
@@ -115,8 +114,7 @@ impl Server {
     fn run_child(self, request: i32, files: [Option<OwnedFd>; 2]) -> io::Result<()> {
         match (request, files) {
             (FORK_INSTANCE, [Some(socket), Some(journal)]) => {
-                let Self { setup, load_built_in, application } = self;
-                child::run(setup, socket.into(), journal, application, load_built_in)
+                child::run(socket.into(), journal, self.application, self.load_built_in)
             }
             (FORK_SERVER, [Some(socket), None]) => {
                 let mut socket = UnixStream::from(socket);

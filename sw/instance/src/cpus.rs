@@ -74,18 +74,12 @@ impl Holder<'_> {
             is_open(state) && self.slots.pass(cpu, state, self.process)
         })
     }
-}
 
-impl CpuLock for Holder<'_> {
-    fn try_acquire(&self, preferred: usize) -> Option<usize> {
-        self.claim(preferred, |state| state == FREE)
-    }
-
-    fn acquire(&self, preferred: usize) -> usize {
+    fn wait(&self, preferred: usize) -> usize {
         let mut next_check = Instant::now() + STOPPED_CHECK_PERIOD;
         loop {
             self.slots.wanted.store(1, SeqCst);
-            if let Some(cpu) = self.try_acquire(preferred) {
+            if let Some(cpu) = self.claim(preferred, |state| state == FREE) {
                 return cpu;
             }
             // However the wait ends, the next step is to look.
@@ -99,6 +93,13 @@ impl CpuLock for Holder<'_> {
                 return cpu;
             }
         }
+    }
+}
+
+impl CpuLock for Holder<'_> {
+    fn acquire(&self, preferred: usize) -> (usize, bool) {
+        let free = self.claim(preferred, |state| state == FREE);
+        (free.unwrap_or_else(|| self.wait(preferred)), free.is_none())
     }
 
     fn release(&self, cpu: usize, held_ns: u64) {
@@ -136,7 +137,7 @@ mod tests {
             (&CpuSlots::zeroed(), Command::new("sleep").arg("60").spawn().unwrap());
         let [ours, its] =
             [process::id(), child.id()].map(|process| Holder { slots, cpus: 1, process });
-        assert_eq!(its.try_acquire(0), Some(0));
+        assert_eq!(its.acquire(0), (0, false));
         thread::scope(|scope| {
             let waiter = scope.spawn(|| ours.acquire(0));
             thread::sleep(3 * STOPPED_CHECK_PERIOD);
@@ -149,9 +150,9 @@ mod tests {
         its.release(0, 0);
         assert!(slots.is_held_by(process::id()));
         slots.reclaim(process::id());
-        assert_eq!(its.try_acquire(0), Some(0));
+        assert_eq!(its.acquire(0), (0, false));
         child.kill().and_then(|()| child.wait()).unwrap();
-        assert_eq!(ours.acquire(0), 0);
+        assert_eq!(ours.acquire(0), (0, true));
     }
 
     #[test]
@@ -160,7 +161,7 @@ mod tests {
         let work = || {
             let holder = Holder { slots, cpus: 2, process: process::id() };
             for task in 0..2000 {
-                let cpu = holder.acquire(0);
+                let (cpu, _) = holder.acquire(0);
                 assert!(!busy[cpu].swap(true, SeqCst));
                 (0..100).for_each(|_| std::hint::spin_loop());
                 busy[cpu].store(false, SeqCst);

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
-use ferrogate_runtime::remote::{Catalogue, Dispatcher, Link, Request, Update};
+use ferrogate_runtime::remote::{Catalogue, CpuLock, Dispatcher, Link, Request, Update};
 use ferrogate_runtime::{Costs, Event, Platform, Policy, Runtime};
 use ferrogate_spec::design::Design;
 
@@ -51,6 +51,11 @@ impl Setup {
 /// This process, as an instance.
 pub struct Instance {
     setup: &'static Setup,
+    connection: OnceLock<Connection>,
+}
+
+/// What an instance has of its own, once it has been forked.
+struct Connection {
     holder: Holder<'static>,
     socket: UnixStream,
     /// Keeps messages apart.
@@ -59,42 +64,44 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Notes that the application's code begins, and gives what takes its work. Both last as long as
-    /// the process does.
-    pub fn begin(
-        setup: &'static Setup,
-        socket: UnixStream,
-        journal: Shared<Journal>,
-    ) -> io::Result<(&'static Self, &'static Dispatcher)> {
-        journal.note_start(setup.now());
-        let (holder, sending) = (setup.holder(), Mutex::default());
-        let instance = &*Box::leak(Box::new(Self { setup, holder, socket, sending, journal }));
+    /// Makes it, and what takes its work, in the process that is to fork the instances. Each of those
+    /// then has a copy for the rest of its life.
+    pub fn prepare(setup: &'static Setup) -> io::Result<(&'static Self, &'static Dispatcher)> {
+        let instance = &*Box::leak(Box::new(Self { setup, connection: OnceLock::new() }));
         let &Setup { ref catalogue, policy, seed, cpus, ref design, epoch, .. } = setup;
         let observer = Some(Box::leak(Box::new(|event: Event| instance.record(event))) as _);
         let (platform, costs) = (Platform::Cpu, setup.costs.clone());
         let runtime = Runtime { platform, cpus, policy, costs, seed, observer };
-        let clock = epoch.map(|epoch| (epoch, &instance.holder as _));
+        let clock = epoch.map(|epoch| (epoch, instance as _));
         let service = design.as_ref().map(|design| (design, catalogue, instance as _));
         Ok((instance, Dispatcher::new(runtime, clock, service).map_err(io::Error::other)?))
     }
 
+    /// Notes that the application's code begins in this process. It must come before any work.
+    pub fn begin(&self, socket: UnixStream, journal: Shared<Journal>) {
+        journal.note_start(self.setup.now());
+        let (holder, sending) = (self.setup.holder(), Mutex::default());
+        self.connection.get_or_init(|| Connection { holder, socket, sending, journal });
+    }
+
     /// Notes that the application's code has ended, unless this is a process that it forked.
     pub fn end(&self) {
-        if process::id() == self.holder.process {
-            self.journal.note_end(self.setup.now());
+        if let Some(own) = self.connection.get().filter(|it| it.holder.process == process::id()) {
+            own.journal.note_end(self.setup.now());
         }
     }
 
     /// Tells the daemon something. Without a daemon the process cannot go on, and ends.
     pub fn say(&self, message: &Message) {
-        let _sending = self.sending.lock().unwrap_or_else(PoisonError::into_inner);
-        (&self.socket).write_all(&wire::encode(message)).unwrap_or_else(|cause| cut_off(&cause));
+        let Connection { socket, sending, .. } = self.connection.wait();
+        let _sending = sending.lock().unwrap_or_else(PoisonError::into_inner);
+        (&*socket).write_all(&wire::encode(message)).unwrap_or_else(|cause| cut_off(&cause));
     }
 
     fn record(&self, event: Event) {
         let Some(entry) = Entry::of(event) else { return };
         loop {
-            match self.journal.write(entry) {
+            match self.connection.wait().journal.write(entry) {
                 Written::Quietly => return,
                 Written::AtHalfWay => return self.say(&Message::ReadJournal),
                 Written::NotAtAll => thread::sleep(JOURNAL_RETRY),
@@ -109,7 +116,17 @@ impl Link for Instance {
     }
 
     fn receive(&self) -> Update {
-        wire::receive(&self.socket).unwrap_or_else(|cause| cut_off(&cause))
+        wire::receive(&self.connection.wait().socket).unwrap_or_else(|cause| cut_off(&cause))
+    }
+}
+
+impl CpuLock for Instance {
+    fn acquire(&self, preferred: usize) -> (usize, bool) {
+        self.connection.wait().holder.acquire(preferred)
+    }
+
+    fn release(&self, cpu: usize, held_ns: u64) {
+        self.connection.wait().holder.release(cpu, held_ns);
     }
 }
 

@@ -23,11 +23,8 @@ const SPIN: Duration = Duration::from_micros(50);
 
 /// Shares the CPUs with other processes.
 pub trait CpuLock: Sync {
-    /// Takes a CPU if one is free, and if it can the `preferred` one.
-    fn try_acquire(&self, preferred: usize) -> Option<usize>;
-
-    /// The same, waiting for one if need be.
-    fn acquire(&self, preferred: usize) -> usize;
+    /// Takes a CPU, and if it can the `preferred` one. Says which, and whether it had to wait.
+    fn acquire(&self, preferred: usize) -> (usize, bool);
 
     /// Gives back a CPU that was held for that long.
     fn release(&self, cpu: usize, held_ns: u64);
@@ -243,11 +240,8 @@ impl<'a> Pool<'a> {
         let is_task = matches!(step.action, Action::Compute { .. });
         let cpu_lock = self.cpu_lock.filter(|_| is_task);
         if let Some(cpu_lock) = cpu_lock {
-            step.cpu = cpu_lock.try_acquire(step.cpu).unwrap_or_else(|| {
-                let cpu = cpu_lock.acquire(step.cpu);
-                step.start_ns = self.now();
-                cpu
-            });
+            let (cpu, has_waited) = cpu_lock.acquire(step.cpu);
+            (step.cpu, step.start_ns) = (cpu, if has_waited { self.now() } else { step.start_ns });
         }
         if self.has_accelerators {
             self.with_accelerators(|accelerators| accelerators.prepare(step))?;

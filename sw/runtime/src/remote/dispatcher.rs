@@ -1,5 +1,6 @@
 //! Gives the work of an application's process to the right executor.
 
+use std::iter;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Once};
@@ -9,6 +10,7 @@ use std::time::Instant;
 use ferrogate_spec::design::Design;
 use ferrogate_spec::registers::DMA_MEMORY;
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::catalogue::Catalogue;
 use super::client::{Client, Link};
@@ -89,9 +91,6 @@ struct Remote {
 }
 
 impl Dispatcher {
-    /// Tells its threads from those of the application.
-    pub const THREAD_NAME: &str = "dash-worker";
-
     /// `runtime` has the service's settings, no accelerators, and an observer of what runs here.
     /// `wall_clock` is its epoch and the CPUs, unless time is virtual. There must then be a `service`.
     pub fn new(
@@ -129,9 +128,10 @@ impl Dispatcher {
         self.remote.iter().for_each(|remote| remote.client.drain());
     }
 
+    /// The daemon tells our threads from the application's by the `dash-` in their names.
     fn spawn(&'static self, once: &Once, work: impl Fn() + Copy + Send + 'static) {
         let spawn = |_| {
-            let worker = thread::Builder::new().name(Self::THREAD_NAME.into());
+            let worker = thread::Builder::new().name("dash-worker".into());
             worker.spawn(work).expect("the system gives a thread");
         };
         once.call_once(|| (0..self.cpus).for_each(spawn));
@@ -152,48 +152,57 @@ impl Dispatcher {
 
     /// Starts a call, and gives what to wait on.
     fn start(&'static self, mut call: Box<dyn Call>, will_wait: bool) -> Arc<Store> {
-        let kernel = self.remote.as_ref().and_then(|remote| {
-            call.task().map(|task| task.raw).filter(|task| remote.is_worth_sending(task, self))
-        });
         let (name, number) = (call.name(), self.calls.fetch_add(1, Relaxed));
-        let mut tasks: Few<_> = match kernel {
-            Some(kernel) => {
-                kernel
-                    .inputs
-                    .iter()
-                    .zip(call.inputs())
-                    .for_each(|(input, words)| input.fill(words));
-                let (mut fetch, mut delivery) =
-                    (RawTask::fetch(&kernel.output), Delivery(Some(call)));
-                fetch.body = Body::stage(move |output, _| delivery.deliver(output[0]));
-                [kernel, fetch].into()
-            }
-            None => {
-                let work = Work::Call { cpu_ns: call.cpu_ns(&self.costs) as u64 };
-                let mut task = RawTask::new(name, work, Few::new(), 0);
-                task.body = Body::Call(Box::new(move || call.run()));
-                Few::from_iter([task])
-            }
-        };
-        tasks[0].name = smol_str::SmolStr::new_static(name);
-        for task in &mut tasks {
+        let sign = |mut task: Box<RawTask>| {
             (task.app, task.number) = (Some(Arc::clone(&self.app)), number);
+            task.name = SmolStr::new_static(name);
+            task
+        };
+        if let Some(remote) = &self.remote
+            && let Some(Task { raw: kernel, .. }) = call.task()
+            && remote.is_worth_sending(&kernel, self.cpus, &self.costs)
+        {
+            let bytes = kernel.bytes();
+            remote.client.wait_for_room(2 * (WINDOW_BYTES / bytes.max(1)).clamp(1, WINDOW_CALLS));
+            kernel.inputs.iter().zip(call.inputs()).for_each(|(input, words)| input.fill(words));
+            let (mut fetch, mut delivery) = (RawTask::fetch(&kernel.output), Delivery(Some(call)));
+            fetch.body = Body::stage(move |output, _| delivery.deliver(output[0]));
+            remote.client.submit(iter::once(sign(kernel)));
+            return self.send(&remote.client, sign(fetch), will_wait);
         }
-        let (bytes, last) = (tasks[0].bytes(), Arc::clone(&tasks[tasks.len() - 1].output));
+
+        let work = Work::Call { cpu_ns: call.cpu_ns(&self.costs) as u64 };
+        let mut task = sign(RawTask::new(name, work, Few::new(), 0));
+        task.body = Body::Call(Box::new(move || call.run()));
         match (&self.local, &self.remote) {
-            (Some(pool), _) if tasks.len() == 1 => {
-                self.submit_locally(pool, &mut tasks.into_iter(), will_wait);
+            (Some(pool), _) => {
+                let output = Arc::clone(&task.output);
+                self.submit_locally(pool, &mut iter::once(task), will_wait);
+                output
             }
-            (_, Some(Remote { client, .. })) => {
-                client.wait_for_room(
-                    tasks.len() * (WINDOW_BYTES / bytes.max(1)).clamp(1, WINDOW_CALLS),
-                );
-                client.submit(tasks.into_iter());
-                if will_wait { client.wait_for(&last) } else { self.serve_in_background(client) }
+            (None, remote) => {
+                let client = &remote.as_ref().expect("virtual time has a service").client;
+                client.wait_for_room(WINDOW_CALLS);
+                self.send(client, task, will_wait)
             }
-            (_, None) => unreachable!("there is a wall clock or a service"),
         }
-        last
+    }
+
+    /// Gives a call's last task to the service.
+    fn send(
+        &'static self,
+        client: &'static Client,
+        task: Box<RawTask>,
+        will_wait: bool,
+    ) -> Arc<Store> {
+        let output = Arc::clone(&task.output);
+        client.submit(iter::once(task));
+        if will_wait {
+            client.wait_for(&output)
+        } else {
+            self.serve_in_background(client)
+        }
+        output
     }
 }
 
@@ -202,11 +211,7 @@ type Tasks<'a> = &'a mut dyn Iterator<Item = Box<RawTask>>;
 impl Remote {
     /// False if the service cannot run a call's task, or if the policy would leave even a batch of
     /// them to any CPU, once their way through the socket is counted.
-    fn is_worth_sending(
-        &self,
-        task: &RawTask,
-        Dispatcher { costs, cpus, .. }: &Dispatcher,
-    ) -> bool {
+    fn is_worth_sending(&self, task: &RawTask, cpus: usize, costs: &Costs) -> bool {
         let mut verdicts = lock(&self.verdicts);
         if verdicts.len() >= FULL_ROUND {
             verdicts.clear();
@@ -217,7 +222,7 @@ impl Remote {
                 (costs.copy_byte * COPIES, costs.cached_copy_byte * COPIES);
             let one = Estimator::new(costs, self.design.clone(), DMA_MEMORY.len()).estimate(task);
             let batch = Ready { count: WINDOW_CALLS, return_ns: Some(one.download_ns), ..one };
-            let units = Placement::new(*cpus, &self.design.units, 0);
+            let units = Placement::new(cpus, &self.design.units, 0);
             let is_sound = task.output.outcome().is_none() && self.client.outline(task).is_some();
             let is_able = is_sound && batch.offloads.iter().any(Option::is_some);
             is_able

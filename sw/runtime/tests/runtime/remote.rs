@@ -3,6 +3,7 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Instant;
 
 use ferrogate_runtime::policy::{self, Auto};
 use ferrogate_runtime::remote::{
@@ -34,23 +35,26 @@ struct ToSession(Mutex<Option<Session>>, Mutex<Receiver<Update>>);
 
 impl Link for ToSession {
     fn send(&self, request: Request) {
-        self.0.lock().unwrap().as_ref().unwrap().receive(request, 0).unwrap();
+        if let Some(session) = &*self.0.lock().unwrap() {
+            session.receive(request, 0).unwrap();
+        }
     }
 
     fn receive(&self) -> Update {
-        self.1.lock().unwrap().recv().unwrap()
+        // Once the session has ended, a worker waits here for good.
+        self.1.lock().unwrap().recv().unwrap_or_else(|_| {
+            loop {
+                thread::park()
+            }
+        })
     }
 }
 
 struct NoOtherProcess;
 
 impl CpuLock for NoOtherProcess {
-    fn try_acquire(&self, preferred: usize) -> Option<usize> {
-        Some(preferred)
-    }
-
-    fn acquire(&self, preferred: usize) -> usize {
-        preferred
+    fn acquire(&self, preferred: usize) -> (usize, bool) {
+        (preferred, false)
     }
 
     fn release(&self, _: usize, _: u64) {}
@@ -82,17 +86,31 @@ fn direct(policy: &'static dyn Policy, app: App, instances: usize) -> Vec<String
 }
 
 fn served(policy: &'static dyn Policy, app: App, instances: usize) -> Vec<String> {
+    served_since(None, policy, app, instances)
+}
+
+/// With an `epoch`, the service runs by the wall clock, as on a board.
+fn served_since(
+    epoch: Option<Instant>,
+    policy: &'static dyn Policy,
+    app: App,
+    instances: usize,
+) -> Vec<String> {
     let design = &*Box::leak(Box::new(Design::shipped("zedboard").unwrap()));
     let catalogue =
         &*Box::leak(Box::new(Catalogue(vec![Portable::of::<Fft>(), Portable::of::<Zip>()])));
-    let (service, mut log) = (Service::new(catalogue.clone(), None), Vec::new());
+    let (service, mut log) = (Service::new(catalogue.clone(), epoch), Vec::new());
     let start = |number| {
         let (sender, updates) = channel();
         let session = Session::new(&service, (number, "test"), service.hold(), ToClient(sender));
         let link = &*Box::leak(Box::new(ToSession(Some(session).into(), updates.into())));
         thread::spawn(move || {
             let runtime = Runtime { policy, ..Runtime::new(Platform::Cpu) };
-            let dispatcher = Dispatcher::new(runtime, None, Some((design, catalogue, link)))?;
+            let dispatcher = Dispatcher::new(
+                runtime,
+                epoch.map(|it| (it, &NoOtherProcess as _)),
+                Some((design, catalogue, link)),
+            )?;
             let outcome = dispatcher.run(app);
             dispatcher.drain();
             link.0.lock().unwrap().take();
@@ -167,5 +185,15 @@ fn a_served_task_fails_alone_but_for_those_that_need_its_result() {
         drop(context.submit(stage(|| ())));
         context.call(stage(|| 7)).map(|seven| assert_eq!(seven, 7))
     };
-    assert_eq!(served(&Auto, failures, 1).len(), 3);
+    for epoch in [None, Some(Instant::now())] {
+        assert_eq!(served_since(epoch, &Auto, failures, 1).len(), 3);
+    }
+}
+
+#[test]
+fn by_the_wall_clock_every_served_task_is_done_once() {
+    for &policy in policy::BUILT_IN {
+        let log = served_since(Some(Instant::now()), policy, graph, 3);
+        assert_eq!(log.len(), direct(policy, graph, 3).len(), "{}", policy.name());
+    }
 }
