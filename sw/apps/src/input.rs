@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ferrogate_files::{ReadError, npy};
 use ferrogate_runtime::Complex32;
 
-use crate::numbers::{Layout, Table};
+use crate::numbers::{SampleShape, Table};
 
 /// The largest input file, in MiB.
 pub const MAX_FILE_MIB: u64 = 128;
@@ -134,7 +134,7 @@ impl Input<'_> {
         table: Table,
         [rows, columns]: [usize; 2],
     ) -> Result<Vec<f64>, InputError> {
-        self.fit(table, Layout { rows, columns, is_complex: false }, Padding::Zeros)
+        self.fit(table, SampleShape { rows, columns, is_complex: false }, Padding::Zeros)
     }
 
     /// Takes `rows` of `columns` complex samples.
@@ -144,18 +144,18 @@ impl Input<'_> {
         [rows, columns]: [usize; 2],
         padding: Padding,
     ) -> Result<Vec<Complex32>, InputError> {
-        let parts = self.fit(table, Layout { rows, columns, is_complex: true }, padding)?;
+        let parts = self.fit(table, SampleShape { rows, columns, is_complex: true }, padding)?;
         Ok(parts.chunks(2).map(|pair| Complex32::new(pair[0] as f32, pair[1] as f32)).collect())
     }
 
     fn fit(
         &mut self,
         table: Table,
-        layout: Layout,
+        shape: SampleShape,
         padding: Padding,
     ) -> Result<Vec<f64>, InputError> {
-        let Some(misfit) = table.misfit(layout) else { return Ok(table.numbers) };
-        let (found, wanted, width) = (table.numbers.len(), layout.numbers(), layout.width());
+        let Some(misfit) = table.misfit(shape) else { return Ok(table.numbers) };
+        let (found, wanted, width) = (table.numbers.len(), shape.numbers(), shape.width());
         // Filling a table that lacks a column would leave all its numbers out of place.
         if found < wanted && table.empty_column().is_some() {
             return Err(table.unsuitable(misfit));

@@ -10,11 +10,12 @@ use ferrogate_apps::{Arrivals, MAX_INSTANCES, MAX_PERIOD, Program, Series, Workl
 use ferrogate_runtime::{MAX_CPUS, Policy, policy};
 use ferrogate_spec::design::{DEFAULT, Design};
 use ferrogate_spec::registers::MAX_UNITS;
+use ferrogate_spec::suggest::advice;
 use ferrogate_spec::toml_file::{FileError, List, Place, Within};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::{Catalogue, Platform, Pool, Sweep};
+use crate::{Choices, PlatformChoice, Pool, Sweep};
 
 const SETTINGS: [&str; 7] =
     ["design", "platform", "schedulers", "period_us", "arrivals", "trials", "seed"];
@@ -50,9 +51,9 @@ struct Keys {
 
 impl Sweep {
     /// Checks the text of a sweep file.
-    pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Self, FileError> {
-        let app_names: Vec<_> = catalogue.apps.iter().map(|app| app.name()).collect();
-        let kernels = catalogue.kernels.iter().map(|kernel| kernel.name);
+    pub fn parse(text: &str, choices: &Choices) -> Result<Self, FileError> {
+        let app_names: Vec<_> = choices.apps.iter().map(|app| app.name()).collect();
+        let kernels = choices.kernels.iter().map(|kernel| kernel.name);
         let kinds: Vec<_> = [CPU].into_iter().chain(kernels).collect();
         let misplaced = |key: &str| match key {
             _ if SETTINGS.contains(&key) => Some("move it above `[apps]` and `[units]`"),
@@ -65,22 +66,22 @@ impl Sweep {
         top.at("units").allow_only("`[units]`", keys.units.keys(), &kinds)?;
         let file: SweepFile = top.read()?;
 
-        let platform = platform(&top.at("platform"), file.platform.as_deref(), catalogue)?;
+        let platform = platform(&top.at("platform"), file.platform.as_deref(), choices)?;
         let mut design = match file.design.as_deref().unwrap_or(DEFAULT) {
             "" => Err(top.at("design").refuse("quote a name or a path")),
-            name => (catalogue.design)(name).map_err(|cause| top.at("design").error(cause)),
+            name => (choices.design)(name).map_err(|cause| top.at("design").error(cause)),
         }?;
-        if matches!(platform, Platform::Cpu) {
+        if matches!(platform, PlatformChoice::Cpu) {
             design.units.clear();
         }
         let periods_us = axis(&top.at("period_us"), file.period_us, 0..=MAX_PERIOD_US)?;
         let arrivals = file.arrivals.as_deref().unwrap_or(Arrivals::Periodic.name());
         let sweep = Self {
             platform,
-            apps: apps(&top.at("apps"), &file.apps, catalogue)?,
-            pools: pools(&top.at("units"), file.units, &design, platform, catalogue)?,
+            apps: apps(&top.at("apps"), &file.apps, choices)?,
+            pools: pools(&top.at("units"), file.units, &design, platform, choices)?,
             design,
-            schedulers: schedulers(&top.at("schedulers"), file.schedulers, catalogue)?,
+            schedulers: schedulers(&top.at("schedulers"), file.schedulers, choices)?,
             periods_us: periods_us.unwrap_or(vec![0]).into_iter().map(|us| us as u32).collect(),
             arrivals: top.at("arrivals").choose(arrivals, Arrivals::ALL, Arrivals::name)?,
             trials: file.trials.map_or(1, |Within(trials)| trials),
@@ -106,21 +107,23 @@ impl Sweep {
     }
 }
 
-fn platform(place: &Place, name: Option<&str>, all: &Catalogue) -> Result<Platform, FileError> {
-    let mut choices = vec![("model", Platform::Model), ("cpu", Platform::Cpu)];
-    choices.extend(all.simulator.map(|open| ("sim", Platform::Sim(open))));
+fn platform(place: &Place, name: Option<&str>, all: &Choices) -> Result<PlatformChoice, FileError> {
+    let mut choices = vec![("model", PlatformChoice::Model), ("cpu", PlatformChoice::Cpu)];
+    choices.extend(all.simulator.map(|open| ("sim", PlatformChoice::Sim(open))));
     Ok(place.choose(name.unwrap_or("model"), &choices, |(name, _)| name)?.1)
 }
 
 fn schedulers(
     place: &Place,
     names: Option<List<String>>,
-    all: &Catalogue,
+    all: &Choices,
 ) -> Result<Vec<&'static dyn Policy>, FileError> {
     let Some(List(names)) = names else { return Ok(all.policies.into()) };
     let find = |(position, name): (usize, &String)| {
-        let ours = place.at(position).choose(name, all.policies, Policy::name);
-        ours.or_else(|error| policy::find(name).ok_or(error))
+        let exact = all.policies.iter().copied().find(|policy| policy.name() == name);
+        exact.or_else(|| policy::find(name)).ok_or_else(|| {
+            place.at(position).refuse(advice(name, all.policies.iter().map(|it| it.name())))
+        })
     };
     let policies: Vec<_> = names.iter().enumerate().map(find).collect::<Result<_, _>>()?;
     check_axis(place, &names, policies.iter().map(|policy| policy.name())).map(|()| policies)
@@ -159,7 +162,7 @@ fn check_axis(
 fn apps(
     place: &Place,
     counts: &BTreeMap<String, Within<1, MAX_INSTANCES>>,
-    all: &Catalogue,
+    all: &Choices,
 ) -> Result<Vec<Series>, FileError> {
     let mut named: Vec<_> = all.apps.iter().filter(|app| counts.contains_key(app.name())).collect();
     named.sort_by_cached_key(|app| place.at(app.name()).offset());
@@ -184,8 +187,8 @@ fn pools(
     place: &Place,
     mut counts: Counts,
     design: &Design,
-    platform: Platform,
-    all: &Catalogue,
+    platform: PlatformChoice,
+    all: &Choices,
 ) -> Result<Vec<Pool>, FileError> {
     let cpus = axis(&place.at(CPU), counts.remove(CPU), 1..=MAX_CPUS)?;
     let mut axes = vec![(CPU, cpus.unwrap_or(vec![DEFAULT_CPUS]))];
@@ -195,7 +198,7 @@ fn pools(
         let counts = axis(&place, counts.remove(name), 0..=MAX_UNITS)?;
         if own == 0 && counts.as_ref().is_some_and(|counts| *counts != [0]) {
             let cause = match platform {
-                Platform::Cpu => "platform `cpu` has no accelerators; choose `model`".into(),
+                PlatformChoice::Cpu => "platform `cpu` has no accelerators; choose `model`".into(),
                 _ => format!("design `{}` has no {name} unit to copy; name another", design.name),
             };
             return Err(place.error(format!("{cause}, or remove this line")));

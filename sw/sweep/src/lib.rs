@@ -2,16 +2,16 @@
 //!
 //! ```
 //! use ferrogate_spec::design::Design;
-//! use ferrogate_sweep::{Catalogue, Sweep};
+//! use ferrogate_sweep::{Choices, Sweep};
 //!
-//! let catalogue = Catalogue {
+//! let choices = Choices {
 //!     kernels: ferrogate_spec::kernels::BUILT_IN,
 //!     apps: ferrogate_apps::BUILT_IN,
 //!     policies: ferrogate_runtime::policy::BUILT_IN,
 //!     design: &|name| Design::shipped(name).ok_or("no such design".into()),
 //!     simulator: None,
 //! };
-//! let sweep = Sweep::parse("schedulers = 'rr'\napps.radar = 4\nunits.cpu = [1, 2]", &catalogue)?;
+//! let sweep = Sweep::parse("schedulers = 'rr'\napps.radar = 4\nunits.cpu = [1, 2]", &choices)?;
 //! let results = sweep.run(&|| ())?;
 //! assert!(results.runs[1].makespan_ns < results.runs[0].makespan_ns);
 //! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
@@ -35,7 +35,7 @@ pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 pub type Simulator = fn(&Design, u64) -> Result<Driver, Cause>;
 
 /// What the names in a sweep file stand for.
-pub struct Catalogue<'a> {
+pub struct Choices<'a> {
     /// The kinds of accelerator.
     pub kernels: &'a [&'static Kernel],
     /// The applications.
@@ -51,7 +51,7 @@ pub struct Catalogue<'a> {
 /// A checked sweep file.
 pub struct Sweep {
     design: Design,
-    platform: Platform,
+    platform: PlatformChoice,
     apps: Vec<Series>,
     pools: Vec<Pool>,
     schedulers: Vec<&'static dyn Policy>,
@@ -62,7 +62,7 @@ pub struct Sweep {
 }
 
 #[derive(Clone, Copy)]
-enum Platform {
+enum PlatformChoice {
     Model,
     Sim(Simulator),
     Cpu,

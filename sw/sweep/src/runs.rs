@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use ferrogate_apps::{Instance, Series, Workload, WorkloadError};
-use ferrogate_runtime::{self as runtime, Context, Event, Policy, Runtime, Script};
+use ferrogate_runtime::{Context, Event, Platform, Policy, Runtime, Script};
 use ferrogate_trace::{PerApp, Totals};
 use rayon::prelude::*;
 
-use crate::{Cause, Platform, Pool, Results, Sweep};
+use crate::{Cause, PlatformChoice, Pool, Results, Sweep};
 
 /// A run that failed.
 #[derive(Debug, thiserror::Error)]
@@ -64,7 +64,7 @@ impl Sweep {
         };
         let runs: Result<_, _> = match self.platform {
             // Runs by the wall clock would disturb each other.
-            Platform::Cpu => self.points().into_iter().map(run).collect(),
+            PlatformChoice::Cpu => self.points().into_iter().map(run).collect(),
             _ => self.points().into_par_iter().map(run).collect(),
         };
         Ok(Results { sweep: self, runs: runs? })
@@ -93,7 +93,7 @@ impl Sweep {
 
     /// On the model, time depends only on an application's tasks, so its answer is worked out once.
     fn record_scripts(&self) -> Result<Scripts, Cause> {
-        if !matches!(self.platform, Platform::Model) {
+        if !matches!(self.platform, PlatformChoice::Model) {
             return Ok(Scripts::new());
         }
         let record = |instance: &Instance| {
@@ -108,12 +108,12 @@ impl Sweep {
         let Point { pool, policy, period_us, seed, .. } = point;
         let (design, mut driver) = (pool.design(&self.design), None);
         let platform = match self.platform {
-            Platform::Sim(open) if !design.units.is_empty() => {
-                runtime::Platform::Sim(driver.insert(open(&design, seed)?))
+            PlatformChoice::Sim(open) if !design.units.is_empty() => {
+                Platform::Sim(driver.insert(open(&design, seed)?))
             }
             // With no accelerator there is no circuit, and the cores are the model's.
-            Platform::Sim(_) | Platform::Model => runtime::Platform::Model(&design),
-            Platform::Cpu => runtime::Platform::Cpu,
+            PlatformChoice::Sim(_) | PlatformChoice::Model => Platform::Model(&design),
+            PlatformChoice::Cpu => Platform::Cpu,
         };
         let timing = platform.basis();
 

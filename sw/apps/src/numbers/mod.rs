@@ -126,7 +126,7 @@ impl Table {
     }
 
     /// What keeps it from being `wanted`, as the rest of a sentence about it.
-    pub(crate) fn misfit(&self, wanted: Layout) -> Option<String> {
+    pub(crate) fn misfit(&self, wanted: SampleShape) -> Option<String> {
         let fits = self.numbers.len() == wanted.numbers()
             && self.odd_row().is_none()
             && (wanted.is_complex || !self.is_complex)
@@ -225,13 +225,13 @@ fn rises_by(numbers: &[f64], step: f64) -> bool {
 
 /// The samples that an application takes from one file.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Layout {
+pub(crate) struct SampleShape {
     pub rows: usize,
     pub columns: usize,
     pub is_complex: bool,
 }
 
-impl Layout {
+impl SampleShape {
     pub fn numbers(self) -> usize {
         self.rows * self.width()
     }
@@ -245,7 +245,7 @@ impl Layout {
     }
 }
 
-impl std::fmt::Display for Layout {
+impl std::fmt::Display for SampleShape {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let (Self { rows, columns, .. }, numbers) = (self, self.numbers());
         let kind = if self.is_complex { "complex" } else { "real" };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
-use ferrogate_sweep::Catalogue;
+use ferrogate_sweep::Choices;
 use serde_json::json;
 
 use crate::{Classify, Failure, Outcome, designs, logs, output, progress, registry, table};
@@ -51,7 +51,7 @@ impl Sweep {
 
     fn load(&self) -> Result<ferrogate_sweep::Sweep> {
         let folder = self.file.parent().unwrap_or(&self.file);
-        let catalogue = Catalogue {
+        let choices = Choices {
             kernels: registry::kernels(),
             apps: registry::apps(),
             policies: registry::policies(),
@@ -63,7 +63,7 @@ impl Sweep {
                 _ => None,
             },
         };
-        ferrogate_sweep::Sweep::parse(&read_text(&self.file, MAX_SETTINGS_MIB)?, &catalogue)
+        ferrogate_sweep::Sweep::parse(&read_text(&self.file, MAX_SETTINGS_MIB)?, &choices)
             .map_err(|mistake| anyhow!("{}, {mistake}", self.file.display()))
     }
 }

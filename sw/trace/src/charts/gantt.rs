@@ -36,7 +36,7 @@ struct Pixel {
 }
 
 /// Where a task's bar is, from the corner of the first row.
-pub(super) struct Place {
+pub(super) struct Bounds {
     pub id: u64,
     pub left: f64,
     pub right: f64,
@@ -92,20 +92,20 @@ pub(super) fn gantt(trace: &Trace, summary: &Summary, axis_ns: u64) -> (Markup, 
 }
 
 /// The bars of that chart's tasks, and the height of its rows together.
-pub(super) fn places(trace: &Trace, axis_ns: u64) -> (Vec<Place>, usize) {
-    let (rows, mut places) = (layout::rows(trace), Vec::new());
+pub(super) fn bounds(trace: &Trace, axis_ns: u64) -> (Vec<Bounds>, usize) {
+    let (rows, mut bounds) = (layout::rows(trace), Vec::new());
     let x = |ns: u64| ns as f64 * WIDTH as f64 / axis_ns as f64;
     for (index, row) in rows.iter().enumerate() {
         let height = ROW_HEIGHT / row.lanes.len() as f64;
         for (lane, bars) in row.lanes.iter().enumerate() {
             let top = (index * ROW_PITCH + ROW_GAP) as f64 + lane as f64 * height;
-            places.extend(bars.iter().filter_map(|Bar { span_ns, task }| {
+            bounds.extend(bars.iter().filter_map(|Bar { span_ns, task }| {
                 let (left, right) = (x(span_ns.start), x(span_ns.end));
-                task.map(|task| Place { id: task.id, left, right, top, height })
+                task.map(|task| Bounds { id: task.id, left, right, top, height })
             }));
         }
     }
-    (places, rows.len() * ROW_PITCH)
+    (bounds, rows.len() * ROW_PITCH)
 }
 
 fn fill(index: Option<usize>) -> String {

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use maud::{Markup, html};
 
 use super::frame::{GANTT_TOP, Heading, MARGIN, picture};
-use super::gantt::{LEFT, Place, WIDTH, gantt, places};
+use super::gantt::{Bounds, LEFT, WIDTH, bounds, gantt};
 use crate::text::label;
 use crate::{Summary, Trace, duration};
 
@@ -41,8 +41,8 @@ pub fn plan(trace: &Trace, outline: &Outline) -> String {
     let deadline_ns = outline.deadline_ns.filter(|&ns| ns / MAX_STRETCH <= makespan_ns);
     let axis_ns = makespan_ns.max(deadline_ns.unwrap_or(0));
     let (gantt, height) = gantt(trace, &Summary::of(trace), axis_ns);
-    let (mut places, bottom) = places(trace, axis_ns);
-    places.sort_by_key(|place| place.id);
+    let (mut bounds, bottom) = bounds(trace, axis_ns);
+    bounds.sort_by_key(|bar| bar.id);
 
     let dependencies: usize = outline.tasks.iter().map(|(_, after)| after.len()).sum();
     let arrows = if dependencies <= MAX_ARROWS { "dependency" } else { "dependency on that path" };
@@ -52,9 +52,9 @@ pub fn plan(trace: &Trace, outline: &Outline) -> String {
             markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L6 3L0 6" fill="#1f2733" {} }
         g transform={ "translate(0 " (GANTT_TOP) ")" } { (gantt) }
         g transform={ "translate(" (LEFT) " " (GANTT_TOP) ")" } {
-            @if dependencies <= MAX_ARROWS { (all_arrows(&places, outline)) }
-            (critical_path(&places, outline))
-            (names(&places, outline))
+            @if dependencies <= MAX_ARROWS { (all_arrows(&bounds, outline)) }
+            (critical_path(&bounds, outline))
+            (names(&bounds, outline))
             @if let Some(ns) = deadline_ns {
                 @let x = format!("{:.1}", ns as f64 / axis_ns as f64 * WIDTH as f64);
                 path.deadline d={ "M" (x) " -4V" (bottom) } {}
@@ -90,23 +90,23 @@ fn remarks(trace: &Trace, outline: &Outline) -> String {
     format!("Times: {}.{speed_up}{slack}", trace.about.timing)
 }
 
-fn all_arrows(places: &[Place], outline: &Outline) -> Markup {
-    let tasks = places.iter().zip(&outline.tasks);
+fn all_arrows(bounds: &[Bounds], outline: &Outline) -> Markup {
+    let tasks = bounds.iter().zip(&outline.tasks);
     let pairs = tasks.flat_map(|(to, (_, after))| after.iter().map(move |&from| (from, to)));
     html! {
-        @for d in pairs.filter_map(|(from, to)| arrow(places.get(from)?, to)) { path.arrow d=(d) {} }
+        @for d in pairs.filter_map(|(from, to)| arrow(bounds.get(from)?, to)) { path.arrow d=(d) {} }
     }
 }
 
 /// Its outlines and arrows. Those that fall on the same pixels are drawn once.
-fn critical_path(places: &[Place], outline: &Outline) -> Markup {
+fn critical_path(bounds: &[Bounds], outline: &Outline) -> Markup {
     let frame = |&task: &usize| {
-        let Place { left, right, top, height, .. } = places.get(task)?;
+        let Bounds { left, right, top, height, .. } = bounds.get(task)?;
         Some(format!("M{left:.0} {top:.0}H{right:.0}v{height:.0}H{left:.0}z"))
     };
     let link = |pair: &[usize]| {
         let (_, after) = outline.tasks.get(pair[1])?;
-        arrow(places.get(pair[0])?, places.get(pair[1])?).filter(|_| after.contains(&pair[0]))
+        arrow(bounds.get(pair[0])?, bounds.get(pair[1])?).filter(|_| after.contains(&pair[0]))
     };
     let frames: IndexSet<_> = outline.critical_path.iter().filter_map(frame).collect();
     let arrows: IndexSet<_> = outline.critical_path.windows(2).filter_map(link).collect();
@@ -118,7 +118,7 @@ fn critical_path(places: &[Place], outline: &Outline) -> Markup {
 
 /// From the end of one bar to the start of another, unless they touch. Within a lane it arches over
 /// the bars between.
-fn arrow(from: &Place, to: &Place) -> Option<String> {
+fn arrow(from: &Bounds, to: &Bounds) -> Option<String> {
     let (x0, x1, top) = (from.right, to.left, from.top);
     let [y0, y1] = [from, to].map(|bar| bar.top + bar.height / 2.0);
     match top == to.top {
@@ -133,10 +133,10 @@ fn arrow(from: &Place, to: &Place) -> Option<String> {
 }
 
 /// A name on each bar that has room, and the whole of it for a pointer that rests there.
-fn names(places: &[Place], outline: &Outline) -> Markup {
-    let bars = places.iter().zip(&outline.tasks).filter(|(bar, _)| bar.right - bar.left >= 2.0);
+fn names(bounds: &[Bounds], outline: &Outline) -> Markup {
+    let bars = bounds.iter().zip(&outline.tasks).filter(|(bar, _)| bar.right - bar.left >= 2.0);
     html! {
-        @for (&Place { left, right, top, height, .. }, (name, _)) in bars {
+        @for (&Bounds { left, right, top, height, .. }, (name, _)) in bars {
             @let room = ((right - left - 4.0) / CHARACTER_WIDTH) as usize;
             path d=(format!("M{left:.1} {top:.1}H{right:.1}v{height:.1}H{left:.1}")) opacity="0" {
                 title { (label(name, 200)) }

@@ -36,13 +36,13 @@ struct Case {
     instances: usize,
     /// The accelerators that must have had a part.
     units: &'static [&'static str],
-    judge: fn(&Run) -> Result<String>,
+    verify: fn(&Run) -> Result<String>,
 }
 
 const CASES: [Case; 5] = [
-    Case::with_fft("lane-detection", 3, judge_lanes),
-    Case::with_fft("sar", 3, sar::judge),
-    Case::with_fft("pulse-doppler", 5, judge_pulse_doppler),
+    Case::with_fft("lane-detection", 3, check_lanes),
+    Case::with_fft("sar", 3, sar::verify),
+    Case::with_fft("pulse-doppler", 5, check_pulse_doppler),
     Case::with_fft("radar", 10, |run| {
         run.agrees("/lag", RADAR_LAG, 0.0).map(|()| format!("lag {RADAR_LAG}"))
     }),
@@ -51,7 +51,7 @@ const CASES: [Case; 5] = [
         design: "matmul-f32",
         instances: 5,
         units: &["matmul1"],
-        judge: judge_mitigation,
+        verify: check_mitigation,
     },
 ];
 
@@ -83,9 +83,9 @@ impl Case {
     const fn with_fft(
         app: &'static str,
         instances: usize,
-        judge: fn(&Run) -> Result<String>,
+        verify: fn(&Run) -> Result<String>,
     ) -> Self {
-        Self { app, design: "zedboard", instances, units: &["fft1", "zip1"], judge }
+        Self { app, design: "zedboard", instances, units: &["fft1", "zip1"], verify }
     }
 
     /// Once as a user would run it, and once with the tasks spread over every unit.
@@ -96,8 +96,8 @@ impl Case {
             &["--scheduler", "rr", "--instances", &self.instances.to_string()],
         )?;
         spread.used(if platform == "cpu" { &[] } else { self.units })?;
-        (self.judge)(&spread).context("under `rr`")?;
-        (self.judge)(&self.run(platform, input, &[])?)
+        (self.verify)(&spread).context("under `rr`")?;
+        (self.verify)(&self.run(platform, input, &[])?)
     }
 
     fn run(self, platform: &str, input: &Path, options: &[&str]) -> Result<Run> {
@@ -144,7 +144,7 @@ fn numbers(folder: &Path, name: &str) -> Result<Vec<f64>> {
     Ok(Table::read(&folder.join(name))?.numbers)
 }
 
-fn judge_pulse_doppler(run: &Run) -> Result<String> {
+fn check_pulse_doppler(run: &Run) -> Result<String> {
     run.agrees("/doppler_bin", 65.0, 0.0)?;
     run.agrees("/range_bin", 83.0, 0.0)?;
     let found = fs::read_to_string(run.out.path().join("pulse_doppler_output.txt"))?;
@@ -153,14 +153,14 @@ fn judge_pulse_doppler(run: &Run) -> Result<String> {
     Ok(found.trim_end().to_owned())
 }
 
-fn judge_mitigation(run: &Run) -> Result<String> {
+fn check_mitigation(run: &Run) -> Result<String> {
     for (position, expected) in FIRST_MITIGATED.into_iter().enumerate() {
         run.agrees(&format!("/first_values/{position}/0"), expected, TOLERANCE)?;
     }
     Ok(format!("the first values, within {TOLERANCE:e}"))
 }
 
-fn judge_lanes(run: &Run) -> Result<String> {
+fn check_lanes(run: &Run) -> Result<String> {
     let first = &run.report["results"][0];
     for (key, [least, most]) in LANE_SIDES {
         let pointer = format!("/{key}");
@@ -180,7 +180,7 @@ mod tests {
     fn every_instance_must_be_right_and_every_unit_used() {
         let verdict = |report: &Value| {
             let run = Run { input: PathBuf::new(), out: TempDir::new()?, report: report.clone() };
-            run.used(&["fft1"]).and_then(|()| judge_lanes(&run))
+            run.used(&["fft1"]).and_then(|()| check_lanes(&run))
         };
         let right = json!({
             "results": vec![json!({ "left_x": 330, "right_x": 700 }); 2],

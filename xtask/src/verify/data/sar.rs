@@ -16,7 +16,7 @@ const COLUMNS: usize = 512;
 /// The reference's own error.
 const REFERENCE_TOLERANCE: f64 = 7e-6;
 
-pub fn judge(run: &Run) -> Result<String> {
+pub fn verify(run: &Run) -> Result<String> {
     let raw = numbers(&run.input, "rawdata_rda.txt")?;
     ensure!(raw.len() == 2 * ROWS * COLUMNS, "the raw data has {} numbers", raw.len());
     let exact = focus(raw.chunks(2).map(|pair| Complex64::new(pair[0], pair[1])).collect());
