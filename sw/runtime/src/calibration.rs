@@ -19,7 +19,7 @@ const REPEATS: usize = 7;
 const POINTS: usize = 1024;
 const FRAMES: usize = 8;
 const SIDE: usize = 64;
-/// More than the L2 cache holds.
+/// More than the L2 cache holds. A smaller DMA memory is copied whole.
 const COPY_WORDS: usize = 1 << 18;
 const FLOPS_PER_PRODUCT: usize = 6;
 const ACCESSES_PER_JOB: usize = 10;
@@ -72,7 +72,7 @@ fn arithmetic() -> Result<[(&'static str, f64); 3], Error> {
 }
 
 fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 5], Error> {
-    let data = vec![1_u32; COPY_WORDS];
+    let data = vec![1_u32; COPY_WORDS.min(driver.room() / size_of::<u32>())];
     let (buffer, bytes) = (driver.upload(&data)?, size_of_val(&data[..]));
     let whole = buffer.address()..buffer.address() + bytes as u32;
     let line = whole.start..whole.start + CACHE_LINE;

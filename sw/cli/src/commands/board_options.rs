@@ -8,7 +8,7 @@ use ferrogate_driver::Driver;
 use ferrogate_files::{MAX_SETTINGS_MIB, read_text};
 use ferrogate_plan::Machine;
 use ferrogate_runtime::{Costs, MAX_CPUS, Platform, Runtime};
-use ferrogate_spec::design::{Design, NONE};
+use ferrogate_spec::design::Design;
 
 use super::DesignOption;
 use crate::{Classify, Failure, board};
@@ -84,8 +84,7 @@ impl BoardOptions {
 impl Setup {
     /// The same with design `none`.
     pub fn without_accelerators(&self) -> Self {
-        let design = Design { name: NONE.into(), units: Vec::new(), ..self.design.clone() };
-        let platform = self.platform.cores_alone();
+        let (platform, design) = (self.platform.cores_alone(), Design::none());
         Self { cpus: self.cpus, costs: self.costs.clone(), platform, design, driver: None }
     }
 
