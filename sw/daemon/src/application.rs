@@ -55,8 +55,6 @@ pub(crate) fn prepare() -> io::Result<()> {
             fft::transform(direction, points, &mut vec![Complex32::ZERO; points]);
         }
     }
-    // This leaves each instance little to take up.
-    retire_used_heap();
     Ok(())
 }
 

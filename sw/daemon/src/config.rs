@@ -71,7 +71,7 @@ pub struct Workers {
     gemm: UnitCount,
     /// What CEDR's own sweep scripts call `gemm`.
     mmult: UnitCount,
-    gpu: usize,
+    gpu: UnitCount,
     #[serde(flatten)]
     others: OtherKeys,
 }
@@ -110,7 +110,8 @@ impl Config {
                 &["Worker Threads", "Features", "Scheduler", "Random Seed", "Group", "Platform"],
             ),
         ];
-        let (mut warnings, mut ignored) = (Vec::new(), vec!["gpu"; workers.gpu.min(1)]);
+        let has_gpu = workers.gpu.is_some_and(|Within(count)| count > 0);
+        let (mut warnings, mut ignored) = (Vec::new(), Vec::from_iter(has_gpu.then_some("gpu")));
         for (others, known) in tables {
             for key in others.keys() {
                 match IGNORED_KEYS.contains(&key.as_str()) {

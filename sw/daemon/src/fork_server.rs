@@ -78,6 +78,8 @@ impl Server {
         let (own_id, child_signal) = (process::getpid(), SigSet::from(Signal::SIGCHLD));
         child_signal.thread_block()?;
         let exits = SignalFd::with_flags(&child_signal, SfdFlags::SFD_NONBLOCK)?;
+        // Each instance then has little to take up, and so few pages to copy.
+        application::retire_used_heap();
         loop {
             let mut files =
                 [PollFd::new(&socket, PollFlags::IN), PollFd::new(&exits, PollFlags::IN)];

@@ -17,6 +17,8 @@ use super::{Section, median, percent};
 use crate::budgets::Budgets;
 
 const RUNS: usize = 7;
+/// CEDR often crashes when many instances start at once. Ours gets no second try.
+const CEDR_RETRIES: usize = 20;
 const MOST_IDLE_SHARE: f64 = 0.01;
 
 /// What is timed.
@@ -109,7 +111,10 @@ pub(super) fn section(folder: &Path, dash_bench: &Path, budgets: &mut Budgets) -
             continue;
         };
         notice(format!("Racing CEDR: {}", case.name));
-        let (workers, [cedr_us, our_us]) = race(&build, case, &app).with_context(|| case.name)?;
+        let raced = race(&build, case, &app);
+        let raced =
+            raced.map_err(|cause| budgets.require(false, format!("{}: {cause:#}", case.name)));
+        let Ok((workers, [cedr_us, our_us])) = raced else { continue };
         let ratio = cedr_us / our_us;
         let target = case.target.unwrap_or(0.0);
         budgets.require(
@@ -148,9 +153,8 @@ pub(super) fn section(folder: &Path, dash_bench: &Path, budgets: &mut Budgets) -
 /// runs must give the answer of CEDR's.
 fn race(build: &Build, case: &Case, app: &Path) -> Result<(usize, [f64; 2])> {
     let once = |daemon, workers| build.run(daemon, workers, app, case.instances, case.job);
-    // CEDR sometimes crashes when many instances start at once. Ours gets no second try.
     let run = |daemon, workers| {
-        let retries = if daemon == Daemon::Cedr { 4 } else { 0 };
+        let retries = if daemon == Daemon::Cedr { CEDR_RETRIES } else { 0 };
         (0..retries)
             .fold(once(daemon, workers), |trial, _| trial.or_else(|_| once(daemon, workers)))
     };
