@@ -41,7 +41,7 @@ pub enum Problem {
          check its index, and hold Rust constants in a `Constant`"
     )]
     UnknownName(String),
-    #[error("`[{0}]` is not a fixed index; use literals, loop variables and `len()`")]
+    #[error("`[{0}]` is not a fixed index; use literals, `const`s, loop variables and `len()`")]
     RunTimeIndex(String),
     #[error("the loop variable `{0}` has the name of a signal or constant; rename it")]
     ShadowedField(String),

@@ -28,6 +28,7 @@
 //! # Ok::<(), ferrogate_hdl::Error>(())
 //! ```
 
+mod assembly;
 mod bundle;
 mod circuit;
 mod clock;
@@ -45,6 +46,7 @@ mod storage;
 mod verilog;
 mod word;
 
+pub use assembly::{Assembly, Net};
 pub use circuit::{Circuit, Direction, Port};
 pub use elaborate::port_values;
 pub use error::{Error, Problem};

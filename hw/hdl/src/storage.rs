@@ -39,7 +39,7 @@ impl<Inputs> Edge<Inputs> {
 }
 
 /// Marks a block as the storage primitive `name`; its constants are its parameters.
-fn primitive(name: &str) -> Verilog {
+pub(crate) fn primitive(name: &str) -> Verilog {
     Verilog::Blackbox(BlackBox { name: name.into(), code: String::new() })
 }
 

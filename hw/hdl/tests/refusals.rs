@@ -230,11 +230,6 @@ fn a_rust_constant() {
         self.y.next = self.a.val() + STEP;
     });
     assert_eq!(error.problem, Problem::UnknownName("STEP".into()));
-    let error = refusal!({ a: [Input; STEP], y: Output }
-    #[hdl_gen] fn update(&mut self) {
-        self.y.next = self.a[STEP - 1].val();
-    });
-    assert_eq!(error.problem, assigning("y", Problem::RunTimeIndex("STEP-1".into())));
 }
 
 #[test]

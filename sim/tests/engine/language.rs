@@ -141,3 +141,36 @@ fn bundles_enums_loops_and_matches_agree() {
         },
     );
 }
+
+const TAPS: usize = 6;
+
+#[derive(LogicBlock, Default)]
+struct Sugar {
+    taps: [Signal<In, U<8>>; TAPS],
+    folded: [Signal<Out, U<8>>; TAPS / 2],
+    chosen: Signal<Out, U<8>>,
+}
+
+impl Logic for Sugar {
+    #[hdl_gen]
+    fn update(&mut self) {
+        for i in 0..TAPS / 2 {
+            self.folded[i].next = self.taps[i].val() + self.taps[TAPS - 1 - i].val();
+        }
+        self.chosen.next = if self.taps[0].val().get_bit(TAPS) {
+            bits::<8>(self.taps[TAPS - 2].val().any())
+        } else {
+            match self.taps[1].val().index() {
+                0 => 7.into(),
+                _ => self.taps[2].val(),
+            }
+        };
+    }
+}
+
+#[test]
+fn constants_in_bounds_and_indices_and_choices_as_values_agree() {
+    agrees(Sugar::default(), |block, random| {
+        block.taps.iter_mut().for_each(|tap| tap.next = random.word());
+    });
+}

@@ -1,10 +1,14 @@
 //! rust-hdl's `#[hdl_gen]` drops some of a kernel's syntax without a word, so that elaboration
-//! never sees it. This one refuses that syntax first.
+//! never sees it. This one refuses that syntax first, and spells out some that rust-hdl lacks.
+
+mod desugar;
 
 use proc_macro::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
-use syn::{Attribute, BinOp, Error, Expr, ItemFn, Pat, RangeLimits, UnOp, parse_macro_input};
+use syn::{
+    Attribute, BinOp, Error, Expr, ItemFn, Local, Pat, RangeLimits, UnOp, parse_macro_input,
+};
 
 /// rust-hdl knows functions by how their names begin, and would take others for one of these.
 const FUNCTIONS: [&str; 6] =
@@ -12,11 +16,16 @@ const FUNCTIONS: [&str; 6] =
 
 /// Makes `fn update` a kernel: Rust that also describes hardware.
 #[proc_macro_attribute]
-pub fn hdl_gen(_: TokenStream, item: TokenStream) -> TokenStream {
+pub fn hdl_gen(discard: TokenStream, item: TokenStream) -> TokenStream {
+    if discard.to_string() == "discard" {
+        return TokenStream::new();
+    }
     let kernel = parse_macro_input!(item as ItemFn);
-    match mistakes(&kernel).as_slice() {
-        // Found through the prelude, so that a crate need not depend on `ferrogate_hdl` itself.
-        [] => quote!(#[unchecked_hdl_gen] #kernel),
+    let desugared = desugar::kernel(kernel.clone());
+    match mistakes(&desugared).as_slice() {
+        // rust-hdl describes the desugared copy and then repeats it, which `discard` undoes. Both
+        // are found through the prelude, so that a crate need not depend on `ferrogate_hdl` itself.
+        [] => quote!(#kernel #[unchecked_hdl_gen] #[hdl_gen(discard)] #desugared),
         mistakes => {
             let mistakes = mistakes.iter().map(Error::to_compile_error);
             quote!(#kernel #(#mistakes)*)
@@ -41,6 +50,11 @@ impl Check {
 
 impl Visit<'_> for Check {
     fn visit_expr(&mut self, expression: &Expr) {
+        if let Some(choice) = operands(expression).into_iter().find_map(choice_in) {
+            let fix =
+                "assign it to a `Local` by itself, as in `self.x.next = if c { a } else { b };`";
+            self.refuse(choice, &format!("a choice cannot be part of a larger expression; {fix}"));
+        }
         match expression {
             Expr::Range(range) if matches!(range.limits, RangeLimits::Closed(_)) => {
                 self.refuse(range, "hardware would miss the last pass; write `a..b + 1`");
@@ -59,6 +73,13 @@ impl Visit<'_> for Check {
         visit::visit_expr(self, expression);
     }
 
+    fn visit_local(&mut self, local: &Local) {
+        self.refuse(
+            local,
+            "a kernel has no `let`; add a field `Signal<Local, T>`, and assign that",
+        );
+    }
+
     fn visit_pat(&mut self, pattern: &Pat) {
         if let Pat::Guard(_) = pattern {
             self.refuse(pattern, "hardware would ignore this guard; put an `if` in the arm");
@@ -69,6 +90,28 @@ impl Visit<'_> for Check {
         if attribute.path().is_ident("cfg") {
             self.refuse(attribute, "hardware would ignore this `cfg`; branch on a `Constant`");
         }
+    }
+}
+
+/// The parts of an expression that must be values.
+fn operands(expression: &Expr) -> Vec<&Expr> {
+    match expression {
+        Expr::Assign(assignment) => vec![&assignment.right],
+        Expr::Binary(binary) => vec![&binary.left, &binary.right],
+        Expr::Call(call) => call.args.iter().collect(),
+        Expr::MethodCall(call) => call.args.iter().chain([&*call.receiver]).collect(),
+        Expr::Paren(inner) => vec![&inner.expr],
+        Expr::Unary(unary) => vec![&unary.expr],
+        _ => Vec::new(),
+    }
+}
+
+/// The keyword of an `if` or a `match`.
+fn choice_in(expression: &Expr) -> Option<proc_macro2::TokenStream> {
+    match expression {
+        Expr::If(branch) => Some(branch.if_token.to_token_stream()),
+        Expr::Match(selection) => Some(selection.match_token.to_token_stream()),
+        _ => None,
     }
 }
 
@@ -107,12 +150,16 @@ fn only_mistranslated_syntax_is_refused() {
         ("y = x >> (a.index() * 8);", "does not wrap"),
         ("y = x.get_bit(!(a.index()));", "does not wrap"),
         ("#[cfg(test)] if x {}", "`cfg`"),
+        ("y = 1 + if c { a } else { b };", "larger expression"),
+        ("let y = x;", "no `let`"),
+        ("y = if c { a } else { match s { A => b, _ => 0 } };", ""),
         ("for i in 0..4 { y = bits::<8>(x).get_bit((a + 1).index()) && a.index() < i; }", ""),
         ("Sender::<T>::join(&mut a, &mut b);", ""),
     ];
     for (body, expected) in cases {
         let kernel = syn::parse_str(&format!("fn update(&mut self) {{ {body} }}")).unwrap();
-        let found: String = mistakes(&kernel).iter().map(Error::to_string).collect();
+        let found: String =
+            mistakes(&desugar::kernel(kernel)).iter().map(Error::to_string).collect();
         assert!(
             found.contains(expected) && found.is_empty() == expected.is_empty(),
             "{body}: {found}"
