@@ -39,6 +39,7 @@ pub use ferrogate_apps as apps;
 pub use ferrogate_driver as driver;
 pub use ferrogate_exercise as exercise;
 pub use ferrogate_files::npy;
+pub use ferrogate_function as function;
 #[cfg(feature = "sim")]
 pub use ferrogate_hdl as hdl;
 #[cfg(feature = "sim")]

@@ -8,6 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use ferrogate_apps::App;
+use ferrogate_function::{Compiled, Function};
 #[cfg(feature = "sim")]
 use ferrogate_hw::soc::{self, Accelerator};
 use ferrogate_runtime::Policy;
@@ -16,6 +17,7 @@ use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::registers::MAX_ARGUMENTS;
 
+use crate::exercise::function::Software;
 use crate::exercise::{Exercise, Request, Trial};
 use crate::{Command, notice};
 
@@ -37,6 +39,8 @@ pub struct Registry {
     exercises: Vec<&'static dyn Exercise>,
     apps: Vec<&'static dyn App>,
     policies: Vec<&'static dyn Policy>,
+    /// Why kernel functions could not be added.
+    refusals: Vec<ferrogate_function::Error>,
 }
 
 impl Default for Registry {
@@ -47,11 +51,38 @@ impl Default for Registry {
             exercises: crate::exercise::BUILT_IN.into(),
             apps: ferrogate_apps::BUILT_IN.into(),
             policies: ferrogate_runtime::policy::BUILT_IN.into(),
+            refusals: Vec::new(),
         }
     }
 }
 
 impl Registry {
+    /// Adds a kernel function, by the constant that `#[kernel]` declares: its hardware and its software.
+    pub fn kernel<I, P, O>(mut self, function: Function<I, P, O>) -> Self {
+        match function.compile() {
+            Ok(function) => self.compiled(function),
+            Err(refusal) => {
+                self.refusals.push(refusal);
+                self
+            }
+        }
+    }
+
+    fn compiled(self, compiled: &'static Compiled) -> Self {
+        let registry = self.software(Box::leak(Box::new(Software(compiled))));
+        #[cfg(feature = "sim")]
+        let registry = registry.hardware(Accelerator {
+            kernel: &compiled.kernel,
+            build: |unit| {
+                ferrogate_lowering::datapath(
+                    function(unit.kernel).expect("a function's own unit"),
+                    unit,
+                )
+            },
+        });
+        registry
+    }
+
     /// Adds a kernel's hardware, for `sim` and `verilog`.
     #[cfg(feature = "sim")]
     pub fn hardware(mut self, accelerator: Accelerator) -> Self {
@@ -94,6 +125,11 @@ impl Registry {
     }
 
     fn check(&self) -> Result<()> {
+        ensure!(
+            self.refusals.is_empty(),
+            "{}",
+            Vec::from_iter(self.refusals.iter().map(ToString::to_string)).join("\n")
+        );
         let kernels = || self.exercises.iter().map(|exercise| exercise.kernel());
         distinct("kernels have the name", kernels().map(|kernel| kernel.name))?;
         distinct("kernels have the id", kernels().map(|kernel| kernel.id))?;
@@ -147,6 +183,11 @@ pub fn exercises() -> &'static [&'static dyn Exercise] {
 pub fn exercise(kernel: &str) -> Result<&'static dyn Exercise> {
     let found = exercises().iter().copied().find(|exercise| exercise.kernel().name == kernel);
     found.ok_or_else(|| anyhow!("no software is registered for the kernel `{kernel}`"))
+}
+
+/// The kernel function behind `kernel`, if it is one.
+pub fn function(kernel: &Kernel) -> Option<&'static Compiled> {
+    Compiled::find(|function| function.kernel == *kernel)
 }
 
 /// What the software of `unit`'s kernel makes of `request`, for that very unit.

@@ -36,7 +36,16 @@ impl Plan {
         outputs: impl Into<Vec<Region>>,
         steps: u64,
     ) -> Self {
-        let arguments = arguments.words().into_iter().copied().collect();
+        Self::of_words(arguments.words().into_iter().copied().collect(), inputs, outputs, steps)
+    }
+
+    /// The same for a kernel whose arguments have no struct, with their words in register order.
+    pub fn of_words(
+        arguments: Vec<u32>,
+        inputs: impl Into<Vec<Region>>,
+        outputs: impl Into<Vec<Region>>,
+        steps: u64,
+    ) -> Self {
         Self { arguments, inputs: inputs.into(), outputs: outputs.into(), steps, in_place: false }
     }
 

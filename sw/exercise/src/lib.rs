@@ -8,6 +8,7 @@
 //!
 //! Both a trial and a task are made before any hardware is touched, so bad input is refused at once.
 
+pub mod function;
 pub mod kernels;
 mod keys;
 pub mod narrowing;
@@ -50,8 +51,7 @@ pub trait Exercise: Sync {
     /// [`Trial::of_routine`] when [`Request::operands`] are those of the node.
     fn work(&'static self, keys: &mut Keys) -> Result<Arc<dyn Work>, FileError> {
         let (kernel, op) = (self.kernel(), keys.get("op")?);
-        let units = format!("unit = [{{ kernel = {} }}]", toml::Value::from(kernel.name));
-        let design = Design::parse(kernel.name, &units, &[kernel])?;
+        let design = Design::of_one(kernel)?;
         Ok(Arc::new(move |operands: &[Data]| {
             let described = Some(operands.to_vec());
             let request = Request { op: op.clone(), described, ..Request::default() };

@@ -6,6 +6,7 @@ pub mod cedr;
 mod daemon;
 mod doctor;
 mod load;
+mod new;
 mod plan;
 mod report;
 mod request_options;
@@ -30,6 +31,8 @@ use crate::{Classify, Failure, Outcome, board, designs};
 /// A subcommand of `ferrogate`.
 #[derive(Subcommand)]
 pub enum Command {
+    /// Make a crate for kernel functions of your own, which has every command of this one
+    New(new::New),
     /// Simulate accelerators cycle by cycle, and compare them with their golden models
     #[cfg(feature = "sim")]
     Sim(sim::Sim),
@@ -68,6 +71,7 @@ impl Command {
     pub fn execute(self) -> Result<Outcome, Failure> {
         ferrogate_files::ledger::clear();
         match self {
+            Self::New(new) => new.execute(),
             #[cfg(feature = "sim")]
             Self::Sim(sim) => sim.execute(),
             #[cfg(feature = "sim")]
@@ -107,6 +111,15 @@ impl DesignOption {
             return Ok(loaded);
         }
         designs::load(self.design.as_deref().unwrap_or(designs::DEFAULT.as_ref())).or_bad_input()
+    }
+
+    /// As [`load`](Self::load), except that a kernel function gets a unit of its own by default.
+    #[cfg(feature = "sim")]
+    fn load_for(&self, kernel: &'static ferrogate_spec::kernel::Kernel) -> Result<Design, Failure> {
+        match self.design.is_none() && crate::registry::function(kernel).is_some() {
+            true => Design::of_one(kernel).or_failed(),
+            false => self.load(),
+        }
     }
 
     /// As [`load`](Self::load), for a command that CPUs alone can carry out.

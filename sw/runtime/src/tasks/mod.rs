@@ -1,5 +1,6 @@
 //! The built-in tasks. The tests hold each kernel's cycle formula within 5% of its RTL.
 
+mod apply;
 mod conv;
 mod fft;
 mod matmul;
@@ -7,6 +8,7 @@ mod stage;
 mod tiling;
 mod zip;
 
+pub use apply::{Apply, Tasks};
 pub use conv::Conv;
 pub use ferrogate_spec::kernels::conv::{Mask, MaskError, Pixel, Size};
 pub use ferrogate_spec::kernels::fft::Direction;

@@ -81,6 +81,9 @@ impl Design {
         hasher.update(format!("{} {}", env!("CARGO_PKG_VERSION"), self.clock_mhz).as_bytes());
         for unit in &self.units {
             hasher.update(format!(" {} {}", unit.kernel.name, unit.capabilities()).as_bytes());
+            // The capabilities say nothing of a parameter that has only one choice.
+            let fixed = unit.kernel.parameters.iter().filter(|it| it.choices.len() == 1);
+            fixed.for_each(|parameter| hasher.update(parameter.default.to_string().as_bytes()));
             unit.ports.iter().for_each(|&port| hasher.update(&[port as u8]));
         }
         hasher.finalize()

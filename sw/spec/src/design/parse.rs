@@ -73,6 +73,12 @@ impl Design {
         Ok(design)
     }
 
+    /// The design of a single unit of `kernel`, with every default.
+    pub fn of_one(kernel: &'static Kernel) -> Result<Self, FileError> {
+        let units = format!("unit = [{{ kernel = {} }}]", toml::Value::from(kernel.name));
+        Self::parse(kernel.name, &units, &[kernel])
+    }
+
     /// Gets a design back from its `manifest.json`, with all the checks of a design file.
     pub fn from_manifest(text: &str, kernels: &[&'static Kernel]) -> Result<Self, FileError> {
         let file = Place::json("a manifest", text);

@@ -8,8 +8,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use ferrogate_driver::Driver;
+use ferrogate_function::Pipeline;
+use ferrogate_function::schedule::Schedule;
 use ferrogate_sim::MemoryModel;
-use ferrogate_spec::design::Design;
+use ferrogate_spec::design::{Design, Unit};
 use serde_json::json;
 
 use super::rows::Row;
@@ -53,7 +55,10 @@ fn cycles(text: &str) -> Result<Range<u64>> {
 
 impl Sim {
     pub fn execute(self) -> Result<Outcome, Failure> {
-        let design = self.design.load()?;
+        let design = match self.kernel {
+            Some(exercise) => self.design.load_for(exercise.kernel())?,
+            None => self.design.load()?,
+        };
         let mut outcome = match self.kernel {
             Some(exercise) => self.one_kernel(&design, exercise)?,
             None => self.whole_design(&design)?,
@@ -99,6 +104,7 @@ impl Sim {
             None => run(&mut driver),
         };
         let mut outcome = outcome_of(&row);
+        describe_pipeline(&trial.workload.unit, &mut outcome);
         match (&outcome.failed_check, row, &self.output) {
             (Some(_), ..) if self.vcd.is_none() => {
                 self.diagnose(design, &trial, &request, &mut outcome).or_failed()?;
@@ -146,6 +152,21 @@ impl Sim {
 fn measure(driver: &mut Driver, trial: &Trial) -> Result<Row> {
     let measurement = simulator::watch(driver, |driver| trial.run(driver))??;
     Ok(Row { measurement, workload: trial.workload.clone() })
+}
+
+/// Adds what the compiler made of a kernel function.
+fn describe_pipeline(unit: &Unit, outcome: &mut Outcome) {
+    let Some(function) = registry::function(unit.kernel) else { return };
+    let Pipeline { lanes, schedule: Schedule { latency, interval, recurrence, .. }, .. } =
+        function.pipeline(unit);
+    let reason = recurrence.as_ref().map(ToString::to_string);
+    let rate =
+        reason.as_ref().map_or("clock".into(), |why| format!("{interval} clocks, because {why}"));
+    outcome.text += &format!(
+        "\nIts latency is {latency} clocks, and it takes {lanes} element(s) every {rate}.\n"
+    );
+    outcome.json["pipeline"] =
+        json!({ "latency": latency, "lanes": lanes, "interval": interval, "reason": reason });
 }
 
 fn outcome_of(row: &Result<Row>) -> Outcome {

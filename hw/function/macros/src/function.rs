@@ -1,0 +1,115 @@
+//! What `#[kernel]` writes for a function.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Attribute, FnArg, ItemFn, PatType, Result, ReturnType, Signature};
+
+use crate::body::{Body, location};
+use crate::interface::Interface;
+use crate::refuse;
+
+pub fn expand(
+    form: TokenStream,
+    original: &ItemFn,
+    markers: &[Vec<Attribute>],
+) -> Result<TokenStream> {
+    let ItemFn { vis, sig, .. } = original;
+    check(sig)?;
+    let mut function = original.clone();
+    Body::in_place().function(&mut function)?;
+    let source = source(original.clone())?;
+
+    let (ty, value) = if form.is_empty() {
+        if let Some(marker) = markers.iter().flatten().next() {
+            return refuse(
+                marker,
+                "a helper's arguments come from its caller; give the function a form, as in `#[kernel(map)]`",
+            );
+        }
+        (quote!(__kernel::Helper), quote!(__kernel::Helper { source: #source }))
+    } else {
+        Interface::new(syn::parse2(form)?, sig, markers)?.constant(&source)
+    };
+    let name =
+        format_ident!("{}", sig.ident.unraw().to_string().to_uppercase(), span = sig.ident.span());
+    let documentation = format!("[`{}`], for ferrogate's compiler.", sig.ident);
+    let allowances = allowances();
+    Ok(quote! {
+        #[inline]
+        #allowances
+        #function
+
+        #[doc = #documentation]
+        #[allow(dead_code, unused_variables, unused_assignments, unused_mut, unreachable_code)]
+        #allowances
+        #vis const #name: #ty = #value;
+    })
+}
+
+/// The lints that would fire on the rewritten code, or on the only way to write a loop.
+fn allowances() -> TokenStream {
+    quote! {
+        #[allow(unused_parens, unused_braces, arithmetic_overflow)]
+        #[allow(clippy::needless_range_loop, clippy::assign_op_pattern, clippy::double_parens)]
+        #[allow(clippy::manual_range_contains)]
+    }
+}
+
+fn check(sig: &Signature) -> Result<()> {
+    if !sig.generics.params.is_empty() {
+        return refuse(
+            &sig.generics,
+            "a kernel function is not generic; name its types and lengths",
+        );
+    }
+    if sig.constness.is_some() || sig.asyncness.is_some() {
+        return refuse(&sig.ident, "a kernel function is a plain `fn`; remove `const` or `async`");
+    }
+    if let Some(receiver) = sig.inputs.iter().find(|it| matches!(it, FnArg::Receiver(_))) {
+        return refuse(receiver, "a kernel function is not a method; move it out of the `impl`");
+    }
+    match sig.output {
+        ReturnType::Default => {
+            refuse(&sig.ident, "a kernel function has no effects but its result; return one")
+        }
+        ReturnType::Type(..) => Ok(()),
+    }
+}
+
+pub fn arguments(sig: &Signature) -> impl Iterator<Item = &PatType> {
+    sig.inputs.iter().filter_map(|argument| match argument {
+        FnArg::Typed(typed) => Some(typed),
+        FnArg::Receiver(_) => None,
+    })
+}
+
+/// The function's `&'static Source`.
+///
+/// Only rustc knows the type of a literal. So each literal is moved to a variable, in front of a
+/// copy of the body that uses those variables and is never run. Inference types them from there.
+fn source(mut copy: ItemFn) -> Result<TokenStream> {
+    let mut body = Body::hoisting();
+    let (patterns, tree) = body.function(&mut copy)?;
+    let Body { items, constants, .. } = body;
+    let (names, values): (Vec<_>, Vec<_>) = constants.into_iter().unzip();
+    let (Signature { ident, inputs, output, .. }, block) = (&copy.sig, &copy.block);
+    let (name, location, inputs) =
+        (ident.unraw().to_string(), location(ident.span()), inputs.iter());
+    Ok(quote! {{
+        #(#items)*
+        #[allow(clippy::all)]
+        static SOURCE: __kernel::Source = __kernel::Source {
+            name: #name,
+            location: #location,
+            arguments: &[#(#patterns),*],
+            body: #tree,
+            constants: || {
+                #(let #names = #values;)*
+                let _ = |#(#inputs),*| #output #block;
+                vec![#(__kernel::Constant::of(&#names)),*]
+            },
+        };
+        &SOURCE
+    }})
+}

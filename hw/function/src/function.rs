@@ -1,0 +1,51 @@
+//! The constants that `#[kernel]` declares.
+
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+
+use crate::compiled::Compiled;
+use crate::cpu::Call;
+use crate::error::Error;
+use crate::signature::Signature;
+use crate::syntax::Source;
+
+/// A function that kernel functions may call.
+#[derive(Clone, Copy)]
+pub struct Helper {
+    #[doc(hidden)]
+    pub source: &'static Source,
+}
+
+/// A kernel function. It reads arrays of the elements in the tuple `Inputs`, takes the tuple
+/// `Parameters` for each job, and writes an array of `Output`.
+#[derive(Clone, Copy)]
+pub struct Function<Inputs, Parameters, Output> {
+    #[doc(hidden)]
+    pub source: &'static Source,
+    #[doc(hidden)]
+    pub definition: fn() -> &'static Definition,
+    #[doc(hidden)]
+    pub types: PhantomData<fn(Inputs, Parameters) -> Output>,
+}
+
+impl<Inputs, Parameters, Output> Function<Inputs, Parameters, Output> {
+    /// The function, compiled on the first call. Its types are now values.
+    pub fn compile(self) -> Result<&'static Compiled, Error> {
+        let Definition { signature, compute, compiled } = (self.definition)();
+        compiled.get_or_init(|| Compiled::new(self.source, signature(), *compute)).clone()
+    }
+}
+
+/// What `#[kernel]` writes for a function that has a form.
+#[doc(hidden)]
+pub struct Definition {
+    signature: fn() -> Signature,
+    compute: fn(Call, &mut [u8]),
+    compiled: OnceLock<Result<&'static Compiled, Error>>,
+}
+
+impl Definition {
+    pub const fn new(signature: fn() -> Signature, compute: fn(Call, &mut [u8])) -> Self {
+        Self { signature, compute, compiled: OnceLock::new() }
+    }
+}

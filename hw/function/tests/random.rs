@@ -1,0 +1,44 @@
+//! The kernels that the build script has drawn: rustc against our simulator, and that against
+//! Verilator. `RANDOM_KERNELS=100..200` chooses other seeds.
+
+use ferrogate_function::Compiled;
+use ferrogate_function::cpu::Shape;
+use ferrogate_function_tests::Bench;
+use ferrogate_function_tests::verilator::Replay;
+
+#[allow(
+    warnings,
+    clippy::all,
+    overflowing_literals,
+    unconditional_panic,
+    reason = "nobody wrote this code"
+)]
+mod drawn {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
+/// Each kernel, run on one of its numbers of lanes.
+fn benches() -> impl Iterator<Item = Bench<'static>> {
+    drawn::kernels().into_iter().map(|function| {
+        let function: &Compiled = function.unwrap_or_else(|mistake| panic!("{mistake}"));
+        let pipelines = function.pipelines();
+        let mut bench =
+            Bench::new(function, &pipelines[usize::from(function.kernel.id) % pipelines.len()]);
+        bench.check(Shape { frames: 2, rows: 3, columns: 3 }, 0.3);
+        bench.check(Shape { frames: 1, rows: 5, columns: 21 }, 0.1);
+        bench
+    })
+}
+
+#[test]
+fn our_simulator_agrees_with_rustc() {
+    assert!(benches().count() > 0);
+}
+
+#[test]
+#[ignore = "needs Verilator"]
+fn verilator_agrees_with_both() {
+    let mut replay = Replay::default();
+    benches().for_each(|bench| replay.add(&bench));
+    replay.run().unwrap_or_else(|complaint| panic!("{complaint}"));
+}

@@ -1,0 +1,101 @@
+//! Replays what benches did on our simulator against their Verilog, all in one Verilator build.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use ferrogate_hdl::Direction;
+
+use crate::Bench;
+
+const MAIN: &str = r#"
+#include "Vtop.h"
+int main() {
+    Vtop top;
+    while (!Verilated::gotFinish()) {
+        top.clock = !top.clock;
+        top.eval();
+    }
+}
+"#;
+
+/// The test benches of several stages.
+#[derive(Default)]
+pub struct Replay {
+    verilog: String,
+    instances: String,
+    /// The name and the text of each file of port values.
+    vectors: Vec<(String, String)>,
+    cycles: usize,
+}
+
+impl Replay {
+    /// Adds all that `bench` has done. Each port has a field of 64 bits in each cycle's vector.
+    pub fn add(&mut self, bench: &Bench) {
+        let (name, ports, cycles) =
+            (bench.circuit.name(), bench.circuit.ports(), bench.trace.len());
+        let (mut wires, mut connections, mut checks) = (String::new(), Vec::new(), String::new());
+        for (index, port) in ports.iter().enumerate() {
+            let (field, wire) = (format!("now[{} +: {}]", 64 * index, port.width), &port.name);
+            let source = match port.direction {
+                Direction::Input if wire == "clock_tick" => "clock",
+                Direction::Input => &field,
+                Direction::Output => {
+                    wires += &format!("wire [{}:0] {wire};\n", port.width - 1);
+                    checks += &format!(
+                        "if ({wire} != {field}) $fatal(1, \"{name}: {wire} differs in cycle %0d\", cycle);\n"
+                    );
+                    wire
+                }
+            };
+            connections.push(format!(".{wire}({source})"));
+        }
+        let (top_bit, connections) = (64 * ports.len() - 1, connections.join(", "));
+        self.verilog += &bench.circuit.verilog();
+        self.verilog += &format!(
+            "module {name}_bench (input clock, input [31:0] cycle);
+            reg [{top_bit}:0] vectors [0:{cycles} - 1];
+            initial $readmemh(\"{name}.hex\", vectors);
+            wire [{top_bit}:0] now = vectors[cycle];
+            {wires} {name} stage ({connections});
+            always @(posedge clock) if (cycle < {cycles}) begin {checks} end
+            endmodule\n"
+        );
+        self.instances += &format!("{name}_bench {name}_instance (clock, cycle);\n");
+        let line = |values: &Vec<u64>| {
+            values.iter().rev().map(|it| format!("{it:016x}")).collect::<String>() + "\n"
+        };
+        self.vectors.push((format!("{name}.hex"), bench.trace.iter().map(line).collect()));
+        self.cycles = self.cycles.max(cycles);
+    }
+
+    /// Gives Verilator's complaint if any output differs in any cycle.
+    pub fn run(self) -> Result<(), String> {
+        let Self { verilog, instances, vectors, cycles } = self;
+        let top = format!(
+            "{verilog} module top (input clock);
+            reg [31:0] cycle = 0;
+            always @(posedge clock) if (cycle == {cycles}) $finish; else cycle <= cycle + 1;
+            {instances} endmodule\n"
+        );
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in
+            vectors.into_iter().chain([("top.v".into(), top), ("main.cpp".into(), MAIN.into())])
+        {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        let run = |program: PathBuf, arguments: &str| {
+            let mut command = Command::new(&program);
+            let output = command.args(arguments.split_whitespace()).current_dir(&folder).output();
+            let output =
+                output.unwrap_or_else(|cause| panic!("cannot run {}: {cause}", program.display()));
+            let printed =
+                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            if output.status.success() { Ok(()) } else { Err(printed) }
+        };
+        let options = "top.v main.cpp --top-module top --cc --exe --build --no-timing -Wno-lint -Wno-style
+            --output-split 0 --output-split-cfuncs 2000 -MAKEFLAGS OPT_FAST=-O0 -MAKEFLAGS OPT_GLOBAL=-O0";
+        run(env::var_os("VERILATOR").unwrap_or("verilator".into()).into(), options)?;
+        run(folder.path().join("obj_dir/Vtop"), "")
+    }
+}

@@ -1,0 +1,169 @@
+//! The software of any kernel function, which is its own golden model.
+
+mod parameters;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use ferrogate_files::npy::{MAX_ELEMENTS, Tensor, tuple};
+use ferrogate_function::Compiled;
+use ferrogate_function::cpu::Shape;
+use ferrogate_runtime::Task;
+use ferrogate_runtime::remote::Portable;
+use ferrogate_runtime::tasks::Apply;
+use ferrogate_spec::design::{Design, Unit};
+use ferrogate_spec::dtype::Dtype;
+use ferrogate_spec::kernel::Kernel;
+use ferrogate_spec::toml_file::FileError;
+use rand::{Rng, SeedableRng};
+
+use crate::{Call, Data, Exercise, Keys, Pcg64, Request, Trial, Work, Workload, noise};
+
+/// The [`Exercise`] of a kernel function.
+pub struct Software(pub &'static Compiled);
+
+impl Software {
+    fn has_frames(&self) -> bool {
+        self.0.signature.lookahead() > 0
+    }
+
+    fn dtypes(&self) -> Vec<Dtype> {
+        self.0.signature.inputs.iter().map(|input| input.dtype).collect()
+    }
+
+    fn output(&self, input: &Data) -> Data {
+        let (dtype, shape) =
+            (self.0.signature.output_dtype, self.0.signature.output_shape(&input.shape));
+        if shape == input.shape { Data { dtype, ..input.clone() } } else { Data::new(dtype, shape) }
+    }
+
+    /// Frames of noise, for a square window.
+    fn frames(&self, request: &Request) -> Result<Vec<Tensor>> {
+        let [width, height] =
+            request.sides("WxH")?.unwrap_or(if request.brief { [16; 2] } else { [256; 2] });
+        let shape: Vec<_> = request
+            .batch
+            .filter(|&frames| frames != 1)
+            .into_iter()
+            .chain([height, width])
+            .collect();
+        let elements = Shape::of(&shape).elements();
+        ensure!(
+            (1..=MAX_ELEMENTS).contains(&elements),
+            "--size times --batch must be from 1 to {MAX_ELEMENTS}"
+        );
+        let mut random = Pcg64::seed_from_u64(request.seed);
+        Ok(self
+            .dtypes()
+            .into_iter()
+            .map(|dtype| noise(&Data::new(dtype, &*shape), &mut random))
+            .collect())
+    }
+
+    fn bind(&self, operands: &[Data], parameters: Vec<u64>) -> Result<Call, String> {
+        let (function, dtypes) = (self.0, self.dtypes());
+        if !operands.iter().map(|it| &it.dtype).eq(&dtypes)
+            || operands.iter().any(|it| it.shape != operands[0].shape)
+        {
+            let list = |items: Vec<String>| {
+                if items.is_empty() { "nothing".into() } else { items.join(" and ") }
+            };
+            let (wanted, found) =
+                (dtypes.iter().map(Dtype::to_string), operands.iter().map(Data::to_string));
+            return Err(format!(
+                "takes {} of one shape, not {}",
+                list(wanted.collect()),
+                list(found.collect())
+            ));
+        }
+        // A tile holds some of the outermost axis that the function counts, if that is whole words.
+        let (output, mut lengths) = (
+            self.output(&operands[0]),
+            ferrogate_function::job::lengths(&function.signature, Shape::of(&operands[0].shape)),
+        );
+        let outer = lengths.pop().unwrap_or(1);
+        let is_whole = |rows: &usize| {
+            operands
+                .iter()
+                .chain([&output])
+                .all(|it| (it.len() * it.dtype.bytes()).is_multiple_of(4 * rows))
+        };
+        let rows = [1, 2, 4]
+            .into_iter()
+            .filter(|&group| outer.is_multiple_of(group))
+            .map(|group| outer / group)
+            .find(is_whole);
+        let sliced = vec![true; operands.len()];
+        Ok(Call::new(output, rows.unwrap_or(1), sliced, move |tile, operands| {
+            let axes: Vec<_> = [tile.share_of(outer).len()]
+                .into_iter()
+                .chain(lengths.iter().rev().copied())
+                .collect();
+            Task::of(Apply::new(function, &axes, parameters.clone()), operands)
+        }))
+    }
+}
+
+impl Exercise for Software {
+    fn kernel(&self) -> &'static Kernel {
+        &self.0.kernel
+    }
+
+    fn routines(&self) -> Vec<Portable> {
+        vec![Portable::of::<Apply>()]
+    }
+
+    fn work(&'static self, keys: &mut Keys) -> Result<Arc<dyn Work>, FileError> {
+        let parameters = parameters::from_keys(self.0, keys)?;
+        Ok(Arc::new(move |operands: &[Data]| self.bind(operands, parameters.clone())))
+    }
+
+    fn prepare(&self, request: &Request, design: &Design) -> Result<Trial> {
+        let name = self.0.kernel.name;
+        request.allow_only(name, &["--size", "--batch", "--input", "--param"])?;
+        let unit = request.unit_of(design, &self.0.kernel)?;
+        let parameters = parameters::from_request(self.0, request)?;
+        let is_noise = request.input.is_empty();
+        let inputs = if is_noise && self.has_frames() {
+            self.frames(request)?
+        } else {
+            request.tensors(name, &self.dtypes())?
+        };
+
+        let input = Data::new(inputs[0].dtype, &*inputs[0].shape);
+        let routine = Apply::new(self.0, &input.shape, parameters);
+        routine.limits(unit).with_context(|| {
+            format!("{} needs a greater `max_width` in a design file", unit.name)
+        })?;
+        let mut trial = Trial::of_tensors(unit, routine, inputs, self.output(&input));
+        trial.workload = Workload::new(
+            unit,
+            format!("shape {}", tuple(&input.shape)),
+            input.len() as u64,
+            "elements",
+        );
+        Ok(trial)
+    }
+
+    fn corners(&self, unit: &Unit) -> Vec<Request> {
+        match self.0.max_width(unit) {
+            Some(widest) => ["1x1".into(), "5x7".into(), format!("{widest}x3")]
+                .map(|size: String| Request::sized(size).times(2))
+                .into(),
+            None => [(1, 1), (2, 3), (37, 3), (1100, 1)]
+                .map(|(size, rows)| Request::sized(size).times(rows))
+                .into(),
+        }
+    }
+
+    fn draw(&self, unit: &Unit, elements: usize, random: &mut Pcg64) -> Request {
+        let rows = random.random_range(1..=4);
+        let columns = random
+            .random_range(1..=(elements / rows).min(self.0.max_width(unit).unwrap_or(usize::MAX)));
+        if self.has_frames() {
+            Request::sized(format!("{columns}x{rows}"))
+        } else {
+            Request::sized(columns).times(rows)
+        }
+    }
+}
