@@ -3,15 +3,14 @@
 mod bench;
 mod board;
 mod budgets;
-mod cache;
 mod synth;
-mod tools;
 mod verify;
-mod verilator;
 
 use std::process::ExitCode;
 
 use clap::Subcommand;
+use ferrogate::flow;
+use ferrogate_flow::{cache, tools, verilator};
 
 #[derive(Subcommand)]
 enum Task {
@@ -20,8 +19,8 @@ enum Task {
     Synth(synth::Synth),
     Bench(bench::Bench),
     Verify(verify::Verify),
-    Bitstream(board::vivado::Bitstream),
-    Board(board::Board),
+    Bitstream(flow::bitstream::Bitstream),
+    Board(flow::board::Board),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +30,6 @@ fn main() -> ExitCode {
         Task::Bench(bench) => bench.execute(),
         Task::Verify(verify) => verify.execute(),
         Task::Bitstream(bitstream) => bitstream.execute(),
-        Task::Board(board) => board.execute(),
+        Task::Board(command) => command.execute(board::programs),
     })
 }

@@ -19,7 +19,8 @@ pub fn load(name_or_path: &Path) -> Result<Design> {
     find("".as_ref(), name_or_path)
 }
 
-/// The shipped design of that name, or else the design file at that path from `folder`.
+/// The shipped design of that name, or else the design file at that path from `folder`, or else
+/// one unit of the kernel of that name.
 pub fn find(folder: &Path, name_or_path: &Path) -> Result<Design> {
     if let Some(design) = name_or_path.to_str().and_then(Design::shipped) {
         return Ok(design);
@@ -27,6 +28,10 @@ pub fn find(folder: &Path, name_or_path: &Path) -> Result<Design> {
     let path = folder.join(name_or_path);
     let (shown, name) = (path.display(), path.file_stem().unwrap_or_default().to_string_lossy());
     if !path.exists() {
+        if let Some(kernel) = registry::kernels().iter().find(|kernel| name_or_path == kernel.name)
+        {
+            return Ok(Design::of_one(kernel)?);
+        }
         let choices = advice(&name, SHIPPED.iter().map(|(name, _)| *name).chain([NONE]));
         bail!("`{shown}` is neither a file nor a shipped design; {choices}");
     }

@@ -25,6 +25,8 @@
 pub mod board;
 mod commands;
 pub mod designs;
+#[cfg(feature = "sim")]
+pub mod flow;
 mod logs;
 pub mod output;
 pub mod prelude;

@@ -17,9 +17,13 @@ use ferrogate_spec::design::{Design, Unit};
 use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::registers::MAX_ARGUMENTS;
 
+#[cfg(not(feature = "sim"))]
+use crate::Command;
 use crate::exercise::function::Software;
 use crate::exercise::{Exercise, Request, Trial};
-use crate::{Command, notice};
+#[cfg(feature = "sim")]
+use crate::flow::Command;
+use crate::notice;
 
 /// One per process, because the command line's help and choices are made from it.
 static INSTALLED: OnceLock<Registry> = OnceLock::new();

@@ -1,9 +1,9 @@
 //! Tests that are built for the board's 32-bit CPU, and run under qemu-arm.
 
 use anyhow::Result;
+use ferrogate_flow::board_tools;
 
 use super::Check;
-use crate::board::tools;
 use crate::tools::passed_tests;
 
 const PACKAGES: [&str; 3] = ["ferrogate-driver", "ferrogate-kernels", "ferrogate-runtime"];
@@ -13,9 +13,10 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn tests() -> Result<String> {
-    tools::shell(&["qemu-arm"])?;
+    board_tools::shell(&["qemu-arm"])?;
     let packages = PACKAGES.into_iter().flat_map(|package| ["--package", package]);
-    let printed = tools::cross("test", &packages.chain(["--tests"]).collect::<Vec<_>>())?.printed;
+    let printed =
+        board_tools::cross("test", &packages.chain(["--tests"]).collect::<Vec<_>>())?.printed;
     let passed = passed_tests(&printed)?;
     Ok(format!("{passed} tests of the driver, kernels and runtime on an emulated Cortex-A9"))
 }

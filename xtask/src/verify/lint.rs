@@ -1,49 +1,16 @@
 //! Verilator's lint on the exported files, and ruff and mypy on the test bench.
 
-use std::fs;
-
 use anyhow::Result;
-use ferrogate::simulator;
-use ferrogate_hw::export;
+use ferrogate::flow::verify;
 use ferrogate_spec::design::Design;
 use xshell::cmd;
 
 use super::{Check, cocotb};
 use crate::{cache, tools};
 
-const WAIVERS: &str = include_str!("../../verify/waivers.vlt");
-const DECLARE_CELLS: &str = "read_verilog -lib +/xilinx/cells_sim.v +/xilinx/cells_xtra.v
-    select =PS7 =BUFG
-    write_verilog -blackboxes -selected -noattr cells.v
-    ";
-
 pub fn checks(designs: Vec<Design>) -> Vec<Check> {
-    let designs = designs.into_iter().map(|design| Check::of_design(design, verilog));
+    let designs = designs.into_iter().map(|design| Check::of_design(design, verify::lint));
     designs.chain([Check::new("python", python)]).collect()
-}
-
-fn verilog(design: &Design) -> Result<String> {
-    let shell = tools::shell(&["verilator", "yosys"])?;
-    let cells = cache::folder("lint", &[("cells.ys", DECLARE_CELLS)], |folder| {
-        shell.change_dir(folder);
-        tools::run(cmd!(shell, "yosys -q cells.ys"))
-    })?;
-    let cells = fs::read_to_string(cells.join("cells.v"))?;
-    let options = format!(
-        "--lint-only -Wall --top-module {} waivers.vlt cells.v ferrogate_core.v ferrogate_top.v",
-        export::TOP_MODULE
-    );
-
-    let files = export::files(design, &simulator::elaborate(design)?);
-    let files = files.iter().filter(|(name, _)| name.ends_with(".v"));
-    let mut inputs: Vec<_> = files.map(|(name, text)| (*name, text.as_str())).collect();
-    let lines: usize = inputs.iter().map(|(_, text)| text.lines().count()).sum();
-    inputs.extend([("waivers.vlt", WAIVERS), ("cells.v", &cells), ("options.f", &options)]);
-    cache::folder("lint", &inputs, |folder| {
-        shell.change_dir(folder);
-        tools::run(cmd!(shell, "verilator -f options.f"))
-    })?;
-    Ok(format!("-Wall on {lines} lines of core and top"))
 }
 
 fn python() -> Result<String> {

@@ -3,12 +3,13 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
+use ferrogate::flow::verify;
 use ferrogate::simulator;
 use ferrogate_hw::export;
 use ferrogate_spec::design::Design;
 use xshell::cmd;
 
-use super::{Check, same_jobs};
+use super::Check;
 use crate::{cache, tools};
 
 const BLOCK_RAM: &str = include_str!("../../verify/block_ram.sv");
@@ -37,8 +38,7 @@ fn run(design: &Design) -> Result<String> {
         inferred.push(format!("{count} {kind}"));
     }
     let cells = fs::read_to_string(tools::prefix()?.join(CELL_MODELS))?;
-    let covered =
-        same_jobs::compare(design, &circuit, &[&cells, BLOCK_RAM, &netlist].concat(), &[1])?;
+    let covered = verify::compare(design, &circuit, &[&cells, BLOCK_RAM, &netlist].concat(), &[1])?;
     Ok(format!("{covered} on {} cells", inferred.join(", ")))
 }
 

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ferrogate::board::{BITSTREAM, OVERLAY};
+use ferrogate::flow::bitstream::{self, BIN};
+use ferrogate::flow::board;
+use ferrogate_flow::board_tools::{self, installed};
 use ferrogate_hw::export::TOP_MODULE;
 use ferrogate_spec::design::Design;
 use serde_json::Value;
 use xshell::cmd;
 
 use super::{Check, small};
-use crate::board::vivado::{self, BIN};
-use crate::board::{self, tools::installed};
 use crate::tools;
 
 /// What the stand-in is told to find, or a change to the constraints; and the words of the refusal.
@@ -45,17 +46,17 @@ pub fn pretend(design: &Design, folder: &Path) -> Result<()> {
 
 /// Applies the overlay in `folder` to the ZedBoard's device tree, and gives the result's path.
 pub fn boot_tree(folder: &Path) -> Result<PathBuf> {
-    let (shell, base) = (board::tools::shell(&["fdtoverlay"])?, installed("linux/zynq-zed.dtb")?);
+    let (shell, base) = (board_tools::shell(&["fdtoverlay"])?, installed("linux/zynq-zed.dtb")?);
     let (overlay, tree) = (folder.join(OVERLAY), folder.join("boot.dtb"));
     tools::run(cmd!(shell, "fdtoverlay --input {base} --output {tree} {overlay}"))?;
     Ok(tree)
 }
 
 fn run_stand_in(design: &Design, folder: &Path, fault: &str) -> Result<()> {
-    let shell = board::tools::shell(&["tclsh"])?;
+    let shell = board_tools::shell(&["tclsh"])?;
     let stand_in = tools::repository().join("xtask/verify/vivado/stand-in.tcl");
     shell.change_dir(folder);
-    vivado::build(cmd!(shell, "tclsh {stand_in}").env("FAULT", fault), design, folder)
+    bitstream::build(cmd!(shell, "tclsh {stand_in}").env("FAULT", fault), design, folder)
 }
 
 /// Each bit of the top's ports and of its cells' pins, as Yosys reads them and Vivado names them.
@@ -100,7 +101,7 @@ fn script(design: &Design, folder: &Path) -> Result<String> {
 
 fn bin(design: &Design, folder: &Path) -> Result<String> {
     pretend(design, folder)?;
-    let shell = board::tools::shell(&["bootgen"])?;
+    let shell = board_tools::shell(&["bootgen"])?;
     shell.change_dir(folder);
     shell.write_file("image.bif", format!("all:\n{{\n{BITSTREAM}\n}}\n"))?;
     tools::run(cmd!(shell, "bootgen -arch zynq -image image.bif -process_bitstream bin"))?;
@@ -112,7 +113,7 @@ fn bin(design: &Design, folder: &Path) -> Result<String> {
 
 fn overlay(design: &Design, folder: &Path) -> Result<String> {
     board::write_exports(design, folder, |_| true)?;
-    let (shell, tree) = (board::tools::shell(&["fdtget"])?, boot_tree(folder)?);
+    let (shell, tree) = (board_tools::shell(&["fdtget"])?, boot_tree(folder)?);
     for unit in &design.units {
         let node = format!("/axi/ferrogate-{}@{:x}", unit.name, unit.base_address());
         let found = tools::read(cmd!(shell, "fdtget {tree} {node} interrupts"))?;

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use proc_macro2::Span;
+use quote::format_ident;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, ExprIndex, ExprMethodCall, ExprPath, Ident, ItemFn, Stmt, parse_quote};
 
 pub fn kernel(mut kernel: ItemFn) -> ItemFn {
     block(&mut kernel.block, None);
     // rust-hdl keeps an index as text, in which only loop variables have values. So each constant
-    // becomes the variable of a loop that runs once.
+    // gets a loop that runs once, whose variable elaboration finds by that prefix.
     let mut constants = ConstantsInIndices::default();
     constants.visit_block(&kernel.block);
     for constant in constants.found {
-        let body = &kernel.block;
-        kernel.block = parse_quote!({ for #constant in #constant..(#constant + 1) #body });
+        let (variable, body) =
+            (format_ident!("_const_{constant}", span = Span::call_site()), &kernel.block);
+        kernel.block = parse_quote!({ for #variable in #constant..(#constant + 1) #body });
     }
     kernel
 }

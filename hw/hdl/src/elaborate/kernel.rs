@@ -146,7 +146,7 @@ impl<'a> Kernel<'a> {
         path::resolve(text, &|name| self.integer(name))
     }
 
-    /// A loop variable, or the length of a `Vec` or array.
+    /// A loop variable, a `const` that `#[hdl_gen]` has made one, or the length of a `Vec` or array.
     fn integer(&self, name: &str) -> Option<i128> {
         if let Some(list) = name.strip_suffix("$len()") {
             let paths = self.signals.keys().chain(self.parameters.iter().map(|p| &p.path));
@@ -154,7 +154,12 @@ impl<'a> Kernel<'a> {
             let indices = members.filter_map(|rest| rest.split('$').next()?.parse::<i128>().ok());
             return indices.max().map(|last| last + 1);
         }
-        self.loop_variables.iter().rfind(|(variable, _)| variable == name).map(|&(_, value)| value)
+        let is_named =
+            |variable: &str| variable.strip_prefix("_const_").unwrap_or(variable) == name;
+        self.loop_variables
+            .iter()
+            .rfind(|(variable, _)| is_named(variable))
+            .map(|&(_, value)| value)
     }
 
     fn find_signal(&self, path: &str) -> Option<Place> {

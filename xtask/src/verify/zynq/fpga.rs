@@ -10,13 +10,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use ferrogate::simulator;
 use ferrogate_driver::{Bus, Lines};
+use ferrogate_flow::board_tools::installed;
 use ferrogate_sim::{Board, MemoryModel};
 use ferrogate_spec::design::Design;
 use ferrogate_spec::registers::{BASE_ADDRESS, Command, DMA_MEMORY, Register, Status, UNIT_SPAN};
 
 use super::debugger::{Halt, PC, Trap};
 use super::machine::Machine;
-use crate::board::tools::installed;
 
 const TIME_SLICE: Duration = Duration::from_millis(5);
 /// Run after each access, so that a short job's interrupt is on time however busy the host is.

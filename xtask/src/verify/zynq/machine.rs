@@ -11,12 +11,12 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use ferrogate_flow::board_tools::{installed, shell};
 use ferrogate_spec::registers::DMA_MEMORY;
 use memmap2::{MmapMut, MmapOptions};
 use xshell::cmd;
 
 use super::debugger::Debugger;
-use crate::board::tools::{installed, shell};
 use crate::tools::run;
 
 pub struct Machine {

@@ -10,6 +10,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use ferrogate::board::BITSTREAM;
 use ferrogate::designs;
+use ferrogate::flow::board::{self, copy};
+use ferrogate_flow::board_tools::{ARM_ROOT, GLIBC_MINOR, installed, shell};
 use ferrogate_spec::design::Design;
 use regex_lite::Regex;
 use xshell::cmd;
@@ -17,8 +19,7 @@ use xshell::cmd;
 use self::fpga::Fpga;
 use self::machine::Machine;
 use super::{Check, vivado};
-use crate::board::tools::{ARM_ROOT, GLIBC_MINOR, installed, shell};
-use crate::board::{self, PROGRAM, copy};
+use crate::board::{PROGRAM, programs};
 use crate::tools;
 
 const LIBRARIES: [&str; 7] = [
@@ -43,7 +44,7 @@ fn run(design: &Design) -> Result<String> {
     let bundle = root.join("board");
     fs::create_dir_all(&bundle)?;
     vivado::pretend(design, folder)?;
-    board::bundle(design, Some(&folder.join(BITSTREAM)), &bundle)?;
+    board::bundle(design, Some(&folder.join(BITSTREAM)), &bundle, programs)?;
     [PROGRAM, "libdash.so"].into_iter().try_for_each(|name| check_glibc(&bundle.join(name)))?;
     compile_apps(&root)?;
 

@@ -14,7 +14,9 @@ use crate::{cache, tools};
 pub struct Estimate {
     /// LUTs, whether they hold logic, an inverter, RAM or a shift register.
     pub luts: u64,
+    /// Flip-flops.
     pub flip_flops: u64,
+    /// DSP slices.
     pub dsps: u64,
     /// Halves of a 36-kilobit block.
     pub bram18s: u64,

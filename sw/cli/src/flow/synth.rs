@@ -1,40 +1,27 @@
-//! `cargo xtask synth`: the area and logic delay of designs and their units.
-
-mod yosys;
-
-use std::path::PathBuf;
+//! `synth`: the area and logic delay of designs and their units.
 
 use anyhow::Result;
-use ferrogate::{Classify, Failure, Outcome, designs, notice, simulator, table};
+use ferrogate_flow::yosys::{self, Estimate};
 use ferrogate_hw::{export, soc};
 use ferrogate_spec::design::{Design, Unit};
 use rayon::prelude::*;
 use serde_json::{Map, json};
 
-use self::yosys::Estimate;
-use crate::budgets::Budgets;
+use super::Designs;
+use crate::{Classify, Failure, Outcome, notice, registry, simulator, table};
 
-/// What a shipped design may take of the XC7Z020, leaving room to route.
-const LIMITS: [(&str, u64); 4] =
-    [("lut", 42_500), ("dsp", 220), ("bram18", 2 * 126), ("delay_ps", 4_500)];
 /// All that the XC7Z020 has.
 const CAPACITY: [(&str, u64); 4] =
     [("lut", 53_200), ("ff", 106_400), ("dsp", 220), ("bram18", 2 * 140)];
-/// Yosys's results move a little with any change to its input.
-const SLACK_PERCENT: u64 = 3;
 
-/// Area and logic delay from Yosys, checked against the chip and the recorded budgets
+/// Area and logic delay from Yosys, checked against the chip
 #[derive(clap::Args)]
 pub struct Synth {
-    /// A shipped design or a design file; may be repeated [default: every shipped design]
-    #[arg(long)]
-    design: Vec<PathBuf>,
+    #[command(flatten)]
+    designs: Designs,
     /// Skip the separate run for each unit
     #[arg(long)]
     whole_only: bool,
-    /// Make these figures the budgets of the shipped designs
-    #[arg(long)]
-    record: bool,
 }
 
 struct Subject<'a> {
@@ -53,7 +40,7 @@ impl Subject<'_> {
     fn estimate(&self) -> Result<Estimate> {
         notice(format!("Synthesising {}", self.name()));
         if let Some(unit) = self.unit {
-            let circuit = soc::elaborate_unit(unit, soc::BUILT_IN)?;
+            let circuit = soc::elaborate_unit(unit, registry::accelerators())?;
             return yosys::estimate(circuit.name(), &[("unit.v", &circuit.verilog())]);
         }
         let files = export::files(self.design, &simulator::elaborate(self.design)?);
@@ -64,13 +51,14 @@ impl Subject<'_> {
 }
 
 impl Synth {
-    pub fn execute(self) -> Result<Outcome, Failure> {
-        let designs: Vec<_> = match &self.design[..] {
-            [] => Design::all_shipped().collect(),
-            named => {
-                named.iter().map(|it| designs::load(it)).collect::<Result<_>>().or_bad_input()?
-            }
-        };
+    /// Estimates the designs that are named, or else the `default` ones. `observe` is shown each
+    /// figure, with its design, its subject's name and its own.
+    pub fn execute(
+        self,
+        default: fn() -> Result<Vec<Design>>,
+        mut observe: impl FnMut(&Design, &str, &'static str, u64),
+    ) -> Result<Outcome, Failure> {
+        let designs = self.designs.load_or(default)?;
         let mut subjects = Vec::new();
         for design in &designs {
             subjects.push(Subject { design, unit: None });
@@ -83,31 +71,24 @@ impl Synth {
         let estimates = subjects.par_iter().with_max_len(1).map(Subject::estimate);
         let estimates = estimates.collect::<Result<Vec<_>>>().or_failed()?;
 
-        let mut budgets = Budgets::load(self.record).or_failed()?;
-        let mut json = Map::new();
+        let (mut json, mut excesses) = (Map::new(), Vec::new());
         for (subject, estimate) in subjects.iter().zip(&estimates) {
-            let is_shipped = Design::shipped(&subject.design.name).as_ref() == Some(subject.design);
-            let (subject, mut entry) =
-                (subject.name(), json!({ "worst_path": estimate.worst_path }));
-            for (name, value) in figures(estimate) {
-                entry[name] = json!(value);
-                let limits = CAPACITY.iter().chain(LIMITS.iter().filter(|_| is_shipped));
-                for &(_, limit) in limits.filter(|(limited, _)| *limited == name) {
-                    budgets.require(
-                        value <= limit,
-                        format!("{subject}: {name} is {value}, over the limit of {limit}"),
-                    );
-                }
-                if is_shipped {
-                    budgets.hold(&subject, name, value, SLACK_PERCENT);
-                }
+            let (name, mut entry) = (subject.name(), json!({ "worst_path": estimate.worst_path }));
+            for (figure, value) in figures(estimate) {
+                entry[figure] = json!(value);
+                observe(subject.design, &name, figure, value);
+                let exceeded =
+                    CAPACITY.iter().filter(|&&(limited, limit)| limited == figure && value > limit);
+                excesses.extend(exceeded.map(|(_, limit)| {
+                    format!("{name}: {figure} is {value}, over the chip's {limit}")
+                }));
             }
-            json.insert(subject, entry);
+            json.insert(name, entry);
         }
         Ok(Outcome {
             text: text(&subjects, &estimates),
             json: json!({ "estimated": json }),
-            failed_check: budgets.close().or_failed()?,
+            failed_check: (!excesses.is_empty()).then(|| excesses.join("\n")),
         })
     }
 }

@@ -13,9 +13,9 @@ pub fn synth_xilinx(top: &str) -> String {
     format!("synth_xilinx -family xc7 -top {top} -flatten -abc9 -noiopad -noclkbuf")
 }
 
-/// The root of the repository.
+/// The root of the checkout that this was built from.
 pub fn repository() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
 }
 
 /// Where the tools are installed.
@@ -29,7 +29,7 @@ pub fn shell(programs: &[&str]) -> Result<Shell> {
     for program in programs {
         ensure!(
             bin.join(program).exists(),
-            "`{program}` is not installed; run xtask/install-tools.sh"
+            "`{program}` is not installed; run xtask/install-tools.sh in ferrogate's checkout"
         );
     }
     let shell = Shell::new()?;

@@ -1,14 +1,15 @@
-//! `cargo xtask bitstream`: a design, through Vivado.
+//! `bitstream`: a design, through Vivado.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use ferrogate::board::{BITSTREAM, manifest};
-use ferrogate::{Classify, DesignOption, Failure, Outcome, notice, output};
+use ferrogate_flow::board_tools;
+use ferrogate_flow::xshell::{Cmd, Shell, cmd};
 use ferrogate_spec::design::Design;
-use xshell::{Cmd, Shell, cmd};
 
-use super::{folder_of, listing, tools, write_exports};
+use super::board::{folder_of, listing, write_exports};
+use crate::board::{BITSTREAM, manifest};
+use crate::{Classify, DesignOption, Failure, Outcome, notice, output};
 
 /// The bitstream as Linux's FPGA manager takes it.
 pub const BIN: &str = "ferrogate.bin";
@@ -25,10 +26,11 @@ pub struct Bitstream {
 }
 
 impl Bitstream {
+    /// Runs Vivado.
     pub fn execute(self) -> Result<Outcome, Failure> {
         let design = self.design.load()?;
         let shell = Shell::new().or_failed()?;
-        if !tools::finds(&shell, "vivado") {
+        if !board_tools::finds(&shell, "vivado") {
             return Err(Failure::Job(anyhow!(
                 "`vivado` is not on the PATH; install AMD's Vivado with Zynq-7000 support (the free \
                  Standard edition has the ZedBoard's FPGA), and `source` its settings64.sh"

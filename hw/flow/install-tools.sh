@@ -1,0 +1,1 @@
+../../xtask/install-tools.sh

@@ -1,0 +1,13 @@
+//! The outside tools that a design passes through, for `cargo xtask` and for users' programs alike.
+//!
+//! `xtask/install-tools.sh` and `xtask/install-board-tools.sh` put them in the user's [`cache`],
+//! which also keeps their slow results.
+
+pub mod board_tools;
+pub mod cache;
+pub mod lint;
+pub mod tools;
+pub mod verilator;
+pub mod yosys;
+
+pub use xshell;
