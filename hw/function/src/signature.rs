@@ -117,17 +117,15 @@ impl Signature {
         input[..input.len().saturating_sub(dropped)].to_vec()
     }
 
-    /// The 32-bit words of each input of that shape, and then of the result.
-    pub fn words(&self, shape: Shape) -> Vec<usize> {
+    /// The bytes of each input of that shape, and then of the result.
+    pub fn bytes(&self, shape: Shape) -> Vec<usize> {
         let results = if self.form == Form::Map { shape } else { Shape { columns: 1, ..shape } };
         let arrays = self
             .inputs
             .iter()
             .map(|input| (shape, input.dtype))
             .chain([(results, self.output_dtype)]);
-        arrays
-            .map(|(shape, dtype)| shape.elements().saturating_mul(dtype.bytes()).div_ceil(4))
-            .collect()
+        arrays.map(|(shape, dtype)| shape.elements().saturating_mul(dtype.bytes())).collect()
     }
 
     /// Each scalar of each parameter, and its first bit in the parameters' words. A scalar is

@@ -17,7 +17,7 @@ use ferrogate_spec::kernel::Kernel;
 use ferrogate_spec::toml_file::FileError;
 use rand::{Rng, SeedableRng};
 
-use crate::{Call, Data, Exercise, Keys, Pcg64, Request, Trial, Work, Workload, noise};
+use crate::{Call, Data, Exercise, Keys, Pcg64, Request, Trial, Words, Work, Workload, noise};
 
 /// The [`Exercise`] of a kernel function.
 pub struct Software(pub &'static Compiled);
@@ -99,7 +99,8 @@ impl Software {
                 .into_iter()
                 .chain(lengths.iter().rev().copied())
                 .collect();
-            Task::of(Apply::new(function, &axes, parameters.clone()), operands)
+            let routine = Apply::new(function, &axes, parameters.clone()).padded();
+            Task::of(routine, operands.into_iter().map(Words::cast).collect()).cast()
         }))
     }
 }
@@ -131,7 +132,7 @@ impl Exercise for Software {
         };
 
         let input = Data::new(inputs[0].dtype, &*inputs[0].shape);
-        let routine = Apply::new(self.0, &input.shape, parameters);
+        let routine = Apply::new(self.0, &input.shape, parameters).padded();
         routine.limits(unit).with_context(|| {
             format!("{} needs a greater `max_width` in a design file", unit.name)
         })?;

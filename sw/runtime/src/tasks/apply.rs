@@ -2,7 +2,6 @@
 
 use std::hash::{Hash, Hasher};
 
-use bytemuck::{cast_slice, cast_slice_mut};
 use ferrogate_driver::kernels::job;
 use ferrogate_driver::{Job, JobError, Plan, View};
 use ferrogate_function::cpu::{Call, Shape};
@@ -17,8 +16,9 @@ use crate::{Array, Costs, Demand, Element, Error, Flow, Routine, Task};
 
 /// The cycles of the shell, the DMA engines and memory around a function's own.
 const OVERHEAD: u64 = 80;
+const WORD: usize = size_of::<u32>();
 
-/// Applies a kernel function to arrays of any type, which it takes as their packed words.
+/// Applies a kernel function to arrays of any type, which it takes as their bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Apply {
     function: Known,
@@ -26,13 +26,25 @@ pub struct Apply {
     axes: [usize; 3],
     /// The bits of each scalar of each parameter.
     parameters: Vec<u64>,
+    /// Whether each array is padded with zeros to whole words.
+    is_padded: bool,
 }
 
 impl Apply {
     /// For inputs with these `axes`.
     pub fn new(function: &'static Compiled, axes: &[usize], parameters: Vec<u64>) -> Self {
         let Shape { frames, rows, columns } = Shape::of(axes);
-        Self { function: Known(function), axes: [frames, rows, columns], parameters }
+        Self {
+            function: Known(function),
+            axes: [frames, rows, columns],
+            parameters,
+            is_padded: false,
+        }
+    }
+
+    /// The same for arrays that are padded to whole words, as those of graphs are.
+    pub fn padded(self) -> Self {
+        Self { is_padded: true, ..self }
     }
 
     /// Checks the shape against the limits of one of the function's units, and gives the last index
@@ -50,22 +62,24 @@ impl Apply {
         Shape::of(&self.axes)
     }
 
-    /// The words of each input, and then of the output.
-    fn words(&self) -> Vec<usize> {
-        self.function.0.signature.words(self.shape())
+    /// The bytes of each input, and then of the output.
+    fn bytes(&self) -> Vec<usize> {
+        let granule = if self.is_padded { WORD } else { 1 };
+        let exact = self.function.0.signature.bytes(self.shape()).into_iter();
+        exact.map(|bytes| bytes.div_ceil(granule).saturating_mul(granule)).collect()
     }
 }
 
 impl Routine for Apply {
-    type Input = u32;
-    type Output = u32;
+    type Input = u8;
+    type Output = u8;
 
     fn name(&self) -> &'static str {
         self.function.0.kernel.name
     }
 
-    fn check(&self, inputs: &[Array<u32>]) -> Result<usize, String> {
-        let mut wanted = self.words();
+    fn check(&self, inputs: &[Array<u8>]) -> Result<usize, String> {
+        let mut wanted = self.bytes();
         let output = wanted.pop().filter(|_| self.shape().elements() > 0);
         let suits = inputs.iter().map(Array::len).eq(wanted.iter().copied());
         let (name, count, axes) = (self.name(), wanted.len(), self.axes);
@@ -78,12 +92,12 @@ impl Routine for Apply {
         self.shape().elements() as f64 * self.function.0.operations as f64 * costs.flop
     }
 
-    fn compute(&self, inputs: &[&[u32]], output: &mut [u32]) {
-        let inputs: Vec<_> = inputs.iter().map(|words| cast_slice(words)).collect();
+    fn compute(&self, inputs: &[&[u8]], output: &mut [u8]) {
         // The results may end within the last word.
-        output[self.words()[inputs.len()] - 1] = 0;
-        let call = Call { shape: self.shape(), inputs: &inputs, parameters: &self.parameters };
-        self.function.0.compute(call, cast_slice_mut(output));
+        output.iter_mut().rev().take(WORD).for_each(|byte| *byte = 0);
+        self.function
+            .0
+            .compute(Call { shape: self.shape(), inputs, parameters: &self.parameters }, output);
     }
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {
@@ -93,7 +107,7 @@ impl Routine for Apply {
         }
         let (pipeline, tasks) = (function.pipeline(unit), tasks as u64);
         let mut beats: Vec<_> =
-            self.words().into_iter().map(|words| words.div_ceil(2) as u64).collect();
+            self.bytes().into_iter().map(|bytes| bytes.div_ceil(2 * WORD) as u64).collect();
         let memory = beats.iter().map(|&beats| Flow::rows(tasks, beats).cycles(WRITE_ROUND_TRIP));
         let busiest = memory.fold(tasks * function.clocks(pipeline, self.shape()), u64::max);
         let written = beats.pop()?;
@@ -107,15 +121,16 @@ impl Routine for Apply {
         })
     }
 
-    fn job(&self, inputs: &[View<u32>], output: View<u32>, tasks: usize) -> Box<dyn Job> {
+    fn job(&self, inputs: &[View<u8>], output: View<u8>, tasks: usize) -> Box<dyn Job> {
         let (this, Known(function), views) =
             (self.clone(), self.function, [inputs, &[output]].concat());
         job(&function.kernel, move |unit| {
             let names =
                 function.signature.inputs.iter().map(|input| input.name).chain(["the result"]);
             let (mut regions, mut operands) = (Vec::new(), Vec::new());
-            for ((view, name), words) in views.iter().zip(names).zip(this.words()) {
-                let region = view.region(name, tasks, words)?;
+            for ((view, name), bytes) in views.iter().zip(names).zip(this.bytes()) {
+                let words = bytes.div_ceil(WORD);
+                let region = view.clone().cast::<u32>().region(name, tasks, words)?;
                 operands.push(Operand {
                     address: region.address(),
                     stride: region.stride(),
@@ -151,10 +166,10 @@ pub trait Tasks<Arrays, Parameters, Output> {
     ) -> Result<Task<Array<Output>>, Error>;
 }
 
-impl<A: Value, P: Data, O: Value> Tasks<Array<A::Stored>, P, O::Stored> for Function<(A,), P, O>
+impl<A: Value, P: Data, O: Value<Stored: Element>> Tasks<Array<A::Stored>, P, O::Stored>
+    for Function<(A,), P, O>
 where
     A::Stored: Element,
-    O::Stored: Element,
 {
     fn task(
         self,
@@ -162,16 +177,15 @@ where
         input: Array<A::Stored>,
         parameters: P,
     ) -> Result<Task<Array<O::Stored>>, Error> {
-        typed(self, axes, vec![(input.len(), input.cast())], parameters)
+        typed(self, axes, vec![input.cast()], parameters)
     }
 }
 
-impl<A: Value, B: Value, P: Data, O: Value>
+impl<A: Value, B: Value, P: Data, O: Value<Stored: Element>>
     Tasks<(Array<A::Stored>, Array<B::Stored>), P, O::Stored> for Function<(A, B), P, O>
 where
     A::Stored: Element,
     B::Stored: Element,
-    O::Stored: Element,
 {
     fn task(
         self,
@@ -179,23 +193,18 @@ where
         (a, b): (Array<A::Stored>, Array<B::Stored>),
         parameters: P,
     ) -> Result<Task<Array<O::Stored>>, Error> {
-        typed(self, axes, vec![(a.len(), a.cast()), (b.len(), b.cast())], parameters)
+        typed(self, axes, vec![a.cast(), b.cast()], parameters)
     }
 }
 
-/// The task on `inputs`, each of which is its number of elements and its words.
 fn typed<I, P: Data, O: Value<Stored: Element>>(
     function: Function<I, P, O>,
     axes: &[usize],
-    inputs: Vec<(usize, Array<u32>)>,
+    inputs: Vec<Array<u8>>,
     parameters: P,
 ) -> Result<Task<Array<O::Stored>>, Error> {
     let function = function.compile().map_err(|refusal| Error::Invalid(refusal.to_string()))?;
-    let (lengths, words): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
-    if let Some(length) = lengths.into_iter().find(|&length| length != Shape::of(axes).elements()) {
-        return Err(Error::Invalid(format!("{length} elements do not have the shape {axes:?}")));
-    }
-    Ok(Task::of(Apply::new(function, axes, parameters.leaves()), words).cast())
+    Ok(Task::of(Apply::new(function, axes, parameters.leaves()), inputs).cast())
 }
 
 /// A function that another process of the same program knows by its name and fingerprint.
