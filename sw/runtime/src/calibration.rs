@@ -83,7 +83,7 @@ fn transfers(driver: &mut Driver) -> Result<[(&'static str, f64); 5], Error> {
         Ok(())
     })?;
     // Both ends of this one stay in the cache.
-    let part = whole.start..whole.start + (CACHED_COPY_BYTES / 2) as u32;
+    let part = whole.start..whole.start + bytes.min(CACHED_COPY_BYTES / 2) as u32;
     let cached = time(part.len(), || {
         black_box(bus.memory(part.clone())).copy_from_slice(&data[..part.len() / size_of::<u32>()]);
         Ok(())

@@ -102,7 +102,7 @@ fn calibration_gives_a_cost_file_that_a_run_takes() {
     let mut cycles = [9, 1, 100, 4, 3, 2, 5].into_iter();
     let costs = calibration::measure(&mut driver, |_| anyhow::Ok(cycles.next().unwrap())).unwrap();
     assert_eq!(costs["interrupt"].as_float(), Some(4.0 * 9.0), "the median, at 111 MHz");
-    assert_eq!(costs.len(), 8);
+    assert_eq!(costs.len(), 9);
     folder.write("costs.toml", costs.to_string());
     folder.succeed("run radar --platform model --costs costs.toml");
 }
