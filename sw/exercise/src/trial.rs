@@ -53,6 +53,7 @@ pub struct Layout {
 impl Layout {
     /// A row is the last axis.
     fn of<T>(shape: &[usize]) -> Self {
+        const { assert!(align_of::<T>() == 4, "`Trial::of_routine` takes elements of other sizes") };
         let (length, rows) = shape.split_last().unwrap_or((&1, &[]));
         Self { rows: rows.iter().product(), row_words: length * size_of::<T>() / 4 }
     }
@@ -102,6 +103,7 @@ pub struct Measurement {
 
 impl Trial {
     /// `job` makes an output of `shape` from the `inputs`, and `judge` holds it to the golden model.
+    /// An element is one or more 32-bit words.
     pub fn new<I: Element, O: Element + Typed, const N: usize>(
         workload: Workload,
         inputs: [Array<I>; N],
@@ -138,7 +140,7 @@ impl Trial {
         Ok(Self::of_tensors(unit, routine, inputs.map(Tensor::from).into(), output))
     }
 
-    /// The same for arrays of any type, which `routine` has accepted as their words.
+    /// The same for arrays of any type, which `routine` has accepted as they are or as their words.
     pub fn of_tensors<R: Routine>(
         unit: &Unit,
         routine: R,
@@ -148,23 +150,32 @@ impl Trial {
         let routine = Arc::new(routine);
         let (golden, shared) = (Arc::clone(&routine), Arc::clone(&routine));
         let (dtype, length) = (output.dtype, output.len());
+        let input_bytes: Vec<_> = inputs.iter().map(|input| input.bytes().len()).collect();
+        let output_bytes = length * dtype.bytes();
         let judge = move |inputs: &Inputs, actual: &[u32]| {
-            let inputs: Vec<_> = inputs.iter().map(|(_, words)| cast_slice(words)).collect();
-            let mut expected = vec![0_u32; actual.len()];
-            golden.compute(&inputs, bytemuck::cast_slice_mut(&mut expected));
+            let inputs = inputs.iter().zip(&input_bytes).map(|(it, &bytes)| recast(&it.1, bytes));
+            let inputs: Vec<Vec<_>> = inputs.collect();
+            let mut expected = bytemuck::zeroed_vec(output_bytes.div_ceil(size_of::<R::Output>()));
+            golden.compute(&Vec::from_iter(inputs.iter().map(Vec::as_slice)), &mut expected);
+            let [expected, actual]: [Vec<u32>; 2] =
+                [recast(&expected, output_bytes), recast(actual, output_bytes)];
             match dtype {
-                Dtype::F32 => compare::exact::<f32>(cast_slice(&expected), cast_slice(actual)),
-                Dtype::I32 => compare::exact::<i32>(cast_slice(&expected), cast_slice(actual)),
+                Dtype::F32 => compare::exact::<f32>(cast_slice(&expected), cast_slice(&actual)),
+                Dtype::I32 => compare::exact::<i32>(cast_slice(&expected), cast_slice(&actual)),
                 Dtype::Complex64 => {
-                    compare::exact::<Complex32>(cast_slice(&expected), cast_slice(actual))
+                    compare::exact::<Complex32>(cast_slice(&expected), cast_slice(&actual))
                 }
-                _ => compare::exact(&expected, actual),
+                _ => compare::exact(&expected, &actual),
             }
         };
         let call = Call::new(output.clone(), 1, vec![true; inputs.len()], move |_, operands| {
             Task::shared(Arc::clone(&shared), operands.into_iter().map(Words::cast).collect())
                 .cast()
         });
+        // A graph passes whole words, which a routine on smaller elements would take for more of them.
+        let is_exact = |bytes: usize, element: usize| bytes.is_multiple_of(4) || element >= 4;
+        let is_exact = is_exact(output_bytes, size_of::<R::Output>())
+            && inputs.iter().all(|input| is_exact(input.bytes().len(), size_of::<R::Input>()));
         // The job of a single task takes no strides, so each operand is one row.
         let row = |row_words| Layout { rows: 1, row_words };
         Self {
@@ -178,7 +189,7 @@ impl Trial {
             judge: Box::new(judge),
             split: None,
             saved: output,
-            call: Some(call),
+            call: is_exact.then_some(call),
         }
     }
 
@@ -247,6 +258,11 @@ impl Trial {
         driver.run(self.workload.unit.index, &*self.job(&inputs, output.view()))?;
         Ok(driver.read(&output)?.to_vec())
     }
+}
+
+/// The first `bytes` of `elements` as another type, and then zeros to the end of one of those.
+fn recast<From: Element, To: Element>(elements: &[From], bytes: usize) -> Vec<To> {
+    bytemuck::pod_collect_to_vec::<u8, _>(&cast_slice(elements)[..bytes])
 }
 
 fn typed<T: Element, const N: usize>(inputs: &Inputs) -> [&[T]; N] {

@@ -35,27 +35,50 @@ pub fn apply_16(mask: &Mask, size: Size, source: &[u16], destination: &mut [u16]
     filter(mask, FINE_FRACTION_BITS, size, source, destination);
 }
 
+/// Whether [`apply`] sums in 16 bits with this mask, which is twice as fast.
+pub fn has_narrow_sums(mask: &Mask) -> bool {
+    Weights::of(mask, FRACTION_BITS).sum_bits::<u8>() <= 16
+}
+
 fn filter<C: Integer>(mask: &Mask, bits: u32, size: Size, source: &[C], destination: &mut [C]) {
     let frame = CHANNELS * size.pixels();
     assert!(
         source.len() == destination.len() && source.len().is_multiple_of(frame),
         "a convolution needs whole frames in slices of one length"
     );
-    // Without the weights' common power of two, most masks have narrower sums, which are faster.
-    let spare_bits = mask.weights(bits).map(i32::trailing_zeros).fold(bits, u32::min);
-    let taps = mask.taps(bits).map(|(row, column, weight)| (row, column, weight >> spare_bits));
-    let (mut taps, bits) = (Vec::from_iter(taps), bits - spare_bits);
-    taps.resize(taps.len().next_multiple_of(GROUP), (0, 0, 0));
-    let gain: i64 = taps.iter().map(|&(.., weight)| i64::from(weight).abs()).sum();
-    let filter = match gain.max(1) * C::MAX + (1 << bits) / 2 {
-        ..0x8000 => filter_frame::<C, i16>,
-        0x8000..0x8000_0000 => filter_frame::<C, i32>,
+    let weights = Weights::of(mask, bits);
+    let filter = match weights.sum_bits::<C>() {
+        ..=16 => filter_frame::<C, i16>,
+        17..=32 => filter_frame::<C, i32>,
         _ => filter_frame::<C, i64>,
     };
     for (source, destination) in
         source.chunks(frame.max(1)).zip(destination.chunks_mut(frame.max(1)))
     {
-        filter(mask, &taps, bits, CHANNELS * size.width, source, destination);
+        filter(mask, &weights, CHANNELS * size.width, source, destination);
+    }
+}
+
+/// A mask without its weights' common power of two, which leaves most masks narrower sums.
+struct Weights {
+    /// As [`Mask::taps`] gives them, and then zeros up to a whole [`GROUP`].
+    taps: Vec<(usize, usize, i32)>,
+    fraction_bits: u32,
+}
+
+impl Weights {
+    fn of(mask: &Mask, bits: u32) -> Self {
+        let spare_bits = mask.weights(bits).map(i32::trailing_zeros).fold(bits, u32::min);
+        let taps = mask.taps(bits).map(|(row, column, weight)| (row, column, weight >> spare_bits));
+        let mut taps = Vec::from_iter(taps);
+        taps.resize(taps.len().next_multiple_of(GROUP), (0, 0, 0));
+        Self { taps, fraction_bits: bits - spare_bits }
+    }
+
+    /// The width of a signed integer that holds every sum of channels of `C`.
+    fn sum_bits<C: Integer>(&self) -> u32 {
+        let gain: i64 = self.taps.iter().map(|&(.., weight)| i64::from(weight).abs()).sum();
+        (gain.max(1) * C::MAX + (1 << self.fraction_bits) / 2).ilog2() + 2
     }
 }
 
@@ -122,8 +145,7 @@ impl<C: Integer> Rows<C> {
 #[multiversion::multiversion(targets("x86_64+avx2", "x86_64+sse4.1"))]
 fn filter_frame<C: Integer, S: Integer>(
     mask: &Mask,
-    taps: &[(usize, usize, i32)],
-    fraction_bits: u32,
+    &Weights { ref taps, fraction_bits }: &Weights,
     length: usize,
     source: &[C],
     destination: &mut [C],

@@ -23,7 +23,7 @@ impl Values {
 
     /// The elements of the array of that name, if they are `T`s.
     pub fn get<T: Typed + Element>(&self, name: &str) -> Option<&[T]> {
-        let Tensor { dtype, words, .. } = &self.0.get(name)?.tensor;
-        (*dtype == T::DTYPE).then(|| bytemuck::cast_slice(words))
+        let Operand { tensor, .. } = self.0.get(name).filter(|it| it.tensor.dtype == T::DTYPE)?;
+        bytemuck::try_cast_slice(tensor.bytes()).ok()
     }
 }

@@ -132,7 +132,7 @@ impl Exercise for Software {
         };
 
         let input = Data::new(inputs[0].dtype, &*inputs[0].shape);
-        let routine = Apply::new(self.0, &input.shape, parameters).padded();
+        let routine = Apply::new(self.0, &input.shape, parameters);
         routine.limits(unit).with_context(|| {
             format!("{} needs a greater `max_width` in a design file", unit.name)
         })?;

@@ -1,6 +1,6 @@
 //! What can be worked out only once every task is there.
 
-use ferrogate_runtime::Costs;
+use ferrogate_runtime::{Costs, Transfer};
 use rustc_hash::FxHashMap;
 
 use super::{Label, Lowered, Lowering, Made};
@@ -77,7 +77,7 @@ impl<'g> Lowering<'g, '_> {
     /// Adds the task in which a CPU hands the result of `maker` to the caller.
     fn deliver(&mut self, maker: usize, board @ Board { costs, .. }: &Board) {
         let bytes = self.words(&Source::Task(maker)) * size_of::<u32>();
-        let copy = (costs.sync_ns(bytes) + costs.copy_ns(bytes)) / 1e3;
+        let copy = costs.transfer_ns(Transfer::Download, bytes) / 1e3;
         let mut task = Task {
             cost: vec![0.0; self.machine.units.len()],
             before: vec![Edge { task: maker, comm: 0.0, copy }],
@@ -103,10 +103,9 @@ impl<'g> Lowering<'g, '_> {
                 let bytes = self.words(source) * size_of::<u32>();
                 let (task, share) = (&mut self.tasks[task], 1e-3 / readers[source]);
                 if let Source::Input(..) = source {
-                    task.drive += share * (costs.copy_ns(bytes) + costs.sync_ns(bytes));
+                    task.drive += share * costs.transfer_ns(Transfer::Upload, bytes);
                 } else {
-                    task.before[edge].copy =
-                        share * costs.transfer_ns(ferrogate_runtime::Transfer::CpuToJob, bytes);
+                    task.before[edge].copy = share * costs.transfer_ns(Transfer::CpuToJob, bytes);
                     edge += 1;
                 }
             }

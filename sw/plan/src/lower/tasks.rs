@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use ferrogate_spec::registers::DMA_MEMORY;
-
 use super::{Label, Lowering, Member, Operand, Origin, Piece, Site};
 use crate::machine::{Board, UnitSet, contains};
 use crate::names::numbered;
@@ -116,17 +114,12 @@ impl<'g> Lowering<'g, '_> {
 
     /// A step's costs by the runtime's model, and its dependencies.
     fn task_for(&mut self, step: &Step, Board { design, cpus, costs }: &Board) -> Task {
-        let lengths = step.sources.iter().map(|source| self.words(source));
-        let words = lengths.clone().fold(step.words(), usize::saturating_add);
-        let task = step.task(lengths.map(Words::hollow).collect());
+        let task = step.task(step.sources.iter().map(|it| Words::hollow(self.words(it))).collect());
         let cpu_ns = task.cpu_ns(costs);
         self.serial.iter_mut().for_each(|serial| *serial += cpu_ns / 1e3);
 
-        let fits = words <= DMA_MEMORY.len() / size_of::<u32>();
-        let jobs = design.units.iter().map(|unit| match task.demand(unit).filter(|_| fits) {
-            Some(demand) => demand.cycles as f64 * f64::from(design.clock_period_ns()),
-            None => f64::INFINITY,
-        });
+        let jobs =
+            design.units.iter().map(|unit| task.unit_ns(design, unit).unwrap_or(f64::INFINITY));
         let cost_ns = std::iter::repeat_n(cpu_ns, *cpus).chain(jobs);
         let edge = |source: &Source| match *source {
             Source::Task(task) => Some(Edge { task, comm: 0.0, copy: 0.0 }),
@@ -134,7 +127,7 @@ impl<'g> Lowering<'g, '_> {
         };
         Task {
             cost: cost_ns.map(|ns| ns / 1e3).collect(),
-            drive: (costs.submit + costs.interrupt) / 1e3,
+            drive: costs.job_ns() / 1e3,
             before: step.sources.iter().filter_map(edge).collect(),
             ..Task::default()
         }

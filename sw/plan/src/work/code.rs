@@ -46,6 +46,10 @@ impl<I: Typed + Element, O: Typed + Element> Work for Code<I, O> {
             return Err(format!("takes arrays of {}, not {other}", I::DTYPE));
         }
         let Self { name, rows, row_len, flops, sliced, .. } = *self;
+        let is_ragged = |it: &Data| !(it.len() * it.dtype.bytes()).is_multiple_of(size_of::<u32>());
+        if operands.iter().chain([&Data::of::<O>(row_len)]).any(is_ragged) {
+            return Err("needs operands and rows that are whole 32-bit words; pad them".into());
+        }
         let body = Arc::clone(&self.body);
         let output = Data::of::<O>(rows.saturating_mul(row_len));
         Ok(Call::new(output, rows, vec![sliced; operands.len()], move |tile, operands| {

@@ -2,6 +2,7 @@
 
 use ferrogate_driver::kernels::conv as job;
 use ferrogate_driver::{Job, View};
+use ferrogate_kernels::conv;
 use ferrogate_spec::design::Unit;
 use ferrogate_spec::kernels::conv::{FRACTION_BITS, MAX_WIDTH, SIDE};
 use serde::{Deserialize, Serialize};
@@ -66,14 +67,15 @@ impl Routine for Conv {
     }
 
     fn cpu_ns(&self, costs: &Costs) -> f64 {
+        let tap =
+            costs.multiply_accumulate * if conv::has_narrow_sums(&self.mask) { 0.5 } else { 1.0 };
         // For each of three colours: a multiply-accumulate per tap, then rounding and clamping.
-        let colour =
-            self.mask.taps(FRACTION_BITS).count() as f64 * costs.multiply_accumulate + costs.flop;
+        let colour = self.mask.taps(FRACTION_BITS).count() as f64 * tap + costs.flop;
         self.pixels as f64 * 3.0 * colour
     }
 
     fn compute(&self, inputs: &[&[Pixel]], output: &mut [Pixel]) {
-        ferrogate_kernels::conv::apply(&self.mask, self.size, inputs[0], output);
+        conv::apply(&self.mask, self.size, inputs[0], output);
     }
 
     fn demand(&self, unit: &Unit, tasks: usize) -> Option<Demand> {
