@@ -100,11 +100,11 @@ functions! {
     Scheduled DASH_CONV_2D_int(
         input: *mut i16 [height, width], height: c_int, width: c_int,
         mask: *mut f32 [side, side], side: c_int, output: *mut i16 [height, width]
-    ) where height, width, side => calls::conv_2d_int(input, width, mask, output);
+    ) where height, width, side => calls::conv_2d(input, width, mask, output, calls::int_pixel);
     Scheduled DASH_CONV_2D_flt(
         input: *mut f32 [height, width], height: c_int, width: c_int,
         mask: *mut f32 [side, side], side: c_int, output: *mut f32 [height, width]
-    ) where height, width, side => calls::conv_2d_flt(input, width, mask, output);
+    ) where height, width, side => calls::conv_2d(input, width, mask, output, calls::float_pixel);
 
     Inline DASH_BLAS_MADD_flt(a: Floats [m, n], b: Floats [m, n], output: Floats [m, n], m: usize, n: usize)
         => calls::zip_flt(a, b, output, ADD);

@@ -19,28 +19,41 @@ type Floats = CArray<Complex32>;
 type Ints = CArray<ComplexInt>;
 
 pub fn fft_flt(input: Floats, output: Floats, forward: bool) -> BoxedCall {
-    direct(FFT, transform(input.len(), forward), [input], output, compute)
+    KernelCall::on_floats(FFT, transform(input.len(), forward), [input], output).boxed()
 }
 
 pub fn fft_int(input: Ints, output: Ints, forward: bool) -> BoxedCall {
-    let (routine, words) = (transform(input.len(), forward), 2 * input.len());
-    let widen = |sample: &ComplexInt| [sample.re, sample.im].map(|part| f32::from(part).to_bits());
-    let load = move |output: &CArray<_>| {
-        vec![Vec::from_iter(input.apart_from(output).iter().map(widen)).into_flattened()]
-    };
-    let narrow = |[re, im]: [u32; 2]| {
-        ComplexInt::wrapping(f32::from_bits(re) as i64, f32::from_bits(im) as i64)
-    };
-    widened(FFT, routine, vec![words], load, output, narrow)
+    KernelCall {
+        name: FFT,
+        routine: transform(input.len(), forward),
+        input_words: [2 * input.len()],
+        inputs: [input],
+        output,
+        load: Box::new(|[samples]| {
+            let widen = |z: &ComplexInt| [z.re, z.im].map(|part| f32::from(part).to_bits());
+            vec![samples.iter().flat_map(widen).collect()]
+        }),
+        store: |words, output| {
+            for (z, parts) in output.iter_mut().zip(words.as_chunks::<2>().0) {
+                let [re, im] = parts.map(|part| f32::from_bits(part) as i64);
+                *z = ComplexInt::wrapping(re, im);
+            }
+        },
+        run: KernelCall::run_on_copies,
+    }
+    .boxed()
 }
 
 pub fn zip_flt(a: Floats, b: Floats, output: Floats, code: c_uint) -> BoxedCall {
     let Some(operation) = operation(code) else { return local(ZIP, 0, || ()) };
-    direct(ZIP, Zip { operation, a: a.len(), b: b.len() }, [a, b], output, |zip, inputs, output| {
+    let zip = Zip { operation, a: a.len(), b: b.len() };
+    let mut call = KernelCall::on_floats(ZIP, zip, [a, b], output);
+    call.run = |KernelCall { routine, inputs, output, .. }| {
         output.fill_from(inputs, |a, b, output| {
-            Zip { a: a.len(), b: b.len(), ..*zip }.compute(&[a, b], output)
+            Zip { a: a.len(), b: b.len(), ..*routine }.compute(&[a, b], output)
         });
-    })
+    };
+    call.boxed()
 }
 
 pub fn zip_int(a: Ints, b: Ints, mut output: Ints, code: c_uint) -> BoxedCall {
@@ -60,20 +73,30 @@ pub fn zip_int(a: Ints, b: Ints, mut output: Ints, code: c_uint) -> BoxedCall {
 }
 
 pub fn gemm_flt(a: Floats, b: Floats, output: Floats, shape: Shape) -> BoxedCall {
-    direct(GEMM, Matmul::<Complex32>::new(shape), [a, b], output, compute)
+    KernelCall::on_floats(GEMM, Matmul::<Complex32>::new(shape), [a, b], output).boxed()
 }
 
 /// A real product of twice the depth and width, which an int32 unit can do.
 pub fn gemm_int(a: Ints, b: Ints, output: Ints, shape: Shape) -> BoxedCall {
     let real = Shape { k: shape.k.saturating_mul(2), n: shape.n.saturating_mul(2), ..shape };
-    let load = move |output: &CArray<_>| {
-        let parts = |element: &ComplexInt| [element.im, element.re].map(|part| part as u32);
-        let expanded = arithmetic::expand(&b.apart_from(output), shape.n);
-        let a = Vec::from_iter(a.apart_from(output).iter().map(parts));
-        vec![a.into_flattened(), bytemuck::cast_vec(expanded)]
-    };
-    let narrow = |[im, re]: [u32; 2]| ComplexInt::wrapping(re.into(), im.into());
-    widened(GEMM, Matmul::<i32>::new(real), real.lengths()[..2].into(), load, output, narrow)
+    KernelCall {
+        name: GEMM,
+        routine: Matmul::<i32>::new(real),
+        input_words: [2 * a.len(), 4 * b.len()],
+        inputs: [a, b],
+        output,
+        load: Box::new(move |[a, b]| {
+            let a = a.iter().flat_map(|z| [z.im as u32, z.re as u32]).collect();
+            vec![a, bytemuck::cast_vec(arithmetic::expand(b, shape.n))]
+        }),
+        store: |words, output| {
+            for (z, &[im, re]) in output.iter_mut().zip(words.as_chunks().0) {
+                *z = ComplexInt::wrapping(re.into(), im.into());
+            }
+        },
+        run: KernelCall::run_on_copies,
+    }
+    .boxed()
 }
 
 pub fn decide<T: Copy + Send + 'static>(
@@ -84,11 +107,9 @@ pub fn decide<T: Copy + Send + 'static>(
 ) -> BoxedCall {
     local(name, input.len().saturating_mul(4), move || {
         let symbols = input.apart_from(&output);
-        output
-            .contents()
-            .iter_mut()
-            .zip(&*symbols)
-            .for_each(|(out, &symbol)| *out = decision(symbol));
+        for (out, &symbol) in output.contents().iter_mut().zip(&*symbols) {
+            *out = decision(symbol);
+        }
     })
 }
 
@@ -102,28 +123,17 @@ pub fn conv_1d(input: CArray<f32>, mask: CArray<f32>, mut output: CArray<f32>) -
     })
 }
 
-pub fn conv_2d_int(
-    input: CArray<i16>,
-    width: usize,
-    mask: CArray<f32>,
-    output: CArray<i16>,
-) -> BoxedCall {
-    let least = if is_hcw_2024() { 0 } else { i16::MIN };
-    conv_2d(input, width, mask, output, move |sum| (sum as i16).max(least))
+/// The result of a two-dimensional correlation's sum, for integers.
+pub fn int_pixel(sum: f32) -> i16 {
+    float_pixel(sum) as i16
 }
 
-pub fn conv_2d_flt(
-    input: CArray<f32>,
-    width: usize,
-    mask: CArray<f32>,
-    output: CArray<f32>,
-) -> BoxedCall {
-    let (least, most) =
-        if is_hcw_2024() { (0.0, i16::MAX.into()) } else { (-f32::INFINITY, f32::INFINITY) };
-    conv_2d(input, width, mask, output, move |sum| sum.clamp(least, most))
+/// The same for floats.
+pub fn float_pixel(sum: f32) -> f32 {
+    if is_hcw_2024() { sum.clamp(0.0, i16::MAX.into()) } else { sum }
 }
 
-fn conv_2d<T: Copy + Into<f32> + Send + 'static>(
+pub fn conv_2d<T: Copy + Into<f32> + Send + 'static>(
     input: CArray<T>,
     width: usize,
     mask: CArray<f32>,
@@ -166,57 +176,6 @@ fn local(name: &'static str, flops: usize, body: impl FnMut() + Send + 'static) 
     Box::new(Local { name, flops, body })
 }
 
-/// What stands in for a routine with an empty operand. A sum of no products is zero.
-fn zeroing<T: Copy + Default + Send + 'static>(
-    name: &'static str,
-    mut output: CArray<T>,
-) -> BoxedCall {
-    local(name, 0, move || output.contents().fill(T::default()))
-}
-
-/// Does a routine on this thread.
-type Run<R, const N: usize> = fn(&R, &[Floats; N], &mut Floats);
-
-fn compute<R, const N: usize>(routine: &R, inputs: &[Floats; N], output: &mut Floats)
-where
-    R: Routine<Input = Complex32, Output = Complex32>,
-{
-    let inputs = inputs.each_ref().map(|input| input.apart_from(output));
-    routine.compute(&inputs.each_ref().map(|input| &**input), output.contents());
-}
-
-/// A routine whose operands are as C has them.
-fn direct<R, const N: usize>(
-    name: &'static str,
-    routine: R,
-    inputs: [Floats; N],
-    output: Floats,
-    run: Run<R, N>,
-) -> BoxedCall
-where
-    R: Routine<Input = Complex32, Output = Complex32> + Clone,
-{
-    match inputs.iter().any(|input| input.len() == 0) {
-        true => zeroing(name, output),
-        false => Box::new(Direct { name, routine, inputs, output, run }),
-    }
-}
-
-/// A routine on 32-bit words that stands in for one on 16-bit integers.
-fn widened(
-    name: &'static str,
-    routine: impl Routine + Clone,
-    input_words: Vec<usize>,
-    load: impl Fn(&Ints) -> Vec<Vec<u32>> + Send + 'static,
-    output: Ints,
-    narrow: fn([u32; 2]) -> ComplexInt,
-) -> BoxedCall {
-    match input_words.contains(&0) {
-        true => zeroing(name, output),
-        false => Box::new(Widened { name, routine, input_words, load, output, narrow }),
-    }
-}
-
 struct Local<F> {
     name: &'static str,
     flops: usize,
@@ -237,55 +196,64 @@ impl<F: FnMut() + Send> Call for Local<F> {
     }
 }
 
-struct Direct<R, const N: usize> {
+/// Copies inputs as a routine takes them, in 32-bit words.
+type Load<T, const N: usize> = Box<dyn Fn([&[T]; N]) -> Vec<Vec<u32>> + Send>;
+
+/// A kernel's routine on arrays of complex `T`, which an accelerator may do.
+struct KernelCall<R, T, const N: usize> {
     name: &'static str,
     routine: R,
-    inputs: [Floats; N],
-    output: Floats,
-    run: Run<R, N>,
+    inputs: [CArray<T>; N],
+    output: CArray<T>,
+    load: Load<T, N>,
+    /// The lengths of what that gives.
+    input_words: [usize; N],
+    /// Writes the routine's output as C takes it.
+    store: fn(&[u32], &mut [T]),
+    /// Does it all on this thread.
+    run: fn(&mut Self),
 }
 
-impl<R: Routine<Input = Complex32, Output = Complex32> + Clone, const N: usize> Call
-    for Direct<R, N>
+impl<R, const N: usize> KernelCall<R, Complex32, N>
+where
+    R: Routine<Input = Complex32, Output = Complex32>,
 {
-    fn name(&self) -> &'static str {
-        self.name
-    }
-
-    fn cpu_ns(&self, costs: &Costs) -> f64 {
-        self.routine.cpu_ns(costs)
-    }
-
-    fn task(&self) -> Option<Task<Array<u32>>> {
-        let inputs = self.inputs.iter().map(|input| Array::hollow(input.len()));
-        Some(Task::of(self.routine.clone(), inputs.collect()).cast())
-    }
-
-    fn run(&mut self) {
-        (self.run)(&self.routine, &self.inputs, &mut self.output);
-    }
-
-    fn inputs(&self) -> Vec<Vec<u32>> {
-        let words =
-            |input: &CArray<_>| bytemuck::cast_slice(&input.apart_from(&self.output)).to_vec();
-        self.inputs.iter().map(words).collect()
-    }
-
-    fn accept(&mut self, output: &[u32]) {
-        self.output.contents().copy_from_slice(bytemuck::cast_slice(output));
+    /// One whose operands are as C has them.
+    fn on_floats(name: &'static str, routine: R, inputs: [Floats; N], output: Floats) -> Self {
+        Self {
+            name,
+            routine,
+            input_words: inputs.each_ref().map(|input| 2 * input.len()),
+            inputs,
+            output,
+            load: Box::new(|inputs| inputs.map(|it| bytemuck::cast_slice(it).to_vec()).into()),
+            store: |words, output| output.copy_from_slice(bytemuck::cast_slice(words)),
+            run: |Self { routine, inputs, output, .. }| {
+                let inputs = inputs.each_ref().map(|input| input.apart_from(output));
+                routine.compute(&inputs.each_ref().map(|input| &**input), output.contents());
+            },
+        }
     }
 }
 
-struct Widened<R, L> {
-    name: &'static str,
-    routine: R,
-    input_words: Vec<usize>,
-    load: L,
-    output: Ints,
-    narrow: fn([u32; 2]) -> ComplexInt,
+impl<R: Routine + Clone, T: Copy + Default + Send + 'static, const N: usize> KernelCall<R, T, N> {
+    /// No routine takes an empty operand, and a sum of no products is zero.
+    fn boxed(mut self) -> BoxedCall {
+        match self.input_words.contains(&0) {
+            true => local(self.name, 0, move || self.output.contents().fill(T::default())),
+            false => Box::new(self),
+        }
+    }
+
+    fn run_on_copies(&mut self) {
+        let (inputs, mut output) = (self.inputs(), vec![0; 2 * self.output.len()]);
+        let inputs: Vec<_> = inputs.iter().map(|words| bytemuck::cast_slice(words)).collect();
+        self.routine.compute(&inputs, bytemuck::cast_slice_mut(&mut output));
+        self.accept(&output);
+    }
 }
 
-impl<R: Routine + Clone, L: Fn(&Ints) -> Vec<Vec<u32>> + Send> Call for Widened<R, L> {
+impl<R: Routine + Clone, T: Copy + Send, const N: usize> Call for KernelCall<R, T, N> {
     fn name(&self) -> &'static str {
         self.name
     }
@@ -300,19 +268,15 @@ impl<R: Routine + Clone, L: Fn(&Ints) -> Vec<Vec<u32>> + Send> Call for Widened<
     }
 
     fn run(&mut self) {
-        let (inputs, mut output) = (self.inputs(), vec![0; 2 * self.output.len()]);
-        let inputs: Vec<_> = inputs.iter().map(|words| bytemuck::cast_slice(words)).collect();
-        self.routine.compute(&inputs, bytemuck::cast_slice_mut(&mut output));
-        self.accept(&output);
+        (self.run)(self);
     }
 
     fn inputs(&self) -> Vec<Vec<u32>> {
-        (self.load)(&self.output)
+        let inputs = self.inputs.each_ref().map(|input| input.apart_from(&self.output));
+        (self.load)(inputs.each_ref().map(|input| &**input))
     }
 
     fn accept(&mut self, output: &[u32]) {
-        for (element, &parts) in self.output.contents().iter_mut().zip(output.as_chunks().0) {
-            *element = (self.narrow)(parts);
-        }
+        (self.store)(output, self.output.contents());
     }
 }
