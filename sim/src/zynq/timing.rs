@@ -78,9 +78,9 @@ pub struct Timing {
     directions: [u8; 2],
     /// Hostile memory's chance of stalling, out of 256. It changes now and then, so that every
     /// queue is seen both full and empty.
-    mood: u8,
+    stall_chance: u8,
     /// The position in the period of droughts.
-    season: u32,
+    drought_cycle: u32,
     /// Memory answers nothing.
     pub paused: bool,
 }
@@ -95,8 +95,8 @@ impl Timing {
             pairs: [Allowance::new(PAIR_BANDWIDTH, period_ns); 2],
             ports: Default::default(),
             directions: Default::default(),
-            mood: 128,
-            season: 0,
+            stall_chance: 128,
+            drought_cycle: 0,
             paused: false,
         }
     }
@@ -111,9 +111,9 @@ impl Timing {
         self.ddr.renew();
         self.pairs.iter_mut().for_each(Allowance::renew);
         if self.model == MemoryModel::Hostile {
-            self.season = (self.season + 1) % DROUGHT_PERIOD;
+            self.drought_cycle = (self.drought_cycle + 1) % DROUGHT_PERIOD;
             if self.random.random_ratio(1, 200) {
-                self.mood = [8, 64, 128, 224][self.random.random_range(0..4)];
+                self.stall_chance = [8, 64, 128, 224][self.random.random_range(0..4)];
             }
         }
     }
@@ -121,7 +121,7 @@ impl Timing {
     /// Whether a channel of the CPU's port sits this cycle out.
     #[inline]
     pub fn hesitates(&mut self) -> bool {
-        self.model == MemoryModel::Hostile && self.random.random::<u8>() < self.mood
+        self.model == MemoryModel::Hostile && self.random.random::<u8>() < self.stall_chance
     }
 
     /// Whether a channel of an HP port sits this cycle out.
@@ -133,7 +133,7 @@ impl Timing {
     /// Whether a write response that is due has to wait.
     #[inline]
     pub fn withholds_response(&mut self) -> bool {
-        DROUGHT.contains(&self.season) || self.stalls()
+        DROUGHT.contains(&self.drought_cycle) || self.stalls()
     }
 
     /// Whether `port` may move a beat in this cycle; if so, the beat is paid for.

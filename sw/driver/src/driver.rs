@@ -18,7 +18,7 @@ use crate::{
     Buffer, Bus, Counters, Draft, Error, Failure, Job, Lines, Plan, Region, Sealed, Ticket, Timing,
 };
 
-const DEFAULT_PATIENCE: Duration = Duration::from_millis(5);
+const DEFAULT_STALL_TIMEOUT: Duration = Duration::from_millis(5);
 
 trait OwnedBus: Bus + Any + Send {}
 
@@ -43,7 +43,7 @@ impl Driver {
     /// Checks that `bus` leads to `design`, and stops any job that an earlier owner left running.
     pub fn open(mut bus: impl Bus + Send + 'static, design: &Design) -> Result<Self, Error> {
         let clock_period_ns = design.clock_period_ns().into();
-        let limits = Limits { patience: DEFAULT_PATIENCE, clock_period_ns };
+        let limits = Limits { stall_timeout: DEFAULT_STALL_TIMEOUT, clock_period_ns };
         let mut queues = Vec::new();
         for unit in &design.units {
             let control = Control::identify(&mut bus, design, unit)?;
@@ -79,8 +79,8 @@ impl Driver {
     }
 
     /// Sets how long memory may stall a job before it times out. It starts at 5 ms.
-    pub fn set_patience(&mut self, patience: Duration) {
-        self.limits.patience = patience;
+    pub fn set_patience(&mut self, stall_timeout: Duration) {
+        self.limits.stall_timeout = stall_timeout;
     }
 
     /// The size in bytes of the largest buffer that would fit now.

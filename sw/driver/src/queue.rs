@@ -23,14 +23,14 @@ const FIRST_PAUSE: Duration = Duration::from_micros(1);
 /// What time-outs are made of.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    pub patience: Duration,
+    pub stall_timeout: Duration,
     pub clock_period_ns: u64,
 }
 
 impl Limits {
     fn deadline(self, from: Duration, cycles: u64) -> Duration {
         let work = Duration::from_nanos(cycles.saturating_mul(self.clock_period_ns));
-        from.saturating_add(work).saturating_add(self.patience)
+        from.saturating_add(work).saturating_add(self.stall_timeout)
     }
 }
 

@@ -65,6 +65,11 @@ pub fn reserve(output: &Path) -> Result<(), Conflict> {
     enter(Role::Output, output)
 }
 
+/// Forgets an input that has been read whole, so that its own result may replace it.
+pub fn release(input: &Path) {
+    ledger().remove(&FileId::of(input));
+}
+
 /// Whether the file has been opened as an input.
 pub fn is_input(path: &Path) -> bool {
     matches!(ledger().get(&FileId::of(path)), Some((Role::Input, _)))

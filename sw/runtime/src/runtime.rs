@@ -41,6 +41,7 @@ impl Platform<'_> {
     pub fn basis(&self) -> &'static str {
         match self {
             Self::Cpu | Self::Board(_) => "measured on this machine",
+            Self::Model(design) if design.units.is_empty() => "modelled Cortex-A9",
             Self::Model(_) => "modelled accelerators, modelled Cortex-A9",
             Self::Sim(_) => "simulated accelerators, modelled Cortex-A9",
         }

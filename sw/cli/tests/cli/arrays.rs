@@ -41,11 +41,11 @@ fn matrices_multiply_in_either_order_and_byte_order() {
 }
 
 #[test]
-fn a_transform_keeps_its_shape() {
+fn a_transform_keeps_its_shape_and_may_replace_its_input() {
     let folder = Folder::new();
     folder.save("a.npy", "<c16", false, "(2, 8)", &[[c64(1, 0); 8], [c64(0, 0); 8]].concat());
-    folder.succeed("sim fft --design fft.toml --input a.npy --output b.npy");
-    let (shape, bins) = folder.load::<Complex32>("b.npy");
+    folder.succeed("sim fft --design fft.toml --input a.npy --output a.npy");
+    let (shape, bins) = folder.load::<Complex32>("a.npy");
     assert_eq!(shape, [2, 8]);
     assert!((bins[0] - 8.0).norm() < 1e-5 && bins[1..].iter().all(|bin| bin.norm() < 1e-5));
 }

@@ -121,7 +121,7 @@ fn no_output_replaces_an_input_or_another_output() {
         ("plan g.toml --run --out out --chart new --output y=./new", twice),
         ("plan g.toml --run --out out --chart out/trace.json", twice),
         ("sim fft --design fft.toml --input y.npy --vcd y.npy", input),
-        ("sim fft --design fft.toml --input y.npy --output y.npy", input),
+        ("sim fft --design fft.toml --input y.npy --output ./y.npy", input),
         ("sim fft --design fft.toml --vcd fft.toml", input),
         ("sim fft --design fft.toml --vcd new --output out/../new", twice),
         ("run radar --costs out/about.json --out out", input),

@@ -285,8 +285,8 @@ impl<'a> Scheduler<'a> {
         let Schedule { submitted_ns, booking: Booking { cpu_ns, unit_ns, .. }, .. } = task.schedule;
         let Self { graph, estimator, policy, .. } = self;
         let path_after_ns = &mut || graph.path_after(task, |task| estimator.latency_ns(task));
-        let is_sink = task.work.routine().is_none() && !task.inputs.is_empty();
-        let placed = Placed { submitted_ns, cpu_ns, unit_ns, is_sink, path_after_ns };
+        let (is_kernel, has_inputs) = (task.work.routine().is_some(), !task.inputs.is_empty());
+        let placed = Placed { submitted_ns, cpu_ns, unit_ns, is_kernel, has_inputs, path_after_ns };
         policy.rank(placed, &estimator.costs)
     }
 }

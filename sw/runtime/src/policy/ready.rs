@@ -66,8 +66,10 @@ pub struct Placed<'a> {
     pub cpu_ns: u64,
     /// What it takes of an accelerator, or 0 if it goes to a CPU.
     pub unit_ns: u64,
-    /// Whether it is a stage that reads arrays, and so may be the end of its application's work.
-    pub is_sink: bool,
+    /// Whether it is a kernel's task, and not a stage.
+    pub is_kernel: bool,
+    /// Whether it reads any array.
+    pub has_inputs: bool,
     /// Works out the longest path through the submitted tasks that wait for it.
     pub path_after_ns: &'a mut dyn FnMut() -> u64,
 }

@@ -21,7 +21,7 @@ const RULES: &str = include_str!("../../../verify/formal/rules.sv");
 /// The properties that failed, one a line.
 const FAILURES: &str = "failures.txt";
 /// A search that takes this long has failed to decide.
-const PATIENCE_SECONDS: u32 = 600;
+const PROOF_TIMEOUT_SECONDS: u32 = 600;
 /// Every planted bug shows within this many cycles.
 const DEEPEST_BUG: u32 = 48;
 
@@ -54,8 +54,8 @@ fn search(proof: &Proof, circuit: &Circuit, bug: Option<&Bug>) -> Result<(String
         (reach, _) => reach,
     };
     let engine = match reach {
-        Reach::Unbounded => format!("pdr -t -T {PATIENCE_SECONDS}"),
-        Reach::Cycles(cycles) => format!("bmc3 -g -F {cycles} -T {PATIENCE_SECONDS}"),
+        Reach::Unbounded => format!("pdr -t -T {PROOF_TIMEOUT_SECONDS}"),
+        Reach::Cycles(cycles) => format!("bmc3 -g -F {cycles} -T {PROOF_TIMEOUT_SECONDS}"),
     };
     let search = format!(
         "read_aiger model.aig; fold; strash; scleanup; dc2; {engine}; write_cex -a trace.aiw"

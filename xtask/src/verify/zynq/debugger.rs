@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 pub const PC: usize = 15;
 /// QEMU answers at once, unless something is badly wrong.
-const PATIENCE: Duration = Duration::from_secs(60);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub type Registers = [u32; 16];
 
@@ -116,12 +116,12 @@ impl Debugger {
     fn send(&mut self, request: &str) -> Result<()> {
         let checksum = request.bytes().fold(0, u8::wrapping_add);
         self.0.get_mut().write_all(format!("+${request}#{checksum:02x}").as_bytes())?;
-        self.0.get_ref().set_read_timeout(Some(PATIENCE))?;
+        self.0.get_ref().set_read_timeout(Some(REPLY_TIMEOUT))?;
         Ok(self.0.skip_until(b'+').map(drop)?)
     }
 
     fn receive(&mut self) -> Result<String> {
-        self.0.get_ref().set_read_timeout(Some(PATIENCE))?;
+        self.0.get_ref().set_read_timeout(Some(REPLY_TIMEOUT))?;
         let mut packet = Vec::new();
         self.0.skip_until(b'$')?;
         self.0.read_until(b'#', &mut packet)?;

@@ -94,6 +94,10 @@ impl Sim {
         let trial =
             progress::spinning("preparing the operands", || exercise.prepare(&request, design));
         let trial = trial.or_bad_input()?;
+        // One name for an operand and the result asks for the work to be done in place.
+        let in_place =
+            self.output.as_deref().filter(|&path| request.input.iter().any(|it| it == path));
+        in_place.into_iter().for_each(ferrogate_files::ledger::release);
         self.output.as_deref().map(output::check).transpose().or_bad_input()?;
         let waveform = self.vcd.as_deref().map(output::open).transpose().or_bad_input()?;
 

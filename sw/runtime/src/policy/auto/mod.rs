@@ -62,13 +62,15 @@ impl Policy for Auto {
     /// A long path of tasks cannot keep every core busy, so it should not be the last thing left. The
     /// longer the path that a task begins, the further it overtakes others, which then fill its gaps.
     fn rank(&self, task: Placed, costs: &Costs) -> u64 {
-        let Placed { submitted_ns, cpu_ns, unit_ns, is_sink, path_after_ns } = task;
+        let Placed { submitted_ns, cpu_ns, unit_ns, is_kernel, has_inputs, path_after_ns } = task;
         let (is_job, is_short) = (unit_ns > 0, (cpu_ns as f64) < self.gather_below_ns(costs));
         let after_ns = path_after_ns();
-        // The first feeds a unit for next to nothing. After the second, more will be submitted.
-        if is_job && is_short || after_ns == 0 && !is_sink {
+        // The first feeds a unit for next to nothing. For the second an application is waiting.
+        if is_job && is_short || after_ns == 0 && is_kernel {
             return 0;
         }
+        // A stage that reads nothing begins a path that has yet to be submitted, and may be long.
+        let after_ns = if after_ns == 0 && !has_inputs { u64::MAX } else { after_ns };
         // A job works beside the CPUs, and a short task delays the others little.
         let weight = if is_job || is_short { 2 } else { 1 };
         let path_ns = after_ns.saturating_add(cpu_ns).saturating_add(unit_ns);
@@ -91,7 +93,14 @@ mod tests {
     fn a_task_overtakes_only_within_its_head_start() {
         let rank = |submitted_ns, cpu_ns| {
             let path_after_ns = &mut || 0;
-            let task = Placed { submitted_ns, cpu_ns, unit_ns: 0, is_sink: true, path_after_ns };
+            let task = Placed {
+                submitted_ns,
+                cpu_ns,
+                unit_ns: 0,
+                is_kernel: false,
+                has_inputs: true,
+                path_after_ns,
+            };
             Auto.rank(task, &Costs::cortex_a9())
         };
         assert!(rank(RANK_TICK_NS, RANK_TICK_NS) < rank(0, 0));
