@@ -54,7 +54,7 @@ impl fmt::Display for Scalar {
 pub enum Type {
     /// A number or a flag.
     Scalar(Scalar),
-    /// An array, a tuple or a tuple struct.
+    /// An array or a tuple.
     List(Vec<Type>),
     /// A struct, with its fields in the order of their declaration.
     Record(Vec<(&'static str, Type)>),

@@ -38,6 +38,8 @@ pub enum Problem {
     NotConstant(&'static str),
     #[error("this unrolls to more than {0} operations, which no FPGA holds; shorten the loops")]
     TooLarge(usize),
+    #[error("a value can index at most {0} elements; use a shorter table, and interpolate")]
+    LongTable(usize),
     #[error("`{0}` calls itself without end, and hardware has no stack; write a `for` loop")]
     Recursion(&'static str),
     #[error(

@@ -14,6 +14,26 @@
 //! # Ok::<(), ferrogate_function::Error>(())
 //! ```
 //!
+//! rustc refuses a type that hardware lacks, and an enum even where it looks like a struct:
+//!
+//! ```compile_fail,E0277
+//! # use ferrogate_function::prelude::*;
+//! #[kernel(map)]
+//! fn third(x: f32) -> f32 {
+//!     (x as f64 / 3.0) as f32
+//! }
+//! ```
+//!
+//! ```compile_fail,E0004
+//! # use ferrogate_function::prelude::*;
+//! # enum Side { Left(u8), Right(u8) }
+//! # use Side::*;
+//! #[kernel(map)]
+//! fn side(x: u8) -> u8 {
+//!     match Right(x) { Left(y) => y, Right(y) => !y }
+//! }
+//! ```
+//!
 //! `#[kernel]` keeps the function's [`syntax`]. When the program first needs the function:
 //!
 //! 1. `trace` runs that syntax to make a [`graph`], with help from `library`;

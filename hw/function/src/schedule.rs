@@ -49,10 +49,21 @@ impl Schedule {
             starts: vec![0; graph.size()],
             results: vec![Time::default(); graph.size()],
         };
-        while let Some(late) = schedule.place(graph, &live) {
-            schedule.recurrence = Some(schedule.recurrence_to(graph, late));
-            schedule.interval += 1;
+        // Double the interval until the loops close, and then bisect.
+        let (mut too_short, mut enough) = (0_u32, None);
+        while enough != Some(too_short + 1) {
+            schedule.interval =
+                enough.map_or(2 * too_short, |enough| too_short.midpoint(enough)).max(1);
+            match schedule.place(graph, &live) {
+                Some(late) => {
+                    too_short = schedule.interval;
+                    schedule.recurrence = Some(schedule.recurrence_to(graph, late));
+                }
+                None => enough = Some(schedule.interval),
+            }
         }
+        schedule.interval = too_short + 1;
+        schedule.place(graph, &live);
         let outputs = graph.outputs.iter().map(|&output| schedule.ready(output) + 1);
         schedule.latency = outputs.max().unwrap_or(1);
         schedule

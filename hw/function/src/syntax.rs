@@ -54,7 +54,7 @@ pub enum Expr {
     Cast(&'static Expr, Scalar),
     /// A call of another `#[kernel]` function.
     Call(fn() -> &'static Source, &'static [Expr]),
-    /// A tuple, an array or a tuple struct.
+    /// A tuple or an array.
     List(&'static [Expr]),
     /// `[value; length]`
     Repeat(&'static Expr, &'static Expr),

@@ -40,5 +40,5 @@ fn our_simulator_agrees_with_rustc() {
 fn verilator_agrees_with_both() {
     let mut replay = Replay::default();
     benches().for_each(|bench| replay.add(&bench));
-    replay.run().unwrap_or_else(|complaint| panic!("{complaint}"));
+    replay.run().unwrap();
 }

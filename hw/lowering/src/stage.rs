@@ -36,9 +36,9 @@ pub struct Stage {
     /// For each clock of the pipeline, whether it holds a step rather than a bubble.
     occupied: Vec<StateReg<bool>>,
     /// Clocks until the pipeline can take another step.
-    pause: StateReg<U<16>>,
+    pause: StateReg<U<32>>,
     too_wide: Reg<bool>,
-    longest_pause: Constant<U<16>>,
+    longest_pause: Constant<U<32>>,
     /// Bits of a column's number that the line buffers do not have.
     beyond_buffers: Constant<U<32>>,
     step: Signal<Local, Step>,

@@ -15,14 +15,15 @@ use crate::{methods, refuse};
 
 pub const NO_REFERENCES: &str = "a kernel function has no references; pass and return values";
 const NO_MACROS: &str = "a kernel function cannot call a macro; write out what it expands to";
-const NO_CFG: &str = "hardware would ignore this `cfg`; test a `const` with `if`";
+const NO_ENUMS: &str =
+    "a kernel function has no enums; use integer constants, or a tuple with a `bool`";
 const NO_OPEN_LOOPS: &str = "hardware unrolls a loop, so it needs a bound; write `for _ in 0..N`, and leave it with `break`";
 const PRIMITIVES: [&str; 10] =
     ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "usize", "f32"];
 
 #[derive(Default)]
 pub struct Body {
-    /// The `const` items and imports, wherever in the body they stand.
+    /// The body's `const` items and imports.
     pub items: Vec<Item>,
     /// The variable and the value of each constant that the tree refers to.
     pub constants: Vec<(Ident, Expr)>,
@@ -32,6 +33,8 @@ pub struct Body {
     pub is_matching: bool,
     /// Whether each constant's variable takes its place in the Rust.
     hoists: bool,
+    /// The scopes that the walk is inside.
+    depth: usize,
 }
 
 impl Body {
@@ -68,7 +71,11 @@ impl Body {
 
     fn scoped<T>(&mut self, walk: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let scope = self.variables.len();
-        walk(self).inspect(|_| self.variables.truncate(scope))
+        self.depth += 1;
+        let result = walk(self);
+        self.depth -= 1;
+        self.variables.truncate(scope);
+        result
     }
 
     fn block(&mut self, block: &mut Block) -> Result<TokenStream> {
@@ -83,6 +90,9 @@ impl Body {
         match statement {
             Stmt::Local(local) => self.local(local),
             Stmt::Expr(expr, _) => self.expr(expr),
+            Stmt::Item(item) if self.depth > 1 => {
+                refuse(item, "move this to the function's own block, or out of the function")
+            }
             Stmt::Item(item @ (Item::Const(_) | Item::Use(_))) => {
                 self.items.push(item.clone());
                 Ok(unit())
@@ -96,9 +106,6 @@ impl Body {
     }
 
     fn local(&mut self, local: &mut Local) -> Result<TokenStream> {
-        if let Some(attribute) = local.attrs.iter().find(|it| it.path().is_ident("cfg")) {
-            return refuse(attribute, NO_CFG);
-        }
         let untyped = if let Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat };
         let tree = match (&mut local.init, untyped) {
             (Some(init), _) if init.diverge.is_none() => {
@@ -159,7 +166,7 @@ impl Body {
             }
             Expr::Binary(binary) => self.binary(binary, rewritten)?,
             Expr::MethodCall(call) => self.method(call, rewritten)?,
-            Expr::Call(call) => self.call(call)?,
+            Expr::Call(call) => self.call(call, rewritten)?,
             Expr::Cast(cast) => {
                 let (value, ty) = (self.expr(&mut cast.expr)?, &cast.ty);
                 if let syn::Type::Infer(_) = **ty {
@@ -183,6 +190,7 @@ impl Body {
                 }
                 let rest = record.rest.as_deref_mut().map(|rest| self.expr(rest)).transpose()?;
                 let rest = rest.map_or(quote!(None), |rest| quote!(Some(&#rest)));
+                *rewritten = Some(only_a_struct(&record.path, &*record)?);
                 quote!(Record(&[#(#fields),*], #rest))
             }
             Expr::Field(field) => {
@@ -309,7 +317,7 @@ impl Body {
         Ok(quote!(Apply(#name, #operands)))
     }
 
-    fn call(&mut self, call: &mut ExprCall) -> Result<TokenStream> {
+    fn call(&mut self, call: &mut ExprCall, rewritten: &mut Option<Expr>) -> Result<TokenStream> {
         let Expr::Path(function) = &*call.func else { return refusal(&call.func) };
         let trees: Vec<_> = call.args.iter_mut().map(|it| self.expr(it)).collect::<Result<_>>()?;
         let mut path: Path = function.path.clone();
@@ -330,9 +338,13 @@ impl Body {
                 quote!(Cast(&#value, <#ty as __kernel::Primitive>::SCALAR))
             }
             (["Some" | "Ok" | "Err"], _) => {
-                return refuse(function, "hardware has no enums; return a tuple with a `bool`");
+                return refuse(function, NO_ENUMS);
             }
-            _ if is_capitalised(last) => quote!(List(&[#(#trees),*])),
+            _ if is_capitalised(last) => {
+                *rewritten = Some(only_a_struct(&function.path, &*call)?);
+                let numbers = (0..trees.len()).map(|number| number.to_string());
+                quote!(Record(&[#((#numbers, #trees)),*], None))
+            }
             ([ty, _], _) if PRIMITIVES.contains(ty) => {
                 return refuse(function, format!("call this as a method, as in `x.{last}(..)`"));
             }
@@ -353,9 +365,6 @@ impl Body {
         let subject = self.expr(&mut selection.expr)?;
         let mut arms = Vec::new();
         for arm in &mut selection.arms {
-            if let Some(attribute) = arm.attrs.iter().find(|it| it.path().is_ident("cfg")) {
-                return refuse(attribute, NO_CFG);
-            }
             let (pattern, guard) = match &mut arm.pat {
                 Pat::Guard(guarded) => (&*guarded.pat, Some(&mut *guarded.guard)),
                 plain => (&*plain, None),
@@ -419,6 +428,15 @@ fn assignment(expr: &Expr) -> Option<Expr> {
     let operator = text.strip_suffix('=').filter(|it| !["=", "!", "<", ">"].contains(it))?;
     let operator: BinOp = syn::LitStr::new(operator, span).parse().ok()?;
     Some(parse_quote_spanned!(span=> #left = #left #operator (#right)))
+}
+
+/// The `value` that `path` constructs. An imported variant of an enum looks like a struct, so rustc
+/// is given a pattern that only a struct makes exhaustive.
+fn only_a_struct(path: &Path, value: impl ToTokens) -> Result<Expr> {
+    if path.segments.iter().rev().nth(1).is_some_and(|owner| is_capitalised(&owner.ident)) {
+        return refuse(path, NO_ENUMS);
+    }
+    Ok(parse_quote!((match (#value) { __value @ #path { .. } => __value })))
 }
 
 fn is_place(expr: &Expr) -> bool {

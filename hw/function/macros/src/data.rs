@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Data, DeriveInput, Fields, Result};
+use syn::{Data, DeriveInput, Result};
 
 use crate::refuse;
 
@@ -16,15 +16,11 @@ pub fn derive(item: &DeriveInput) -> Result<TokenStream> {
     let members: Vec<_> = structure.fields.members().collect();
     let types: Vec<_> = structure.fields.iter().map(|field| &field.ty).collect();
     let names = members.iter().map(|member| member.to_token_stream().to_string());
-    let ty = match structure.fields {
-        Fields::Named(_) => quote!(Record(vec![#((#names, <#types as __kernel::Data>::ty())),*])),
-        _ => quote!(List(vec![#(<#types as __kernel::Data>::ty()),*])),
-    };
     let (name, (parameters, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
         impl #parameters __kernel::Data for #name #arguments #bounds {
             fn ty() -> __kernel::Type {
-                __kernel::Type::#ty
+                __kernel::Type::Record(vec![#((#names, <#types as __kernel::Data>::ty())),*])
             }
 
             fn write(&self, leaves: &mut Vec<u64>) {

@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
+use syn::visit::Visit;
 use syn::{Attribute, FnArg, ItemFn, PatType, Result, ReturnType, Signature};
 
 use crate::body::{Body, location};
@@ -16,6 +17,11 @@ pub fn expand(
 ) -> Result<TokenStream> {
     let ItemFn { vis, sig, .. } = original;
     check(sig)?;
+    let mut conditional = Conditional(None);
+    conditional.visit_block(&original.block);
+    if let Conditional(Some(attribute)) = conditional {
+        return refuse(attribute, "hardware would ignore this `cfg`; test a `const` with `if`");
+    }
     let mut function = original.clone();
     Body::in_place().function(&mut function)?;
     let source = source(original.clone())?;
@@ -77,6 +83,15 @@ fn check(sig: &Signature) -> Result<()> {
     }
 }
 
+/// The first `#[cfg]` that a walk meets.
+struct Conditional<'a>(Option<&'a Attribute>);
+
+impl<'a> Visit<'a> for Conditional<'a> {
+    fn visit_attribute(&mut self, attribute: &'a Attribute) {
+        self.0 = self.0.or(attribute.path().is_ident("cfg").then_some(attribute));
+    }
+}
+
 pub fn arguments(sig: &Signature) -> impl Iterator<Item = &PatType> {
     sig.inputs.iter().filter_map(|argument| match argument {
         FnArg::Typed(typed) => Some(typed),
@@ -99,7 +114,7 @@ fn source(mut copy: ItemFn) -> Result<TokenStream> {
     Ok(quote! {{
         #(#items)*
         #[allow(clippy::all)]
-        static SOURCE: __kernel::Source = __kernel::Source {
+        static __SOURCE: __kernel::Source = __kernel::Source {
             name: #name,
             location: #location,
             arguments: &[#(#patterns),*],
@@ -110,6 +125,57 @@ fn source(mut copy: ItemFn) -> Result<TokenStream> {
                 vec![#(__kernel::Constant::of(&#names)),*]
             },
         };
-        &SOURCE
+        &__SOURCE
     }})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::interface::take_markers;
+
+    fn complaint(form: &str, function: &str) -> String {
+        let mut function: ItemFn = syn::parse_str(function).unwrap();
+        let markers = take_markers(&mut function.sig);
+        expand(form.parse().unwrap(), &function, &markers).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn syntax_that_hardware_lacks_is_refused_with_what_to_write() {
+        for (body, advice) in [
+            ("while x > 0 { x -= 1; } x", "for _ in 0..N"),
+            ("x.sin()", "`sin_cos(x)`"),
+            ("x.checked_add(1)", "`wrapping_`"),
+            ("for v in [x].iter() {} x", "into_iter"),
+            ("helper(&x)", "no references"),
+            ("(|y| y)(x)", "no closures"),
+            ("println!(); x", "cannot call a macro"),
+            ("Mode::Fast(x)", "no enums"),
+            ("if let 0 = x { 1 } else { 2 }", "use `match`"),
+            ("match (x, x) { (0, y) | (y, 0) => y, _ => 0 }", "its own arm"),
+            ("{ const K: u8 = 1; } x", "own block"),
+            ("#[cfg(test)] let x = 1; x", "`cfg`"),
+            ("#[cfg(test)] { x = 1; } x", "`cfg`"),
+            ("'outer: for i in 0..2 {} x", "no labels"),
+        ] {
+            let found = complaint("map", &format!("fn f(mut x: u8) -> u8 {{ {body} }}"));
+            assert!(found.contains(advice), "{body}: {found}");
+        }
+    }
+
+    #[test]
+    fn a_signature_that_does_not_suit_its_form_is_refused() {
+        for (form, signature, advice) in [
+            ("reduce", "(x: u8) -> u8", "the forms are"),
+            ("map", "(x: [u8; 3]) -> u8", "#[kernel(window)]"),
+            ("map", "(a: u8, b: u8, c: u8) -> u8", "#[param]"),
+            ("map", "(x: u8, #[column] i: usize) -> u8", "`u32`"),
+            ("fold", "(x: u8) -> u8", "after its state"),
+            ("", "(#[param] x: u8) -> u8", "give the function a form"),
+            ("", "<T>(x: T) -> T", "not generic"),
+        ] {
+            let found = complaint(form, &format!("fn f{signature} {{ x }}"));
+            assert!(found.contains(advice), "{signature}: {found}");
+        }
+    }
 }

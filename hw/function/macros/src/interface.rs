@@ -132,8 +132,8 @@ impl<'a> Interface<'a> {
             __kernel::Function {
                 source: #source,
                 definition: || {
-                    static DEFINITION: __kernel::Definition = __kernel::Definition::new(|| #signature, #compute);
-                    &DEFINITION
+                    static __DEFINITION: __kernel::Definition = __kernel::Definition::new(|| #signature, #compute);
+                    &__DEFINITION
                 },
                 types: ::std::marker::PhantomData,
             }

@@ -8,6 +8,8 @@ use crate::syntax::Expr;
 
 /// A table with more entries than this is a ROM. A shorter one is logic, which has no latency.
 const LONGEST_LOGIC_TABLE: usize = 8;
+/// A ROM has addresses of 16 bits.
+const LONGEST_TABLE: usize = 1 << 16;
 
 /// One step from a variable towards the part of it that is assigned.
 enum Projection {
@@ -21,6 +23,9 @@ impl Tracer<'_> {
         let items: Vec<_> = array.items()[..=reach].iter().collect();
         if self.graph.as_constant(index).is_some() {
             return Ok(items[reach].clone());
+        }
+        if items.len() > LONGEST_TABLE {
+            return self.fail(Problem::LongTable(LONGEST_TABLE));
         }
         self.spend(items.len())?;
         let graph = &mut *self.graph;
@@ -44,6 +49,14 @@ impl Tracer<'_> {
         Ok(())
     }
 
+    /// The items that `operation` works on. A struct may have Rust's traits for it, but has none here.
+    pub(super) fn items<'v>(&self, list: &'v Value, operation: &'static str) -> Flow<&'v [Value]> {
+        match list {
+            Value::List(items) => Ok(items),
+            _ => self.fail(Problem::Unsupported(operation, list.kind())),
+        }
+    }
+
     /// The items of a range, whose bounds must be constants.
     pub(super) fn range(&mut self, start: &Value, end: &Value, inclusive: bool) -> Flow {
         let what = "each end of a range";
@@ -65,9 +78,9 @@ impl Tracer<'_> {
             ("enumerate", []) => {
                 Value::list(items.enumerate().map(|(i, item)| Value::list([count(i), item])))
             }
-            ("zip", [other]) => {
-                Value::list(items.zip(other.items()).map(|(a, b)| Value::list([a, b.clone()])))
-            }
+            ("zip", [other]) => Value::list(
+                items.zip(self.items(other, name)?).map(|(a, b)| Value::list([a, b.clone()])),
+            ),
             ("step_by", [step]) => match self.fixed(step, "a range's step")? {
                 0 => return self.fail(Problem::Unsupported(name, "a step of 0")),
                 step => Value::list(items.step_by(step as usize)),
@@ -86,7 +99,8 @@ impl Tracer<'_> {
 
     /// The index as narrow as it can be, and its greatest value.
     fn checked_index(&mut self, index: Node, array: &Value) -> Flow<(Node, usize)> {
-        let (range @ Range { high, .. }, length) = (self.range_here(index), array.items().len());
+        let (range @ Range { high, .. }, length) =
+            (self.range_here(index), self.items(array, "[]")?.len());
         if high >= length as i128 {
             return self.fail(Problem::IndexOutOfRange { highest: high, length });
         }

@@ -135,7 +135,7 @@ impl Tracer<'_> {
             }
             Expr::For(pattern, items, body) => {
                 let items = self.evaluate(items)?;
-                self.unroll(pattern, items.items(), body)
+                self.unroll(pattern, self.items(&items, "for")?, body)
             }
             Expr::Return(value) => {
                 let value = self.evaluate(value)?;

@@ -9,7 +9,7 @@ use crate::graph::{Graph, Node};
 #[derive(Clone, Debug)]
 pub enum Value {
     Scalar(Scalar, Node),
-    /// An array, a tuple, a tuple struct or an iterator.
+    /// An array, a tuple or an iterator.
     List(Rc<Vec<Value>>),
     /// A struct, with its fields in any order.
     Record(Vec<(&'static str, Value)>),

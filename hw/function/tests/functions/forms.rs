@@ -18,7 +18,7 @@ fn blend(a: u8, b: i16, #[column] x: u32, #[row] y: u32) -> u16 {
 }
 
 #[kernel(window)]
-fn fir(x: [i16; 16], #[param] taps: [i16; 16]) -> i32 {
+pub fn fir(x: [i16; 16], #[param] taps: [i16; 16]) -> i32 {
     let mut sum = 0_i32;
     for i in 0..16 {
         sum = sum.wrapping_add(x[15 - i] as i32 * taps[i] as i32);
@@ -32,7 +32,7 @@ fn rises(x: [u8; 11], enabled: bool) -> bool {
 }
 
 #[kernel(window)]
-fn sobel(p: [[u8; 3]; 3]) -> u8 {
+pub fn sobel(p: [[u8; 3]; 3]) -> u8 {
     let (mut across, mut down) = (0, 0);
     for (i, weight) in [1, 2, 1].into_iter().enumerate() {
         across += weight * (p[i][2] as i32 - p[i][0] as i32);
@@ -51,12 +51,12 @@ fn stencil(p: [[u8; 5]; 5], q: [i16; 2], #[row] y: u32, #[column] x: u32) -> i16
 }
 
 #[kernel(fold)]
-fn count_above(count: u32, x: f32, #[param] level: f32) -> u32 {
+pub fn count_above(count: u32, x: f32, #[param] level: f32) -> u32 {
     if x.abs() > level { count + 1 } else { count }
 }
 
 #[kernel(fold)]
-fn dot(sum: i64, a: i8, b: i8) -> i64 {
+pub fn dot(sum: i64, a: i8, b: i8) -> i64 {
     sum + a as i64 * b as i64
 }
 
@@ -66,13 +66,13 @@ fn running_total(total: f32, x: i16) -> f32 {
 }
 
 #[kernel(fold)]
-fn longest_run((longest, run, last): (u16, u16, bool), x: bool) -> (u16, u16, bool) {
+pub fn longest_run((longest, run, last): (u16, u16, bool), x: bool) -> (u16, u16, bool) {
     let run = if x == last { run + 1 } else { 1 };
     (longest.max(run), run, x)
 }
 
 #[kernel(sum)]
-fn total(x: f32) -> f32 {
+pub fn total(x: f32) -> f32 {
     x
 }
 
@@ -92,7 +92,7 @@ fn peak(x: f32) -> f32 {
 }
 
 #[kernel(argmax)]
-fn peak_at(x: f32) -> f32 {
+pub fn peak_at(x: f32) -> f32 {
     x
 }
 

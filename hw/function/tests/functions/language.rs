@@ -16,7 +16,7 @@ const SQUARES: [(u16, i8); 100] = {
 };
 
 #[derive(Clone, Copy, Data)]
-struct Affine {
+pub struct Affine {
     enabled: bool,
     scale: i16,
     offset: i64,
@@ -47,7 +47,7 @@ mod elsewhere {
 
 #[kernel(map)]
 #[expect(clippy::needless_late_init, reason = "that is under test")]
-fn classify(x: i32, flag: bool) -> i32 {
+pub fn classify(x: i32, flag: bool) -> i32 {
     let class;
     match (x, flag) {
         (i32::MIN, _) => return -1,
@@ -92,7 +92,7 @@ fn search(word: u32) -> u32 {
 }
 
 #[kernel(window)]
-fn median(mut x: [i32; 5]) -> i32 {
+pub fn median(mut x: [i32; 5]) -> i32 {
     for end in (1..x.len()).rev() {
         for i in 0..end {
             let Pair(low, high) = Pair(x[i].min(x[i + 1]), x[i].max(x[i + 1]));
@@ -124,7 +124,7 @@ fn most_common(x: [u8; 4]) -> u32 {
 }
 
 #[kernel(map)]
-fn look_up(x: i32) -> i32 {
+pub fn look_up(x: i32) -> i32 {
     if (0..100).contains(&x) {
         let (square, slope) = SQUARES[x as usize];
         square as i32 * slope as i32
@@ -134,7 +134,12 @@ fn look_up(x: i32) -> i32 {
 }
 
 #[kernel(map)]
-fn affine(x: i16, #[param] first: u8, #[param] map: Affine, #[param] turn: Complex<i16>) -> i64 {
+pub fn affine(
+    x: i16,
+    #[param] first: u8,
+    #[param] map: Affine,
+    #[param] turn: Complex<i16>,
+) -> i64 {
     let y = (x as i64 * map.scale as i64 + map.offset) >> map.shifts[2];
     if map.enabled { y } else { (turn.re - turn.im) as i64 + first as i64 }
 }

@@ -4,6 +4,7 @@ mod forms;
 mod language;
 mod numbers;
 mod refusals;
+mod synthesis;
 
 use ferrogate_function::cpu::Shape;
 use ferrogate_function::{Compiled, Function, Pipeline};

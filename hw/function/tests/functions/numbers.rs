@@ -15,7 +15,7 @@ fn mix(z: Complex<i16>, w: Complex<i16>) -> Complex<i16> {
 }
 
 #[kernel(map)]
-fn guarded_quotient(a: i32, b: i32) -> i32 {
+pub fn guarded_quotient(a: i32, b: i32) -> i32 {
     if b == 0 {
         return 0;
     }
@@ -23,23 +23,23 @@ fn guarded_quotient(a: i32, b: i32) -> i32 {
 }
 
 #[kernel(map)]
-fn angle(z: Complex32) -> f32 {
+pub fn angle(z: Complex32) -> f32 {
     atan2(z.im, z.re)
 }
 
 #[kernel(map)]
-fn phasor(x: f32) -> Complex32 {
+pub fn phasor(x: f32) -> Complex32 {
     let (sine, cosine) = sin_cos(x);
     Complex32::new(cosine, sine)
 }
 
 #[kernel(map)]
-fn logarithm(x: f32) -> f32 {
+pub fn logarithm(x: f32) -> f32 {
     log2(x)
 }
 
 #[kernel(map)]
-fn exponential(x: f32) -> f32 {
+pub fn exponential(x: f32) -> f32 {
     exp2(x)
 }
 

@@ -3,6 +3,7 @@
 mod values;
 pub mod verilator;
 
+use ferrogate_flow::yosys::{self, Estimate};
 use ferrogate_function::cpu::{Call, Shape};
 use ferrogate_function::data::{Scalar, Type};
 use ferrogate_function::signature::Form;
@@ -79,6 +80,11 @@ impl<'a> Bench<'a> {
             );
         }
         self.trace.len() - start
+    }
+
+    /// What Yosys makes of the stage.
+    pub fn estimate(&self) -> Estimate {
+        yosys::estimate(self.circuit.name(), &[("stage.v", &self.circuit.verilog())]).unwrap()
     }
 
     fn reset(&mut self, arguments: impl Iterator<Item = u32>) {

@@ -1,13 +1,17 @@
 //! Replays what benches did on our simulator against their Verilog, all in one Verilator build.
 
-use std::path::PathBuf;
-use std::process::Command;
-use std::{env, fs};
+use std::path::Path;
 
+use anyhow::Result;
+use ferrogate_flow::xshell::cmd;
+use ferrogate_flow::{cache, tools};
 use ferrogate_hdl::Direction;
 
 use crate::Bench;
 
+const OPTIONS: &str =
+    "top.v main.cpp --top-module top --cc --exe --build --no-timing -Wno-lint -Wno-style
+    --output-split 0 --output-split-cfuncs 2000 -MAKEFLAGS OPT_FAST=-O0 -MAKEFLAGS OPT_GLOBAL=-O0";
 const MAIN: &str = r#"
 #include "Vtop.h"
 int main() {
@@ -70,7 +74,7 @@ impl Replay {
     }
 
     /// Gives Verilator's complaint if any output differs in any cycle.
-    pub fn run(self) -> Result<(), String> {
+    pub fn run(self) -> Result<()> {
         let Self { verilog, instances, vectors, cycles } = self;
         let top = format!(
             "{verilog} module top (input clock);
@@ -78,24 +82,20 @@ impl Replay {
             always @(posedge clock) if (cycle == {cycles}) $finish; else cycle <= cycle + 1;
             {instances} endmodule\n"
         );
-        let folder = tempfile::tempdir().unwrap();
-        for (name, text) in
-            vectors.into_iter().chain([("top.v".into(), top), ("main.cpp".into(), MAIN.into())])
-        {
-            fs::write(folder.path().join(name), text).unwrap();
-        }
-        let run = |program: PathBuf, arguments: &str| {
-            let mut command = Command::new(&program);
-            let output = command.args(arguments.split_whitespace()).current_dir(&folder).output();
-            let output =
-                output.unwrap_or_else(|cause| panic!("cannot run {}: {cause}", program.display()));
-            let printed =
-                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-            if output.status.success() { Ok(()) } else { Err(printed) }
+        let sources = [("top.v", top.as_str()), ("main.cpp", MAIN), ("options.f", OPTIONS)];
+        let files: Vec<_> = vectors
+            .iter()
+            .map(|(name, text)| (name.as_str(), text.as_str()))
+            .chain(sources)
+            .collect();
+        let shell = tools::shell(&["verilator", "make"])?;
+        let replay = |folder: &Path| {
+            shell.change_dir(folder);
+            tools::run(cmd!(shell, "verilator -f options.f"))?;
+            tools::run(cmd!(shell, "{folder}/obj_dir/Vtop"))?;
+            // The folder's name alone records that these files agreed.
+            Ok(shell.read_dir(".")?.iter().try_for_each(|path| shell.remove_path(path))?)
         };
-        let options = "top.v main.cpp --top-module top --cc --exe --build --no-timing -Wno-lint -Wno-style
-            --output-split 0 --output-split-cfuncs 2000 -MAKEFLAGS OPT_FAST=-O0 -MAKEFLAGS OPT_GLOBAL=-O0";
-        run(env::var_os("VERILATOR").unwrap_or("verilator".into()).into(), options)?;
-        run(folder.path().join("obj_dir/Vtop"), "")
+        cache::folder("replay", &files, replay).map(drop)
     }
 }

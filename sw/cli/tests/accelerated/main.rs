@@ -2,6 +2,7 @@
 
 mod faults;
 mod formulas;
+mod functions;
 mod in_place;
 mod plans;
 
