@@ -21,7 +21,9 @@ const DSP_SETUP: u32 = 1500;
 const DSP_OUTPUT: u32 = 150;
 /// The logic in front of the first register of a float block.
 const FLOAT_SETUP: u32 = 2200;
-const MEMORY_SETUP: u32 = 600;
+const RAM_SETUP: u32 = 600;
+/// Synthesis makes a short table of LUTs, in front of its register.
+const TABLE_SETUP: u32 = 2200;
 
 /// The clocks that the blocks take. Lowering asserts that they do.
 pub mod latency {
@@ -61,7 +63,8 @@ impl Timing {
             Op::Binary(Multiply, ..) => {
                 Self { output: DSP_OUTPUT, ..block(DSP_SETUP, latency::MULTIPLY) }
             }
-            Op::Lookup(..) | Op::Above(..) => block(MEMORY_SETUP, latency::MEMORY),
+            Op::Lookup(..) => block(TABLE_SETUP, latency::MEMORY),
+            Op::Above(..) => block(RAM_SETUP, latency::MEMORY),
             Op::Unpack(_) => block(FLOAT_SETUP, latency::UNPACK),
             Op::Float(Float::Add, ..) => block(FLOAT_SETUP, latency::FLOAT_ADD),
             Op::Float(Float::Multiply, ..) => block(PERIOD, latency::FLOAT_MULTIPLY),

@@ -1,6 +1,6 @@
 //! A function's form and the roles of its arguments, and the constant that carries them.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -21,6 +21,11 @@ pub fn take_markers(sig: &mut Signature) -> Vec<Vec<Attribute>> {
         FnArg::Receiver(_) => Vec::new(),
     };
     sig.inputs.iter_mut().map(take).collect()
+}
+
+/// Errors point at the type, while names resolve as ours do even if it came through `macro_rules!`.
+fn located_at(ty: &Type) -> Span {
+    Span::call_site().located_at(ty.span())
 }
 
 pub struct Interface<'a> {
@@ -70,7 +75,7 @@ impl<'a> Interface<'a> {
         argument: &'a PatType,
         markers: &[Attribute],
     ) -> Result<(TokenStream, TokenStream)> {
-        let (ty, span) = (&*argument.ty, argument.ty.span());
+        let (ty, span) = (&*argument.ty, located_at(&argument.ty));
         let name = match &*argument.pat {
             Pat::Ident(binding) => binding.ident.unraw().to_string(),
             _ => format!("argument{}", self.arguments.len() + 1),
@@ -195,7 +200,7 @@ impl<'a> Interface<'a> {
             let parameter = format_ident!("__parameter{number}");
             quote!(let #parameter = <#ty as __kernel::Data>::read(&mut __leaves);)
         });
-        let (function, returns, span) = (self.function, self.returns, self.returns.span());
+        let (function, returns, span) = (self.function, self.returns, located_at(self.returns));
         let values = self.arguments.iter().map(|(_, value)| value);
         let call = quote!(#function(#(#values),*));
         let member = self.kept_member().map(|_| quote!(.0));

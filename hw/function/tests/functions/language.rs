@@ -199,14 +199,15 @@ fn what_the_result_does_not_need_costs_nothing() {
 #[test]
 fn a_changed_function_has_another_fingerprint() {
     macro_rules! fingerprint {
-        ($step:expr) => {{
+        ($T:ident, $step:expr) => {{
             #[kernel(map)]
-            fn add(x: u8) -> u8 {
+            fn add(x: $T) -> $T {
                 x + $step
             }
             compiled(ADD).fingerprint
         }};
     }
-    assert_eq!(fingerprint!(1), fingerprint!(1));
-    assert_ne!(fingerprint!(1), fingerprint!(2));
+    assert_eq!(fingerprint!(u8, 1), fingerprint!(u8, 1));
+    assert_ne!(fingerprint!(u8, 1), fingerprint!(u8, 2));
+    assert_ne!(fingerprint!(u8, 1), fingerprint!(i8, 1));
 }
