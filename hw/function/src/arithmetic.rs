@@ -141,12 +141,21 @@ signed! {
     i32: i32::wrapping_neg, i32::wrapping_abs;
     i64: i64::wrapping_neg, i64::wrapping_abs;
     f32: std::ops::Neg::neg, f32::abs;
+    f64: std::ops::Neg::neg, f64::abs;
 }
 
-operator!(Add::add, |a: f32, b: f32| -> f32 { a + b });
-operator!(Sub::sub, |a: f32, b: f32| -> f32 { a - b });
-operator!(Mul::mul, |a: f32, b: f32| -> f32 { a * b });
-operator!(Div::div, |a: f32, b: f32| -> f32 { a / b });
+macro_rules! floats {
+    ($($T:ty),+) => {$(
+        operator!(Add::add, |a: $T, b: $T| -> $T { a + b });
+        operator!(Sub::sub, |a: $T, b: $T| -> $T { a - b });
+        operator!(Mul::mul, |a: $T, b: $T| -> $T { a * b });
+        operator!(Div::div, |a: $T, b: $T| -> $T { a / b });
+    )+};
+}
+
+// Without `f64`, inference would make an `f32` of a literal that Rust takes for an `f64`, and change
+// the result. With it, that literal is refused for not being `Data`.
+floats!(f32, f64);
 
 impl Order for f32 {
     type Rank = i32;

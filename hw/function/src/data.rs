@@ -104,8 +104,36 @@ pub struct Constant {
 
 impl Constant {
     /// Takes `value` apart.
-    pub fn of<T: Data>(value: &T) -> Self {
-        Self { ty: T::ty(), leaves: value.leaves() }
+    pub fn of<T: Inferred<Same: Data>>(value: T) -> Self {
+        Self { ty: T::Same::ty(), leaves: value.same().leaves() }
+    }
+}
+
+/// Puts off the demand for [`Data`] until inference is done. Asked at once, rustc would settle a
+/// float literal as `f32`, the only float that is `Data`, even where the function has an `f64`.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a kernel function cannot have a constant of type `{Self}`",
+    note = "use numbers, `bool`, arrays and tuples; put `#[derive(Data)]` on a struct"
+)]
+pub trait Inferred {
+    type Same;
+    fn same(self) -> Self::Same;
+}
+
+impl<T: Data> Inferred for T {
+    type Same = Self;
+
+    fn same(self) -> Self {
+        self
+    }
+}
+
+impl Inferred for f64 {
+    type Same = Self;
+
+    fn same(self) -> Self {
+        self
     }
 }
 

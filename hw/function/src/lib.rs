@@ -14,13 +14,14 @@
 //! # Ok::<(), ferrogate_function::Error>(())
 //! ```
 //!
-//! rustc refuses a type that hardware lacks, and an enum even where it looks like a struct:
+//! rustc refuses a type that hardware lacks, such as the `f64` of these literals, and
+//! an enum even where it looks like a struct:
 //!
 //! ```compile_fail,E0277
 //! # use ferrogate_function::prelude::*;
 //! #[kernel(map)]
 //! fn third(x: f32) -> f32 {
-//!     (x as f64 / 3.0) as f32
+//!     x * (1.0 / 3.0) as f32
 //! }
 //! ```
 //!

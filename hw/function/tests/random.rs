@@ -42,3 +42,12 @@ fn verilator_agrees_with_both() {
     benches().for_each(|bench| replay.add(&bench));
     replay.run().unwrap();
 }
+
+#[test]
+#[ignore = "needs Verilator"]
+fn a_replay_notices_a_wrong_output() {
+    let (mut replay, mut bench) = (Replay::default(), benches().next().unwrap());
+    bench.trace.last_mut().unwrap().iter_mut().for_each(|port| *port ^= 1);
+    replay.add(&bench);
+    assert!(format!("{:#}", replay.run().unwrap_err()).contains("differs in cycle"));
+}

@@ -385,6 +385,7 @@ impl Body {
 
 fn refusal<T>(expr: &Expr) -> Result<T> {
     match expr {
+        Expr::Paren(inner) => refusal(&inner.expr),
         Expr::While(repeat) => refuse(repeat.while_token, NO_OPEN_LOOPS),
         Expr::Loop(repeat) => refuse(repeat.loop_token, NO_OPEN_LOOPS),
         Expr::ForLoop(syn::ExprForLoop { label, .. })

@@ -1,7 +1,7 @@
 //! What `#[kernel]` writes for a function.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{Attribute, FnArg, ItemFn, PatType, Result, ReturnType, Signature};
@@ -108,6 +108,8 @@ fn source(mut copy: ItemFn) -> Result<TokenStream> {
     let (patterns, tree) = body.function(&mut copy)?;
     let Body { items, constants, .. } = body;
     let (names, values): (Vec<_>, Vec<_>) = constants.into_iter().unzip();
+    let constants =
+        names.iter().map(|name| quote_spanned!(name.span()=> __kernel::Constant::of(#name)));
     let (Signature { ident, inputs, output, .. }, block) = (&copy.sig, &copy.block);
     let (name, location, inputs) =
         (ident.unraw().to_string(), location(ident.span()), inputs.iter());
@@ -122,7 +124,7 @@ fn source(mut copy: ItemFn) -> Result<TokenStream> {
             constants: || {
                 #(let #names = #values;)*
                 let _ = |#(#inputs),*| #output #block;
-                vec![#(__kernel::Constant::of(&#names)),*]
+                vec![#(#constants),*]
             },
         };
         &__SOURCE

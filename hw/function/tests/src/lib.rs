@@ -26,7 +26,7 @@ pub struct Bench<'a> {
     engine: Engine,
     random: Pcg64,
     /// The value of each port in each cycle so far.
-    trace: Vec<Vec<u64>>,
+    pub trace: Vec<Vec<u64>>,
 }
 
 impl<'a> Bench<'a> {
