@@ -55,6 +55,8 @@ pub(crate) struct Start {
     pub program: Option<Program>,
     /// The instance's position in its series.
     pub number: usize,
+    /// Whether later ones may want the process.
+    pub has_successors: bool,
     /// The folder of a [`RemoteInstance`].
     pub folder: Option<PathBuf>,
 }
@@ -85,7 +87,7 @@ pub(crate) fn run(
     loaded: Option<Application>,
     load_built_in: LoadBuiltIn,
 ) -> io::Result<()> {
-    let Start { program, number, folder } = wire::receive(&socket)?;
+    let Start { program, mut number, has_successors, folder } = wire::receive(&socket)?;
     let &(instance, dispatcher) = INSTANCE.wait();
     instance.begin(socket, Shared::open(&{ journal })?);
     dash::attach(dispatcher);
@@ -106,11 +108,16 @@ pub(crate) fn run(
             mem::forget(guard);
             status
         }
-        Ok(Application::BuiltIn(run)) => {
+        // Such instances keep no state, and in `run` they share a process too.
+        Ok(Application::BuiltIn(run)) => loop {
             let report = dispatcher.run(|context| run(number, context));
+            dispatcher.drain();
             application::flush_output();
-            conclude(report.unwrap_or_else(Report::failure))
-        }
+            match conclude(report.unwrap_or_else(Report::failure)) {
+                0 if has_successors => number = instance.idle(),
+                status => break status,
+            }
+        },
         Err(cause) => conclude(Report::failure(cause)),
     })
 }

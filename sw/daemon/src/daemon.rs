@@ -56,6 +56,7 @@ pub(crate) struct Daemon {
     pub spawner: Spawner,
     pub instance_slots: Semaphore,
     pub server_slots: Arc<Semaphore>,
+    pub idle_slots: Arc<Semaphore>,
     client_slots: Arc<Semaphore>,
     pub allocator: Rc<Allocator>,
     pub instances: RefCell<InstanceTable>,
@@ -89,6 +90,7 @@ impl Daemon {
             spawner,
             instance_slots: Semaphore::new(limits.instances),
             server_slots: Semaphore::new(limits.servers).into(),
+            idle_slots: Semaphore::new(limits.instances).into(),
             client_slots: Semaphore::new(limits.clients).into(),
             instances: RefCell::default(),
             stop_clients: RefCell::default(),
@@ -253,7 +255,14 @@ impl Daemon {
         if let Program::Library { counted_barriers, .. } = &mut program {
             *counted_barriers |= self.settings.counted_barriers;
         }
-        Rc::new(Template { program, instances, timeout, folder, server: OnceCell::new() })
+        Rc::new(Template {
+            program,
+            instances,
+            timeout,
+            folder,
+            server: OnceCell::new(),
+            idle: RefCell::default(),
+        })
     }
 
     /// Enters an instance in the table. Gives its id, and what must be awaited to see it through.

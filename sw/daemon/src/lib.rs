@@ -38,6 +38,7 @@ mod socket;
 mod start;
 mod supervisor;
 mod template;
+mod worker;
 
 pub use application::{LoadBuiltIn, RunBuiltIn};
 pub use child::Report;

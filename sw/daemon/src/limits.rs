@@ -4,7 +4,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// The most instances that run at once. Any more that are due wait their turn.
 const MAX_RUNNING: usize = 256;
-/// The most that one instance needs at a time.
+/// The most that one instance needs at a time, and one more for an idle process.
 const FILES_PER_INSTANCE: usize = 4;
 
 /// How many of each there may be at once.

@@ -114,9 +114,13 @@ impl Process {
         status.ok().flatten().unwrap_or(ExitStatus::from_raw(libc::SIGKILL))
     }
 
+    pub fn has_exited(&self) -> bool {
+        self.exit.borrow().is_some() || !self.parent.is_alive()
+    }
+
     /// Ends it and what it has started, unless it has ended.
     pub fn kill(&self) {
-        if self.exit.borrow().is_none() {
+        if !self.has_exited() {
             let _ = self.parent.0.send(Request { number: self.id, files: Vec::new(), reply: None });
         }
     }

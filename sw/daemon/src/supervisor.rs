@@ -1,5 +1,6 @@
 //! Sees one instance through from its start to its end.
 
+use std::cell::RefCell;
 use std::future::{pending, ready};
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
@@ -12,18 +13,18 @@ use ferrogate_runtime::remote::Hold;
 use ferrogate_runtime::{AppRecord, Event};
 use ferrogate_trace::Name;
 use nix::sys::signal::Signal;
-use tokio::net::unix::pipe::Receiver;
 use tokio::select;
 use tokio::sync::{Mutex, oneshot};
+use tokio::task::yield_now;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::Report;
 use crate::allocation::{Amounts, Grant};
 use crate::daemon::Daemon;
-use crate::process::Process;
 use crate::protocol::Ended;
 use crate::session::Session;
 use crate::template::Template;
+use crate::worker::Worker;
 
 /// How often an instance's journal is read, and its limits checked.
 const TICK: Duration = Duration::from_millis(200);
@@ -105,26 +106,24 @@ impl Instance {
                 }
             }
         };
-        let ((grant, _permit), hold) = select! {
+        let ((grant, permit), hold) = select! {
             turn = turn => turn,
             Ok(reason) = &mut self.cancelled => return Err(format!("it never started: {reason}")),
         };
 
         let start_ns = daemon.service.now();
         let spawned = Box::pin(template.spawn(daemon, self.number)).await;
-        let no_process = |cause| format!("the system gave it no process: {cause}");
-        let (process, socket, journal) = spawned.map_err(no_process)?;
-        // It is watched for reading alone, or the daemon would be woken just as the process sets off.
-        let mut socket = Receiver::from_owned_fd_unchecked(socket.into()).map_err(no_process)?;
+        let mut worker =
+            spawned.map_err(|cause| format!("the system gave it no process: {cause}"))?;
+        let Worker { process, journal, tasks, socket, updates } = &mut worker;
+        tasks.begin(self.id, &self.name, hold);
         daemon.instances.borrow_mut().started(self.id, process.id());
         log::debug!("Instance {} of {} is process {}", self.id, self.name, process.id());
-        let (session, updates) =
-            Session::new(daemon, (self.id, &self.name), (process.id(), journal), (grant, hold));
-        let conversation = session.serve(&mut socket, updates);
-        let supervising =
-            supervise(&session, &process, conversation, template.timeout, &mut self.cancelled);
-        let killed_for = Box::pin(supervising).await;
-        let status = process.exited().await;
+        let (instance, report) = ((self.id, self.name.as_str()), RefCell::default());
+        let session = Session { daemon, instance, process, journal, tasks, grant, report };
+        let conversation = session.serve(socket, updates);
+        let supervising = supervise(&session, conversation, template.timeout, &mut self.cancelled);
+        let end = Box::pin(supervising).await;
         daemon.setup.cpu_slots.reclaim(process.id());
 
         session.read_journal();
@@ -134,51 +133,74 @@ impl Instance {
         }
         let (app, name, arrival_ns) = (self.id, &self.name, self.arrival_ns);
         daemon.log_router.log(Some(app), Event::App(AppRecord { app, name, arrival_ns, span_ns }));
+        let report = session.report.take();
+
+        // Virtual time stands still until whoever has waited for this one's room has taken it.
+        let _hold = daemon.service.hold();
+        drop((session, permit));
+        if let End::Idle = end {
+            template.keep(daemon, worker);
+        }
+        yield_now().await;
+        let End::Exited(status, killed_for) = end else { return Ok((0, report)) };
         // It may have ended by itself just before the signal came.
         let killed_for = killed_for.filter(|_| !status.success());
         let (status, fault) = describe(status);
-        let report = session.report.take();
         Ok((status, Report { error: killed_for.or(report.error).or(fault), ..report }))
     }
 }
 
-/// Serves the process until it has ended, or else kills it and says why.
+/// What became of an instance's process.
+enum End {
+    /// With the reason, if the daemon killed it.
+    Exited(ExitStatus, Option<String>),
+    /// The instance succeeded, and it waits to run another.
+    Idle,
+}
+
+/// Serves an instance until it has ended, or else kills it.
 async fn supervise(
     session: &Session<'_>,
-    process: &Process,
     conversation: impl Future<Output = io::Result<()>>,
     limit: Option<Duration>,
     cancelled: &mut oneshot::Receiver<&'static str>,
-) -> Option<String> {
-    let mut conversation = pin!(conversation);
+) -> End {
+    let (process, mut conversation) = (session.process, pin!(conversation));
     let mut is_silent = false;
-    let garbled = async {
-        if !conversation.as_mut().await.is_err_and(|e| e.kind() == io::ErrorKind::InvalidData) {
+    let is_idle = async {
+        let outcome = conversation.as_mut().await;
+        if outcome.as_ref().is_err_and(|cause| cause.kind() != io::ErrorKind::InvalidData) {
             is_silent = true;
             pending().await
         }
+        outcome.is_ok()
     };
     let reason = select! {
         _ = process.exited() => None,
-        () = garbled => Some("it wrote to its link to the daemon".into()),
-        reason = watch(session, process, limit) => Some(reason),
+        is_idle = is_idle => match is_idle {
+            true => return End::Idle,
+            false => Some("it wrote to its link to the daemon".into()),
+        },
+        reason = watch(session, limit) => Some(reason),
         Ok(reason) = cancelled => Some(reason.into()),
     };
     if reason.is_some() {
         process.kill();
-        process.exited().await;
     } else if !is_silent {
         // Its last messages may be unread, but a process that it forked may keep the socket open.
         let _ = timeout(TICK, conversation).await;
     }
-    reason.map(|reason| format!("it was ended because {reason}"))
+    End::Exited(
+        process.exited().await,
+        reason.map(|reason| format!("it was ended because {reason}")),
+    )
 }
 
 /// Keeps the logs and the allocations up to date until the instance breaks a limit, and says which.
-async fn watch(session: &Session<'_>, process: &Process, limit: Option<Duration>) -> String {
-    let began = Instant::now();
-    let (mut calls, mut last_call) = (0, Duration::ZERO);
-    let mut last_sample = (began, Duration::ZERO);
+async fn watch(session: &Session<'_>, limit: Option<Duration>) -> String {
+    let (process, began) = (session.process, Instant::now());
+    let (mut calls, mut last_call) = (0, process.cpu_time());
+    let mut last_sample = (began, last_call);
     loop {
         sleep(limit.map_or(TICK, |limit| TICK.min(limit.saturating_sub(began.elapsed())))).await;
         session.read_journal();

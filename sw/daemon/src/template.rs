@@ -1,5 +1,6 @@
 //! What the instances of a series start from.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
@@ -7,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrogate_instance::{Journal, Shared, wire};
+use ferrogate_instance::{Shared, wire};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{OnceCell, OwnedSemaphorePermit};
 use tokio::task::spawn_local;
@@ -18,6 +19,7 @@ use crate::daemon::Daemon;
 use crate::fork_server::{FORK_INSTANCE, FORK_SERVER};
 use crate::process::{Process, Spawner};
 use crate::protocol::Program;
+use crate::worker::Worker;
 
 /// A shared object whose constructors take longer runs them in each instance, under its limits.
 const CONSTRUCTOR_TIMEOUT: Duration = Duration::from_secs(1);
@@ -30,6 +32,8 @@ pub(crate) struct Template {
     pub folder: Option<PathBuf>,
     /// With none, each instance loads the program for itself, and reports what goes wrong.
     pub server: OnceCell<Option<LoadedServer>>,
+    /// The processes whose instances have ended. They end with the series.
+    pub idle: RefCell<Vec<(Worker, OwnedSemaphorePermit)>>,
 }
 
 /// A fork server that has loaded the program.
@@ -78,23 +82,34 @@ impl Template {
         Ok(LoadedServer { spawner, version, _process: process, _permit: permit })
     }
 
-    /// Starts the instance at that position. Gives its process, its socket and its journal.
-    pub async fn spawn(
-        &self,
-        daemon: &Daemon,
-        number: usize,
-    ) -> io::Result<(Process, UnixStream, Shared<Journal>)> {
+    /// Starts the instance at that position, in an idle process if there is one.
+    pub async fn spawn(&self, daemon: &Daemon, number: usize) -> io::Result<Worker> {
+        while let Some((worker, _)) = self.idle.borrow_mut().pop() {
+            if !worker.process.has_exited() {
+                worker.journal.start_next(number);
+                return Ok(worker);
+            }
+        }
         // A shared object that has been rebuilt meanwhile is loaded afresh.
         let loaded = self.server.get().and_then(Option::as_ref);
         let loaded = loaded.filter(|it| it.spawner.is_alive() && it.version == self.version());
         let program = loaded.is_none().then(|| self.program.clone());
-        let start = Start { program, number, folder: self.folder.clone() };
+        let has_successors = number + 1 < self.instances;
+        let start = Start { program, number, has_successors, folder: self.folder.clone() };
 
         let ((mut socket, theirs), (journal, file)) = (UnixStream::pair()?, Shared::new()?);
         socket.set_nonblocking(true)?;
         socket.write_all(&wire::encode(&start))?;
         let spawner = loaded.map_or(&daemon.spawner, |server| &server.spawner);
-        Ok((spawner.fork(FORK_INSTANCE, vec![theirs.into(), file]).await?, socket, journal))
+        let process = spawner.fork(FORK_INSTANCE, vec![theirs.into(), file]).await?;
+        Worker::new(&daemon.service, process, socket, journal)
+    }
+
+    /// Keeps a process for a later instance, unless too many are idle already.
+    pub fn keep(&self, daemon: &Daemon, mut worker: Worker) {
+        worker.tasks.end();
+        let permit = Arc::clone(&daemon.idle_slots).try_acquire_owned();
+        self.idle.borrow_mut().extend(permit.map(|permit| (worker, permit)));
     }
 
     fn version(&self) -> Option<FileVersion> {

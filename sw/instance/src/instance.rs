@@ -91,6 +91,16 @@ impl Instance {
         }
     }
 
+    /// Ends this instance, and waits to be another of its series. Gives that one's position.
+    pub fn idle(&self) -> usize {
+        self.end();
+        self.say(&Message::Idle);
+        let journal = &self.connection.wait().journal;
+        let position = journal.wait_for_next();
+        journal.note_start(self.setup.now());
+        position
+    }
+
     /// Tells the daemon something. Without a daemon the process cannot go on, and ends.
     pub fn say(&self, message: &Message) {
         let Connection { socket, sending, .. } = self.connection.wait();

@@ -1,11 +1,12 @@
 //! One instance's records, in memory that the daemon reads. They outlast a crash.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 use ferrogate_runtime::{Event, RoundRecord, TaskRecord};
+use rustix::thread::futex::{self, Flags};
 
 const CAPACITY: u64 = 8192;
 const WORDS: usize = size_of::<Entry>() / size_of::<u64>();
@@ -79,6 +80,8 @@ pub struct Journal {
     /// When the application's code began and ended, or 0 if it has not.
     lifetime_ns: [AtomicU64; 2],
     written: AtomicU64,
+    /// One more than the position of the next instance that the process is to run, or 0.
+    next: AtomicU32,
     read: AtomicU64,
     entries: [[AtomicU64; WORDS]; CAPACITY as usize],
 }
@@ -131,6 +134,23 @@ impl Journal {
     /// How many entries it has been given.
     pub fn written(&self) -> u64 {
         self.written.load(Relaxed)
+    }
+
+    /// Has a process that is [idle](crate::Instance::idle) run the instance at that position.
+    pub fn start_next(&self, position: usize) {
+        self.next.store(position as u32 + 1, Release);
+        // If nobody is woken, the process has yet to look.
+        let _ = futex::wake(&self.next, Flags::empty(), 1);
+    }
+
+    pub(crate) fn wait_for_next(&self) -> usize {
+        loop {
+            if let Some(position) = self.next.swap(0, Acquire).checked_sub(1) {
+                return position as usize;
+            }
+            // However the wait ends, the next step is to look.
+            let _ = futex::wait(&self.next, Flags::empty(), 0, None);
+        }
     }
 
     pub(crate) fn note_start(&self, now: u64) {

@@ -15,6 +15,8 @@ pub enum Message {
     ReadJournal,
     /// What it found, as JSON.
     Report(String),
+    /// It has ended, and its process can run another instance.
+    Idle,
 }
 
 /// The bytes before a message.

@@ -1,19 +1,24 @@
 //! Fourier transforms of any length, planned once per process.
 
 use std::cell::RefCell;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use ferrogate_spec::kernels::fft::Direction;
 use num_complex::{Complex32, c32};
 use rustc_hash::FxHashMap;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
-static PLANNER: LazyLock<Mutex<FftPlanner<f32>>> = LazyLock::new(|| FftPlanner::new().into());
+/// A planner keeps its plans for good, so they are leaked. Dropping a thread's cache then writes to
+/// none of them, which in a forked process would copy their pages.
+type Plans = FxHashMap<(usize, Direction), &'static dyn Fft<f32>>;
+
+static PLANNER: LazyLock<Mutex<(FftPlanner<f32>, Plans)>> =
+    LazyLock::new(|| (FftPlanner::new(), Plans::default()).into());
 
 /// What one thread has used, so that a repeated call takes no lock and allocates nothing.
 #[derive(Default)]
 struct Cache {
-    plans: FxHashMap<(usize, Direction), Arc<dyn Fft<f32>>>,
+    plans: Plans,
     scratch: Vec<Complex32>,
 }
 
@@ -79,9 +84,11 @@ fn with_plan(
 ) {
     let mut run_with = |Cache { plans, scratch }: &mut Cache| {
         let plan = plans.entry((points, direction)).or_insert_with(|| {
-            PLANNER.lock().unwrap_or_else(PoisonError::into_inner).plan_fft(points, sign(direction))
+            let (planner, plans) = &mut *PLANNER.lock().unwrap_or_else(PoisonError::into_inner);
+            let plan = || &**Box::leak(Box::new(planner.plan_fft(points, sign(direction))));
+            *plans.entry((points, direction)).or_insert_with(plan)
         });
-        run(&**plan, scratch);
+        run(*plan, scratch);
     };
     // A thread's cache is gone by the time that C's exit handlers run.
     if CACHE.try_with(|cache| run_with(&mut cache.borrow_mut())).is_err() {

@@ -302,22 +302,24 @@ impl RawTask {
 
     /// Fills the output, unless an input is hollow or there is no code.
     pub fn compute(&mut self) -> Result<(), Error> {
+        catch_unwind(AssertUnwindSafe(|| self.run_code())).map_err(Error::from_panic)
+    }
+
+    fn run_code(&mut self) {
+        if let Body::Call(call) = &mut self.body {
+            return call();
+        }
         let views: Option<Few<_>> = self.inputs.iter().map(|input| input.view()).collect();
-        let Some(views) = views else { return Ok(()) };
+        let Some(views) = views else { return };
         let inputs: Few<&[u8]> = views.iter().map(|view| &**view).collect();
         let (output, destination) = (&*self.output, self.destination.as_deref());
-        let work = || match (std::mem::take(&mut self.body), self.work.routine()) {
-            (Body::Call(mut call), _) => {
-                call();
-                self.body = Body::Call(call);
-            }
+        match (std::mem::take(&mut self.body), self.work.routine()) {
             (Body::Stage(code), _) => write(output, destination, 0, |bytes| code(&inputs, bytes)),
-            (Body::None, Some(routine)) => {
+            (_, Some(routine)) => {
                 write(output, destination, output.bytes, |bytes| routine.compute(&inputs, bytes));
             }
-            (Body::None, None) => {}
-        };
-        catch_unwind(AssertUnwindSafe(work)).map_err(Error::from_panic)
+            (_, None) => {}
+        }
     }
 }
 

@@ -124,3 +124,26 @@ fn built_in_applications_run_beside_each_other_on_the_same_units() {
         folder.json("ferrogate report log_dir/experiment0", 0);
     }
 }
+
+#[test]
+fn a_series_of_a_built_in_application_shares_processes_and_nothing_else() {
+    for platform in ["cpu", "model"] {
+        let folder = Folder::new();
+        let daemon = folder.daemon(&format!("ferrogate daemon --platform {platform} -l DEBUG"));
+        // Each claims both CPUs, so they come one after another.
+        let json = folder.json("ferrogate submit radar --instances 6 --require cpu=2 --wait", 0);
+        let results = json["results"].as_array().unwrap();
+        let lags = BTreeSet::from_iter(results.iter().map(|result| result["lag"].to_string()));
+        assert!(lags.len() > 2 && results.iter().all(|result| result["passed"] == true), "{json}");
+        folder.json("ferrogate stop --wait", 0);
+        daemon.ends_well();
+
+        let said = folder.text("said");
+        let processes = said.lines().filter_map(|line| Some(line.split_once("is process")?.1));
+        assert!(BTreeSet::from_iter(processes).len() < 6, "{said}");
+        let tasks = folder.log("timing");
+        let logged = numbers(&tasks, "app_id").into_iter().zip(numbers(&tasks, "task_id"));
+        let each = (0..6).flat_map(|app| (0..6).map(move |task| (app, task)));
+        assert_eq!(BTreeSet::from_iter(logged), each.collect());
+    }
+}

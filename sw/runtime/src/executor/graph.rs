@@ -54,17 +54,18 @@ impl Graph {
     }
 
     /// Takes out the tasks for which `output` was the last input to be settled.
-    pub fn unblock(&mut self, output: &Store) -> impl Iterator<Item = Box<RawTask>> + use<> {
-        let keys = match self.blocked.is_empty() {
-            true => Vec::new(),
-            false => output.change(self.run, |used| std::mem::take(&mut used.followers)),
-        };
+    #[expect(clippy::vec_box, reason = "they are on their way to queues")]
+    pub fn unblock(&mut self, output: &Store) -> Vec<Box<RawTask>> {
+        if self.blocked.is_empty() {
+            return Vec::new();
+        }
+        let keys = output.change(self.run, |used| std::mem::take(&mut used.followers));
         let release = |key| {
             let Blocked { missing, .. } = self.blocked.get_mut(key)?;
             *missing -= 1;
             (*missing == 0).then(|| self.blocked.remove(key).task)
         };
-        Vec::from_iter(keys.into_iter().filter_map(release)).into_iter()
+        keys.into_iter().filter_map(release).collect()
     }
 
     /// The kernel task that waits for the output of `task`, unless a CPU does too.

@@ -21,7 +21,7 @@ impl Queue {
     }
 
     pub fn front(&self) -> Option<&RawTask> {
-        self.buckets.first_key_value()?.1.front().map(Box::as_ref)
+        (self.len > 0).then(|| self.buckets.first_key_value())??.1.front().map(Box::as_ref)
     }
 
     pub fn pop(&mut self) -> Option<Box<RawTask>> {

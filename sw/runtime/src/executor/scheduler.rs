@@ -146,9 +146,9 @@ impl<'a> Scheduler<'a> {
             count: span.len(),
             ..self.estimate(&self.ready[span.start], self.policy.lookahead())
         };
-        let groups: Few<_> = spans.iter().map(estimate).collect();
+        let groups: Vec<_> = spans.iter().map(estimate).collect();
 
-        let mut tasks: Few<_> = self.ready.drain(..).map(Some).collect();
+        let mut tasks: Vec<_> = self.ready.drain(..).map(Some).collect();
         let mut choices = 0;
         for assignment in self.policy.assign(&groups, self.placement) {
             let Some(group) = groups.get(assignment.group) else { continue };

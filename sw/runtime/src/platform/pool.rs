@@ -177,6 +177,27 @@ impl<'a> Pool<'a> {
         self.wake(&mut state);
     }
 
+    /// Takes tasks. If the caller `will_wait` for the last, it runs that itself on a CPU that is free.
+    /// True if anything is left for the workers.
+    pub fn submit(&self, tasks: impl Iterator<Item = Box<RawTask>>, will_wait: bool) -> bool {
+        let _guard = PanicGuard(self);
+        let mut state = lock(&self.state);
+        let (mut now, mut last) = (self.now(), ptr::null());
+        for task in tasks {
+            last = Arc::as_ptr(&task.output);
+            state.executor.submit(task, now);
+        }
+        let is_own = |task: &RawTask| Arc::as_ptr(&task.output) == last;
+        while will_wait
+            && !state.executor.is_idle()
+            && let Some(cpu) = state.free_cpu(|executor, cpu| executor.has_round_or(cpu, is_own))
+        {
+            (state, now) = self.step(state, cpu, now);
+        }
+        self.wake(&mut state);
+        !state.executor.is_idle()
+    }
+
     /// Waits until every task has ended.
     pub fn drain(&self) {
         let is_busy = |state: &mut State| {
@@ -321,7 +342,7 @@ impl<'a> Pool<'a> {
         }
         if state.is_over() {
             self.has_work.notify_all();
-        } else if state.has_work() {
+        } else if (state.is_searching || state.sleeping > 0) && state.has_work() {
             self.wakes.fetch_add(1, Relaxed);
             if !state.is_searching && state.sleeping > 0 {
                 state.is_searching = true;
@@ -333,21 +354,7 @@ impl<'a> Pool<'a> {
 
 impl Dispatch for &Pool<'_> {
     fn submit(&self, tasks: &mut dyn Iterator<Item = Box<RawTask>>, will_wait: bool) {
-        let _guard = PanicGuard(self);
-        let mut state = lock(&self.state);
-        let (mut now, mut last) = (self.now(), ptr::null());
-        for task in tasks {
-            last = Arc::as_ptr(&task.output);
-            state.executor.submit(task, now);
-        }
-        // A caller that would only wait holds the round itself, and then runs its own task.
-        let is_own = |task: &RawTask| Arc::as_ptr(&task.output) == last;
-        while will_wait
-            && let Some(cpu) = state.free_cpu(|executor, cpu| executor.has_round_or(cpu, is_own))
-        {
-            (state, now) = self.step(state, cpu, now);
-        }
-        self.wake(&mut state);
+        Pool::submit(self, tasks, will_wait);
     }
 
     fn cpus(&self) -> usize {

@@ -138,8 +138,7 @@ impl Dispatcher {
     }
 
     fn submit_locally(&'static self, pool: &'static Pool, tasks: Tasks, will_wait: bool) {
-        (&pool).submit(tasks, will_wait);
-        if !self.local_workers.is_completed() && !pool.with(|executor| executor.is_idle()) {
+        if pool.submit(tasks, will_wait) {
             self.spawn(&self.local_workers, || pool.work());
         }
     }

@@ -30,7 +30,7 @@ pub trait Peer: Send + Sync {
 
 /// Takes the requests of one client. Dropping it says that the process has ended.
 pub struct Session {
-    app: Arc<App>,
+    app: Option<Arc<App>>,
     shared: Arc<Shared>,
 }
 
@@ -69,18 +69,23 @@ enum Progress {
 }
 
 impl Session {
-    /// That of the instance with this number and name, whose own code is about to run.
-    pub fn new(
-        service: &Arc<Service>,
-        (number, name): (usize, &str),
-        hold: Hold,
-        peer: impl Peer + 'static,
-    ) -> Self {
-        let state = State { hold: Some(hold), ..State::default() }.into();
+    /// That of a process which has yet to [`begin`](Self::begin) an instance.
+    pub fn new(service: &Arc<Service>, peer: impl Peer + 'static) -> Self {
         let (service, peer) = (Arc::clone(service), Box::new(peer));
-        let shared = Arc::new(Shared { service, peer, state, done: Condvar::new() });
-        let app = App { number, name: name.into(), process: Some(Arc::clone(&shared) as _) };
-        Self { app: app.into(), shared }
+        let shared = Shared { service, peer, state: Mutex::default(), done: Condvar::new() };
+        Self { app: None, shared: shared.into() }
+    }
+
+    /// Hears that the process is about to run the code of the instance with this number and name.
+    pub fn begin(&mut self, number: usize, name: &str, hold: Hold) {
+        let process = Some(Arc::clone(&self.shared) as _);
+        self.app = Some(App { number, name: name.into(), process }.into());
+        lock(&self.shared.state).hold = Some(hold);
+    }
+
+    /// Hears that the instance has ended, and that its process is to wait for another.
+    pub fn end(&mut self) {
+        (self.app, lock(&self.shared.state).hold) = (None, None);
     }
 
     /// How many tasks it has been given, and whether its process is running one now.
@@ -138,7 +143,7 @@ impl Session {
             Kind::Call { cpu_ns } => RawTask::new("", Work::Call { cpu_ns }, inputs, output_bytes),
             Kind::Fetch => RawTask::fetch(inputs.first()?),
         };
-        (task.app, task.name) = (Some(Arc::clone(&self.app)), name);
+        (task.app, task.name) = (Some(self.app.clone()?), name);
         (task.id, task.number, task.pin) = (id, number, pin);
         state.arrays.insert(id, Arc::clone(&task.output));
         state.unreported.insert(id, false);

@@ -102,7 +102,8 @@ fn served_since(
     let (service, mut log) = (Service::new(catalogue.clone(), epoch), Vec::new());
     let start = |number| {
         let (sender, updates) = channel();
-        let session = Session::new(&service, (number, "test"), service.hold(), ToClient(sender));
+        let mut session = Session::new(&service, ToClient(sender));
+        session.begin(number, "test", service.hold());
         let link = &*Box::leak(Box::new(ToSession(Some(session).into(), updates.into())));
         thread::spawn(move || {
             let runtime = Runtime { policy, ..Runtime::new(Platform::Cpu) };
