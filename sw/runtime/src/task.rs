@@ -131,6 +131,31 @@ impl Work {
     }
 }
 
+/// A function of a C program, on the program's own memory. Dropping it says that it has ended.
+pub trait Call: Send {
+    /// Its name in traces.
+    fn name(&self) -> &'static str;
+
+    /// Its time on one CPU core, in nanoseconds.
+    fn cpu_ns(&self, costs: &Costs) -> f64;
+
+    /// Does the work on this thread.
+    fn run(&mut self);
+
+    /// The same work as a kernel's task on [hollow](Array::hollow) arrays, if it is a kernel's.
+    fn task(&self) -> Option<Task<Array<u32>>> {
+        None
+    }
+
+    /// The contents of those arrays.
+    fn inputs(&self) -> Vec<Vec<u32>> {
+        Vec::new()
+    }
+
+    /// Takes that task's output, in place of being run.
+    fn accept(&mut self, _output: &[u32]) {}
+}
+
 /// Takes the inputs, and the output to fill.
 type Code = Box<dyn FnOnce(&[&[u8]], &mut [u8]) + Send>;
 
@@ -141,8 +166,7 @@ pub(crate) enum Body {
     #[default]
     None,
     Stage(Code),
-    /// A C program's call, on memory of its own. Dropping it tells the program that it has ended.
-    Call(Box<dyn FnMut() + Send>),
+    Call(Box<dyn Call>),
 }
 
 impl Body {
@@ -307,7 +331,7 @@ impl RawTask {
 
     fn run_code(&mut self) {
         if let Body::Call(call) = &mut self.body {
-            return call();
+            return call.run();
         }
         let views: Option<Few<_>> = self.inputs.iter().map(|input| input.view()).collect();
         let Some(views) = views else { return };

@@ -14,9 +14,13 @@ pub(super) struct Queue {
 impl Queue {
     pub fn push(&mut self, task: Box<RawTask>) {
         let rank = task.schedule.rank;
-        let is_stale = self.len == 0 && !self.buckets.contains_key(&rank);
-        let spare = if is_stale { self.buckets.pop_first() } else { None };
-        self.buckets.entry(rank).or_insert_with(|| spare.unwrap_or_default().1).push_back(task);
+        match self.buckets.get_mut(&rank) {
+            Some(bucket) => bucket.push_back(task),
+            None => {
+                let spare = if self.len == 0 { self.buckets.pop_first() } else { None };
+                self.buckets.entry(rank).or_insert(spare.unwrap_or_default().1).push_back(task);
+            }
+        }
         self.len += 1;
     }
 

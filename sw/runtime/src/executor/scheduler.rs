@@ -37,6 +37,8 @@ pub(super) struct Scheduler<'a> {
     is_urgent: bool,
     /// What the round under way has placed, and where. A task that it left out has no target.
     placed: Vec<(Option<Target>, Box<RawTask>)>,
+    /// A round's groups and its unplaced tasks. They are kept only for their memory.
+    scratch: (Vec<Ready>, Vec<Option<Box<RawTask>>>),
 }
 
 impl<'a> Scheduler<'a> {
@@ -54,6 +56,7 @@ impl<'a> Scheduler<'a> {
             ready: Vec::new(),
             is_urgent: false,
             placed: Vec::new(),
+            scratch: Default::default(),
             estimator,
         }
     }
@@ -141,14 +144,15 @@ impl<'a> Scheduler<'a> {
     pub fn begin_round(&mut self, now: u64) -> u64 {
         self.placement.advance_to(now);
         self.is_urgent = false;
-        let mut spans = self.group();
+        let (mut spans, (mut groups, mut tasks)) =
+            (self.group(), std::mem::take(&mut self.scratch));
         let estimate = |span: &Range<usize>| Ready {
             count: span.len(),
             ..self.estimate(&self.ready[span.start], self.policy.lookahead())
         };
-        let groups: Vec<_> = spans.iter().map(estimate).collect();
+        groups.extend(spans.iter().map(estimate));
+        tasks.extend(self.ready.drain(..).map(Some));
 
-        let mut tasks: Vec<_> = self.ready.drain(..).map(Some).collect();
         let mut choices = 0;
         for assignment in self.policy.assign(&groups, self.placement) {
             let Some(group) = groups.get(assignment.group) else { continue };
@@ -159,7 +163,9 @@ impl<'a> Scheduler<'a> {
                 self.placed.push((target, task));
             }
         }
-        self.placed.extend(tasks.into_iter().flatten().map(|left_out| (None, left_out)));
+        self.placed.extend(tasks.drain(..).flatten().map(|left_out| (None, left_out)));
+        groups.clear();
+        self.scratch = (groups, tasks);
 
         self.observe(|| Observation::Round);
         let costs = &self.estimator.costs;

@@ -167,7 +167,13 @@ impl<'a> Pool<'a> {
         while !state.is_over() {
             state = match state.free_cpu(|executor, cpu| executor.has_step(cpu)) {
                 Some(cpu) => {
-                    let (state, _) = self.step(state, cpu, self.now());
+                    let (mut state, _, body) = self.step(state, cpu, self.now());
+                    if let Body::Call(call) = body {
+                        // Telling its program may take a while.
+                        drop(state);
+                        drop(call);
+                        state = lock(&self.state);
+                    }
                     if state.needs_polling() { self.poll(state, 0) } else { state }
                 }
                 None if state.needs_polling() => self.poll(state, POLL_NS),
@@ -192,7 +198,7 @@ impl<'a> Pool<'a> {
             && !state.executor.is_idle()
             && let Some(cpu) = state.free_cpu(|executor, cpu| executor.has_round_or(cpu, is_own))
         {
-            (state, now) = self.step(state, cpu, now);
+            (state, now, _) = self.step(state, cpu, now);
         }
         self.wake(&mut state);
         !state.executor.is_idle()
@@ -223,13 +229,19 @@ impl<'a> Pool<'a> {
         failure.map_or(Ok(executor.log.statistics), Err)
     }
 
-    /// Has this thread do the next step of `cpu`, and says when that ended.
-    fn step<'s>(&'s self, mut state: Guard<'s, 'a>, cpu: usize, now: u64) -> (Guard<'s, 'a>, u64) {
-        let Some(mut step) = state.executor.next(cpu, now) else { return (state, now) };
+    /// Has this thread do the next step of `cpu`, and says when that ended. It also gives
+    /// what is left of a task's body, which must not be dropped before the task is logged.
+    fn step<'s>(
+        &'s self,
+        mut state: Guard<'s, 'a>,
+        cpu: usize,
+        now: u64,
+    ) -> (Guard<'s, 'a>, u64, Body) {
+        let Some(mut step) = state.executor.next(cpu, now) else { return (state, now, Body::None) };
         if let Action::Round = step.action {
             let end_ns = self.now();
             state.executor.complete(step, end_ns);
-            return (state, end_ns);
+            return (state, end_ns, Body::None);
         }
         state.busy |= 1 << cpu;
         self.wake(&mut state);
@@ -239,7 +251,7 @@ impl<'a> Pool<'a> {
             self.fail(error);
             self.now()
         });
-        let call = match &mut step.action {
+        let body = match &mut step.action {
             Action::Compute { task, .. } => std::mem::take(&mut task.body),
             _ => Body::None,
         };
@@ -248,13 +260,7 @@ impl<'a> Pool<'a> {
         if state.failure.is_none() {
             state.executor.complete(step, end_ns);
         }
-        if let Body::Call(call) = call {
-            // Telling its program may take a while, and must not come before it is logged.
-            drop(state);
-            drop(call);
-            state = lock(&self.state);
-        }
-        (state, end_ns)
+        (state, end_ns, body)
     }
 
     fn perform(&self, step: &mut Step) -> Result<u64, Error> {

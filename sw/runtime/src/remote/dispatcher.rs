@@ -14,7 +14,6 @@ use smol_str::SmolStr;
 
 use super::catalogue::Catalogue;
 use super::client::{Client, Link};
-use crate::array::Array;
 use crate::context::{Context, Dispatch};
 use crate::costs::Costs;
 use crate::error::Error;
@@ -23,7 +22,7 @@ use crate::platform::{CpuLock, Pool};
 use crate::policy::{FULL_ROUND, Placement, Policy, Ready, Target};
 use crate::runtime::Runtime;
 use crate::store::{RunId, Store};
-use crate::task::{App, Body, RawTask, Task, Work};
+use crate::task::{App, Body, Call, RawTask, Task, Work};
 use crate::{Few, lock};
 
 /// The most calls that are with the service at once, and about the most bytes in them. Others wait
@@ -32,31 +31,6 @@ const WINDOW_CALLS: usize = 256;
 const WINDOW_BYTES: usize = 64 << 20;
 /// An operand is copied into a socket and out of it, as well as into DMA memory.
 const COPIES: f64 = 3.0;
-
-/// A function of a C program, on the program's own memory. Dropping it says that it has ended.
-pub trait Call: Send {
-    /// Its name in traces.
-    fn name(&self) -> &'static str;
-
-    /// Its time on one CPU core, in nanoseconds.
-    fn cpu_ns(&self, costs: &Costs) -> f64;
-
-    /// Does the work on this thread.
-    fn run(&mut self);
-
-    /// The same work as a kernel's task on [hollow](Array::hollow) arrays, if it is a kernel's.
-    fn task(&self) -> Option<Task<Array<u32>>> {
-        None
-    }
-
-    /// The contents of those arrays.
-    fn inputs(&self) -> Vec<Vec<u32>> {
-        Vec::new()
-    }
-
-    /// Takes that task's output, in place of being run.
-    fn accept(&mut self, _output: &[u32]) {}
-}
 
 /// Has calls done, on CPUs or elsewhere.
 pub trait Host: Sync {
@@ -150,7 +124,7 @@ impl Dispatcher {
     }
 
     /// Starts a call, and gives what to wait on.
-    fn start(&'static self, mut call: Box<dyn Call>, will_wait: bool) -> Arc<Store> {
+    fn start(&'static self, call: Box<dyn Call>, will_wait: bool) -> Arc<Store> {
         let (name, number) = (call.name(), self.calls.fetch_add(1, Relaxed));
         let sign = |mut task: Box<RawTask>| {
             (task.app, task.number) = (Some(Arc::clone(&self.app)), number);
@@ -172,7 +146,7 @@ impl Dispatcher {
 
         let work = Work::Call { cpu_ns: call.cpu_ns(&self.costs) as u64 };
         let mut task = sign(RawTask::new(name, work, Few::new(), 0));
-        task.body = Body::Call(Box::new(move || call.run()));
+        task.body = Body::Call(call);
         match (&self.local, &self.remote) {
             (Some(pool), _) => {
                 let output = Arc::clone(&task.output);

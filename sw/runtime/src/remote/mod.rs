@@ -17,9 +17,10 @@ mod session;
 
 pub use catalogue::{Catalogue, Portable};
 pub use client::Link;
-pub use dispatcher::{Call, Dispatcher, Host};
+pub use dispatcher::{Dispatcher, Host};
 pub use message::{Request, Update};
 pub use service::{Hold, Service};
 pub use session::{Peer, Session};
 
 pub use crate::platform::CpuLock;
+pub use crate::task::Call;

@@ -17,9 +17,9 @@ const LOOKAHEAD: usize = 4;
 /// A task is short if a CPU does it in the time of this many interrupts.
 const SHORT_TASK_INTERRUPTS: f64 = 10.0;
 /// A task's head start in its queue is this many times the path that it begins...
-const HEAD_START_FACTOR: u64 = 16;
+const HEAD_START_FACTOR: u64 = 32;
 /// ...but no more than this, so that none starves.
-const MAX_HEAD_START_NS: u64 = 250_000_000;
+const MAX_HEAD_START_NS: u64 = 1_000_000_000;
 /// Ranks are times rounded to this, so that a long queue has few of them.
 const RANK_TICK_NS: u64 = 100_000;
 
