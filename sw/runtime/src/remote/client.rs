@@ -38,7 +38,7 @@ pub(super) struct Client {
     changed: Condvar,
 }
 
-pub(super) struct State {
+struct State {
     outbox: Vec<Item>,
     pending: FxHashMap<u64, Pending>,
     ids: u64,
@@ -137,7 +137,17 @@ impl Client {
         self.serve_until(|state| state.pending.is_empty() && state.working == 0);
     }
 
-    pub fn serve_until(&self, is_done: impl Fn(&State) -> bool) {
+    /// Serves for as long as the process lives.
+    pub fn work(&self) {
+        self.serve(|_| false, |_| true);
+    }
+
+    /// No update follows a task that another thread ends, so reading then could miss the end.
+    fn serve_until(&self, is_done: impl Fn(&State) -> bool) {
+        self.serve(is_done, |state| state.working == 0);
+    }
+
+    fn serve(&self, is_done: impl Fn(&State) -> bool, may_read: impl Fn(&State) -> bool) {
         let mut state = lock(&self.state);
         while !is_done(&state) {
             if state.working == 0 && !state.pending.is_empty() {
@@ -145,7 +155,7 @@ impl Client {
                 state.outbox.push(Item::Blocked { updates, is_certain: true });
             }
             self.send(&mut state);
-            if state.is_reading {
+            if state.is_reading || !may_read(&state) {
                 state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
                 continue;
             }

@@ -120,7 +120,7 @@ impl Dispatcher {
     /// Has the tasks that were just queued go on while the application does not serve them.
     fn serve_in_background(&'static self, client: &'static Client) {
         client.flush();
-        self.spawn(&self.remote_workers, || client.serve_until(|_| false));
+        self.spawn(&self.remote_workers, || client.work());
     }
 
     /// Starts a call, and gives what to wait on.
