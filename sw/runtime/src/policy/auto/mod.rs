@@ -19,7 +19,7 @@ const SHORT_TASK_INTERRUPTS: f64 = 10.0;
 /// A task's head start in its queue is this many times the path that it begins...
 const HEAD_START_FACTOR: u64 = 32;
 /// ...but no more than this, so that none starves.
-const MAX_HEAD_START_NS: u64 = 1_000_000_000;
+const MAX_HEAD_START_NS: u64 = 500_000_000;
 /// Ranks are times rounded to this, so that a long queue has few of them.
 const RANK_TICK_NS: u64 = 100_000;
 
