@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{process, thread};
@@ -52,6 +53,7 @@ impl Setup {
 pub struct Instance {
     setup: &'static Setup,
     connection: OnceLock<Connection>,
+    is_idle: AtomicBool,
 }
 
 /// What an instance has of its own, once it has been forked.
@@ -67,7 +69,8 @@ impl Instance {
     /// Makes it, and what takes its work, in the process that is to fork the instances. Each of those
     /// then has a copy for the rest of its life.
     pub fn prepare(setup: &'static Setup) -> io::Result<(&'static Self, &'static Dispatcher)> {
-        let instance = &*Box::leak(Box::new(Self { setup, connection: OnceLock::new() }));
+        let (connection, is_idle) = (OnceLock::new(), false.into());
+        let instance = &*Box::leak(Box::new(Self { setup, connection, is_idle }));
         let &Setup { ref catalogue, policy, seed, cpus, ref design, epoch, .. } = setup;
         let observer = Some(Box::leak(Box::new(|event: Event| instance.record(event))) as _);
         let (platform, costs) = (Platform::Cpu, setup.costs.clone());
@@ -94,9 +97,11 @@ impl Instance {
     /// Ends this instance, and waits to be another of its series. Gives that one's position.
     pub fn idle(&self) -> usize {
         self.end();
+        self.is_idle.store(true, SeqCst);
         self.say(&Message::Idle);
         let journal = &self.connection.wait().journal;
         let position = journal.wait_for_next();
+        self.is_idle.store(false, SeqCst);
         journal.note_start(self.setup.now());
         position
     }
@@ -105,7 +110,15 @@ impl Instance {
     pub fn say(&self, message: &Message) {
         let Connection { socket, sending, .. } = self.connection.wait();
         let _sending = sending.lock().unwrap_or_else(PoisonError::into_inner);
-        (&*socket).write_all(&wire::encode(message)).unwrap_or_else(|cause| cut_off(&cause));
+        (&*socket).write_all(&wire::encode(message)).unwrap_or_else(|cause| self.cut_off(&cause));
+    }
+
+    /// The daemon drops the link of an idle process that it no longer needs, which is no error.
+    fn cut_off(&self, cause: &io::Error) -> ! {
+        if !self.is_idle.load(SeqCst) {
+            eprintln!("error: this instance has lost its link to the daemon: {cause}");
+        }
+        process::exit(1)
     }
 
     fn record(&self, event: Event) {
@@ -126,7 +139,7 @@ impl Link for Instance {
     }
 
     fn receive(&self) -> Update {
-        wire::receive(&self.connection.wait().socket).unwrap_or_else(|cause| cut_off(&cause))
+        wire::receive(&self.connection.wait().socket).unwrap_or_else(|cause| self.cut_off(&cause))
     }
 }
 
@@ -138,9 +151,4 @@ impl CpuLock for Instance {
     fn release(&self, cpu: usize, held_ns: u64) {
         self.connection.wait().holder.release(cpu, held_ns);
     }
-}
-
-fn cut_off(cause: &io::Error) -> ! {
-    eprintln!("error: this instance has lost its link to the daemon: {cause}");
-    process::exit(1)
 }
