@@ -84,6 +84,12 @@ impl<'a> Accelerators<'a> {
         self.device.wait(timeout_ns)
     }
 
+    /// Whether the device has a job yet to end. If it has none, waiting on it passes no time.
+    pub fn is_working(&self) -> bool {
+        let mut units = self.units.iter().enumerate();
+        units.any(|(index, unit)| !unit.running.is_empty() && !self.device.has_ended(index))
+    }
+
     /// Gives the jobs that are over, each with its outcome.
     pub fn take_ended(&mut self) -> Result<Vec<Job>, Error> {
         for (index, Unit { running, free_since_ns, .. }) in self.units.iter_mut().enumerate() {

@@ -41,7 +41,7 @@ impl<'a> Simulation<'a> {
 
         let next = self.cores.iter().flatten().map(end_ns).chain(alarm).min();
         let gap = next.map(|next| next.saturating_sub(self.now()));
-        if self.executor.has_running_jobs() {
+        if self.accelerators.is_working() {
             self.accelerators.wait(gap.unwrap_or(u64::MAX))?;
         } else if let Some(gap) = gap {
             self.skipped_ns = self.skipped_ns.saturating_add(gap);
